@@ -1,0 +1,121 @@
+"""Which array module owns an array, how data moves between devices, and random numbers.
+
+No op names NumPy or CuPy for its arithmetic. It asks `xp(array)`, so one code runs on both.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "Array",
+    "DeviceError",
+    "device_of",
+    "manual_seed",
+    "module_for",
+    "rng",
+    "to_device",
+    "to_host",
+    "xp",
+]
+
+Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
+
+_INSTALL_CUPY = (
+    "install it with `pip install cupy-cuda12x` or `pip install cupy-cuda13x`, "
+    "to match the CUDA version that `nvidia-smi` shows"
+)
+
+
+class DeviceError(RuntimeError):
+    """A device cannot be used. The message says what to install."""
+
+
+def xp(value: Any) -> Any:
+    """The module that owns an array or a tensor: `numpy` or `cupy`."""
+    cupy = sys.modules.get("cupy")  # whoever holds a CuPy array has imported CuPy already
+    if cupy is not None and any(isinstance(a, cupy.ndarray) for a in (value, getattr(value, "data", None))):
+        return cupy
+    return np
+
+
+def device_of(value: Any) -> str:
+    """Where an array or a tensor lives: "cpu" or "cuda"."""
+    return "cpu" if xp(value) is np else "cuda"
+
+
+def module_for(device: str) -> Any:
+    """The array module of a device. If it cannot be used, the error says what to install."""
+    if device == "cpu":
+        return np
+    if device != "cuda":
+        raise ValueError(f"unknown device {device!r}: use 'cpu' or 'cuda'")
+    try:
+        import cupy
+    except ImportError as error:
+        raise DeviceError(f"device 'cuda' needs an NVIDIA GPU and CuPy: {_INSTALL_CUPY}") from error
+    try:
+        found = cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError:  # how CuPy reports a missing or outdated driver
+        found = 0
+    if not found:
+        raise DeviceError(
+            "device 'cuda': CuPy is installed but finds no GPU. Install NVIDIA's driver and check "
+            "that `nvidia-smi` lists a GPU, or use device 'cpu'"
+        )
+    return cupy
+
+
+def to_host(array: Any) -> Array:
+    """The array in NumPy; no copy is made if it is there already."""
+    return np.asarray(array) if xp(array) is np else xp(array).asnumpy(array)
+
+
+def to_device(array: Any, device: str) -> Array:
+    """The array on `device`; no copy is made if it is there already."""
+    return to_host(array) if device == "cpu" else module_for(device).asarray(array)
+
+
+def like(array: Any, other: Any) -> Array:
+    """A host array of constants, on the device and in the dtype of `other`."""
+    return xp(other).asarray(array, dtype=other.dtype)
+
+
+_generator = np.random.default_rng()
+
+
+def manual_seed(seed: int) -> None:
+    """Seed all that minigrad draws: starting weights, shuffling and dropout."""
+    global _generator
+    _generator = np.random.default_rng(seed)
+
+
+def rng() -> np.random.Generator:
+    """The generator that `manual_seed` seeds. It lives on the host, whatever the device."""
+    return _generator
+
+
+@contextmanager
+def seeded(*keys: int) -> Iterator[np.random.Generator]:
+    """Draw from a stream that depends on `keys` alone, then go back to the former stream.
+
+    Training keys a stream by seed and epoch, so a checkpoint needs no generator state.
+    """
+    global _generator
+    former, _generator = _generator, np.random.default_rng(keys)
+    try:
+        yield _generator
+    finally:
+        _generator = former
+
+
+def random_uint16(count: int, module: Any) -> Array:
+    """`count` uniform 16-bit integers on `module`'s device: four from each 64-bit draw."""
+    if module is np:
+        return _generator.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
+    on_device = module.random.default_rng(int(_generator.integers(2**63)))
+    return on_device.integers(0, 2**16, size=count).astype(np.uint16)

@@ -1,0 +1,19 @@
+"""Draw a run's pictures again, from its folder alone."""
+
+import argparse
+
+from minigrad import experiments
+from minigrad.train.folder import PICTURE_FORMATS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a run folder")
+    parser.add_argument(
+        "--format", choices=PICTURE_FORMATS, action="append", help="png by default; may be repeated"
+    )
+    parser.add_argument("--out", metavar="DIR", help="where to write them (default: the run folder)")
+
+
+def run(args: argparse.Namespace) -> None:
+    for path in experiments.plot(args.folder, args.format or ["png"], args.out):
+        print(path)

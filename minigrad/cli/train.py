@@ -1,0 +1,76 @@
+"""Train a network from a recipe, and draw the activations that it learned."""
+
+import argparse
+import tomllib
+from typing import Any
+
+from minigrad import experiments
+from minigrad.data.loading import NAMES
+from minigrad.train.recipe import ACTIVATIONS, built_in_recipes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", nargs="?", metavar="RECIPE", help=f"a TOML file, or one of {', '.join(built_in_recipes())}")
+    add(
+        "--data",
+        metavar="NAME|PATH",
+        help=f"a folder, file or archive, or one of {', '.join(NAMES)} (default: sample)",
+    )
+    add("--activation", metavar="NAME", help=f"one of {', '.join(ACTIVATIONS)}")
+    add(
+        "--epochs",
+        type=_epochs,
+        default=(),
+        metavar="STAGE1[,STAGE2]",
+        help="epochs per stage; 5,0 skips stage 2",
+    )
+    add("--seed", type=int, metavar="N", help="fixes the starting weights, shuffling and dropout")
+    add("--device", choices=["cpu", "cuda"], default="cpu")
+    add("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
+    add("--resume", action="store_true", help="go on with the run in --out")
+    add("--overwrite", action="store_true", help="replace the run in --out")
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, as in train.lr=0.01",
+    )
+    add("--quiet", action="store_true", help="print no progress and no summary")
+
+
+def run(args: argparse.Namespace) -> None:
+    experiments.train(
+        args.recipe,
+        data=args.data,
+        activation=args.activation,
+        epochs=args.epochs,
+        seed=args.seed,
+        settings=dict(args.set),
+        device=args.device,
+        out=args.out,
+        resume=args.resume,
+        overwrite=args.overwrite,
+        progress=not args.quiet,
+    )
+
+
+def _epochs(text: str) -> list[int]:
+    if not all(part.strip().isdecimal() for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"needs one or two whole numbers, as in 8,4, not {text!r}")
+    return [int(part) for part in text.split(",")]
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """The value is TOML. Text needs no quotes, and a list no brackets."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise argparse.ArgumentTypeError(f"needs KEY=VALUE, as in train.lr=0.01, not {text!r}")
+    for form in (value, f"[{value}]", value.lower(), f"0{value}"):
+        try:
+            return key, tomllib.loads(f"value = {form}")["value"]
+        except tomllib.TOMLDecodeError:
+            continue
+    return key, value

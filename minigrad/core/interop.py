@@ -1,0 +1,58 @@
+"""NumPy's functions on tensors: each is recorded or raises, and none drops the graph silently."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from minigrad.core.modes import modes
+
+_Op = TypeVar("_Op", bound=Callable[..., Any])
+_ops: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for, and by name
+
+# These return masks, indices or facts, so they have no gradient to lose.
+_WITHOUT_GRADIENT = {
+    *(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal),
+    *(np.isnan, np.isinf, np.isfinite, np.isclose, np.allclose, np.array_equal, np.all, np.any),
+    *(np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero),
+    *(np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.zeros_like, np.ones_like),
+}
+
+
+def implements(*numpy_functions: Any) -> Callable[[_Op], _Op]:
+    """Have these NumPy functions, and the tensor method of the op's name, call the op."""
+
+    def register(op: _Op) -> _Op:
+        _ops.update(dict.fromkeys([op.__name__, *numpy_functions], op))
+        return op
+
+    return register
+
+
+def method(name: str) -> Callable[..., Any]:
+    def call_op(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return _ops[name](self, *args, **kwargs)
+
+    call_op.__name__, call_op.__doc__ = name, f"The same as `minigrad.{name}(self, ...)`."
+    return call_op
+
+
+def call(function: Any, args: Any, kwargs: dict[str, Any], tensor_type: Any) -> Any:
+    """Run the op that stands for `function`. Without one, run NumPy's if no graph is at stake."""
+    if function in _ops and "out" not in kwargs:
+        return _ops[function](*args, **kwargs)
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return type(value)(map(bare, value))
+        if not isinstance(value, tensor_type):
+            return value
+        if value.requires_grad and modes.recording and function not in _WITHOUT_GRADIENT:
+            name = function.__name__ + (" into an array" if "out" in kwargs else "")
+            raise TypeError(
+                f"NumPy's {name} has no gradient in minigrad, and would drop the graph. "
+                "Call it on .detach() or .numpy(), or add the op with minigrad.record"
+            )
+        return value.data
+
+    return function(*bare(args), **{key: bare(value) for key, value in kwargs.items()})

@@ -1,0 +1,8 @@
+"""Data sets: reading them, splitting them, and preparing their batches. It knows arrays, never tensors."""
+
+from minigrad.data.batches import augment, batches
+from minigrad.data.dataset import Dataset, Split, from_arrays
+from minigrad.data.loading import load
+from minigrad.data.preprocess import Preprocessor
+
+__all__ = ["Dataset", "Preprocessor", "Split", "augment", "batches", "from_arrays", "load"]

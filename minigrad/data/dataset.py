@@ -1,0 +1,167 @@
+"""A data set in memory, and how parts are split off it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minigrad.backend import Array
+
+MAX_CLASSES = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Examples along the first axis, with their targets. `images` and `labels` are the same two."""
+
+    inputs: Array
+    targets: Array
+
+    @property
+    def images(self) -> Array:
+        return self.inputs
+
+    @property
+    def labels(self) -> Array:
+        return self.targets
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, index: Any) -> Split:
+        return Split(self.inputs[index], self.targets[index])
+
+    def __repr__(self) -> str:
+        return f"Split({len(self):,} examples of {self.inputs.shape[1:]}, {self.inputs.dtype})"
+
+    def divide(self, share: float, seed: int = 0) -> tuple[Split, Split]:
+        """(the rest, a random `share`), both in their former order. Classes keep their proportions."""
+        if not 0 <= share < 1:
+            raise ValueError(f"the share to split off must be from 0 to below 1, not {share}")
+        if share and len(self) < 2:
+            raise ValueError(f"cannot split a part off {len(self)} example; at least 2 are needed")
+        count = min(max(round(share * len(self)), 1), len(self) - 1) if share else 0
+        order = np.random.default_rng(seed).permutation(len(self))
+        if self.targets.ndim == 1 and self.targets.dtype.kind in "iu":
+            order = order[np.argsort(self.targets[order], kind="stable")]
+        chosen = np.zeros(len(self), bool)
+        chosen[order[(2 * np.arange(count) + 1) * len(self) // max(2 * count, 1)]] = True
+        return self[~chosen], self[chosen]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`classes` names the labels, and is empty for a regression. `notes` tell what a reader decided."""
+
+    train: Split
+    test: Split
+    classes: Sequence[str] = ()
+    name: str = "arrays"
+    validation: Split | None = None
+    notes: Sequence[str] = ()
+
+    def with_validation(self, share: float = 0.1, seed: int = 0) -> Dataset:
+        """Hold a part of the training examples out, unless one is held out already."""
+        if self.validation is not None:
+            return self
+        train, validation = self.train.divide(share, seed)
+        return replace(self, train=train, validation=validation)
+
+    def map(self, change: Callable[[Array], Array]) -> Dataset:
+        """The same data set with `change` applied to the inputs of every part."""
+        changed: Any = {name: Split(change(part.inputs), part.targets) for name, part in self.parts().items()}
+        return replace(self, **changed)
+
+    def parts(self) -> dict[str, Split]:
+        parts = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def fingerprint(self) -> str:
+        """A SHA-256 of the examples themselves, so it is the same for any file format that holds them."""
+        digest = hashlib.sha256()
+        for part in self.parts().values():
+            for array in (part.inputs, part.targets):
+                digest.update(f"{array.shape}{array.dtype}".encode())
+                digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+        return digest.hexdigest()
+
+
+def from_arrays(
+    x: Any,
+    y: Any,
+    test: Any = 0.2,
+    *,
+    seed: int = 0,
+    classes: Sequence[str] | None = None,
+    name: str = "arrays",
+) -> Dataset:
+    """A data set from your own arrays. `test` is a share to split off by `seed`, or a pair (x, y).
+
+    x is a table (N, features), one feature (N,), or images (N, C, H, W); uint8 images may be (N, H, W).
+    Whole numbers from 0 up, booleans or strings in y are classes, and floats are regression targets.
+    """
+    given = [(x, y), *([test] if isinstance(test, (tuple, list)) else [])]
+    inputs, targets = [_inputs(x) for x, _ in given], [np.asarray(y) for _, y in given]
+    for x, y in zip(inputs, targets, strict=True):
+        if y.shape[:1] != x.shape[:1] or not len(x):
+            raise ValueError(
+                f"from_arrays: x {x.shape} and y {y.shape} must have the same length, of 1 or more"
+            )
+        if (x.shape[1:], y.shape[1:]) != (inputs[0].shape[1:], targets[0].shape[1:]):
+            raise ValueError(
+                f"from_arrays: the test part has shapes {x.shape} and {y.shape}, "
+                f"but the training part {inputs[0].shape} and {targets[0].shape}"
+            )
+    encoded, names = _targets(np.concatenate(targets), classes)
+    parts = [Split(*pair) for pair in zip(inputs, np.split(encoded, [len(inputs[0])]), strict=False)]
+    train, held_out = parts if len(parts) == 2 else parts[0].divide(test, seed)
+    return Dataset(train, held_out, names, name)
+
+
+def _inputs(x: Any) -> Array:
+    x = np.array(x)
+    if x.dtype.kind not in "biuf" or not x.ndim:
+        raise ValueError(f"from_arrays: x must be an array of numbers, not {x.dtype} of shape {x.shape}")
+    if x.ndim == 1 or (x.ndim == 3 and x.dtype == np.uint8):
+        x = x[:, None]
+    return _finite("x", x)
+
+
+def _targets(y: Array, classes: Sequence[str] | None) -> tuple[Array, list[str]]:
+    if y.dtype.kind in "USO":
+        text = y.astype(str)
+        names = [str(name) for name in (np.unique(text) if classes is None else classes)]
+        position = {name: i for i, name in enumerate(names)}
+        if y.ndim != 1 or not position.keys() >= set(text.tolist()):
+            raise ValueError(f"from_arrays: y must be one class name per example, out of {names}")
+        return np.array([position[name] for name in text.tolist()], np.int64), names
+    if y.dtype.kind not in "biuf":
+        raise ValueError(f"from_arrays: y must hold numbers or class names, not {y.dtype}")
+    if y.dtype.kind == "f":
+        return _finite("y", y), []
+    y = y.astype(np.int64)
+    if y.shape[1:] not in ((), (1,)) or not 0 <= y.min() <= y.max() < MAX_CLASSES:
+        return y, []
+    if classes is not None and y.max() >= len(classes):
+        raise ValueError(f"from_arrays: label {y.max()} is out of range for {len(classes)} classes")
+    return y.reshape(-1), [str(name) for name in (range(y.max() + 1) if classes is None else classes)]
+
+
+def _finite(name: str, array: Array) -> Array:
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        row = np.argwhere(~np.isfinite(array))[0, 0]
+        raise ValueError(
+            f"from_arrays: {name} holds NaN or infinity, first in example {row}; fill or drop those"
+        )
+    return array
+
+
+def as_floats(inputs: Array) -> Array:
+    """Inputs as a model takes them. uint8 images are scaled to [0, 1]; other numbers keep their values."""
+    if inputs.dtype == np.uint8 and inputs.ndim == 4:
+        return inputs / np.float32(255)
+    return inputs if inputs.dtype.kind == "f" else inputs.astype(np.float32)

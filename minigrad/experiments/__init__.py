@@ -1,0 +1,5 @@
+"""Whole jobs, as the command line runs them."""
+
+from minigrad.experiments.single_run import plot, train
+
+__all__ = ["plot", "train"]

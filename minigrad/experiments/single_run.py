@@ -1,0 +1,122 @@
+"""One run from end to end: settle the recipe, load the data, train, draw and sum up."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from minigrad import backend, viz
+from minigrad.data.loading import NAMES, load
+from minigrad.train.folder import PICTURE_FORMATS, RunFolder
+from minigrad.train.recipe import Recipe, load_recipe
+from minigrad.train.run import run_recipe
+from minigrad.viz.style import save
+
+
+def train(
+    recipe: str | Path | None = None,
+    *,
+    data: str | Path | None = None,
+    activation: str | None = None,
+    epochs: Sequence[int] = (),
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    out: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
+    if out is None and (resume or overwrite):
+        raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
+    folder = RunFolder(out or _unused_folder(Path(recipe or "default").stem))
+    if not resume and not overwrite:
+        folder.check_free()  # before the data is loaded, which may be slow
+    backend.module_for(device)
+
+    saved = folder.load_recipe() if resume and recipe is None else None
+    chosen = _changed(saved or load_recipe(recipe or "default"), activation, epochs, seed, settings or {})
+    source = data or (_former_data(folder) if resume else "sample")
+    dataset = load(
+        source, resize=chosen.data.resize or None, test=chosen.data.test, seed=chosen.data.split_seed
+    )
+    if progress:
+        shape = "x".join(map(str, dataset.train.images.shape[1:]))
+        print(
+            f"{dataset.name}: {len(dataset.train):,} training and {len(dataset.test):,} test images, {shape}"
+        )
+    metrics = run_recipe(
+        chosen, dataset, folder.path, device=device, resume=resume, overwrite=overwrite, progress=progress
+    )
+    with folder.locked():
+        plot(folder.path)
+    if progress:
+        print(_summary(metrics, folder))
+    return metrics
+
+
+def plot(run: str | Path, formats: Sequence[str] = ("png",), out: str | Path | None = None) -> list[Path]:
+    """Draw a run's pictures from its folder alone, into that folder or into `out`. Returns the files."""
+    for kind in formats:
+        if kind not in PICTURE_FORMATS:
+            raise ValueError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
+    figures = {"training": viz.training(run), "activations": viz.activations(run)}
+    Path(out or run).mkdir(parents=True, exist_ok=True)
+    files = {
+        Path(out or run) / f"{name}.{kind}": figure for name, figure in figures.items() for kind in formats
+    }
+    for path, figure in files.items():
+        save(figure, path)
+    return list(files)
+
+
+def _changed(
+    recipe: Recipe,
+    activation: str | None,
+    epochs: Sequence[int],
+    seed: int | None,
+    settings: Mapping[str, Any],
+) -> Recipe:
+    if len(epochs) > 2:
+        raise ValueError(f"epochs are given for one or two stages, not {len(epochs)}")
+    recipe = recipe if activation is None else recipe.with_activation(activation)
+    recipe = recipe.updated(dict(zip(["train.epochs", "stage2.epochs"], epochs, strict=False)))
+    return recipe.updated({} if seed is None else {"seed": seed}).updated(settings)
+
+
+def _unused_folder(name: str) -> Path:
+    return next(path for n in itertools.count(1) if not (path := Path("runs", f"{name}-{n}")).exists())
+
+
+def _former_data(folder: RunFolder) -> str:
+    """A run knows its data's name but not its path, so only a named set can be found again."""
+    state = folder.load()
+    if state is None and folder.recipe.exists():
+        raise ValueError(f"{folder.path}: this run stopped before its first checkpoint; pass --data again")
+    name = "sample" if state is None else state.metrics.data.name
+    if name not in NAMES:
+        raise ValueError(f"{folder.path}: this run used the data '{name}'; pass its path with --data again")
+    return name
+
+
+def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
+    last, lines = metrics["stages"][-1], [""]
+    if metrics["test_error"] is not None:
+        chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
+        lines.append(
+            f"Test error {metrics['test_error']:.2f}% at epoch {last['best_epoch']} of stage "
+            f"{last['stage']} ({chooser}); the lowest seen was {metrics['lowest_test_error']:.2f}%."
+        )
+    lines.append(
+        f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is in {folder.path}:"
+    )
+    contents = {
+        folder.path / "activations.png": "the activation functions",
+        folder.path / "training.png": "loss and error by epoch",
+        folder.model: "the trained network",
+        folder.metrics: "every figure",
+        folder.recipe: "every setting",
+    }
+    width = max(len(str(path)) for path in contents)
+    return "\n".join([*lines, *(f"  {path!s:{width}}  {what}" for path, what in contents.items())])

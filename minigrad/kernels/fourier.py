@@ -1,0 +1,106 @@
+"""A Fourier series from one cosine and one sine.
+
+With z = cos t + i·sin t, the series is the real part of a polynomial:
+
+    a₀ + Σⱼ aⱼ cos jt + bⱼ sin jt = Re Σⱼ (aⱼ - i·bⱼ)·zʲ
+
+Horner's rule sums that with one multiplication and one addition per order. Since |z| = 1, errors do
+not grow with the order, as they do for a polynomial in cos t. The slope is the same polynomial with
+each coefficient times i·j·π/L, and the powers of z are the coefficients' gradients.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minigrad.backend import Array, xp
+from minigrad.kernels.memory import column_sums
+
+
+@dataclass(frozen=True)
+class Fourier:
+    """The series on [-edge, edge], constant beyond."""
+
+    half_period: float
+    edge: float
+
+    def tables(self, weights: Array) -> Array:  # (2k + 1, columns) -> (value or slope, k + 1, columns)
+        module, order = xp(weights), len(weights) // 2
+        out = module.zeros((2, order + 1, weights.shape[1]), np.result_type(weights.dtype, np.complex64))
+        out[0].real, out[0, 1:].imag = weights[: order + 1], -weights[order + 1 :]
+        rates = module.arange(order + 1, dtype=weights.dtype)[:, None] * (1j * np.pi / self.half_period)
+        module.multiply(out[0], rates, out=out[1])
+        return out
+
+    def values(self, x: Array, tables: Array) -> Array:
+        return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0])
+
+    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
+        clipped = x.clip(-self.edge, self.edge)
+        inside = clipped == x
+        z = self._circle(clipped, tables)
+        dx = dw = None
+        if wanted[0]:
+            dx = _horner(z, tables[1]) * grad
+            dx *= inside
+        if wanted[1]:
+            order = tables.shape[1] - 1
+            dw = xp(x).empty((2 * order + 1, x.shape[1]), x.dtype)
+            dw[0], power = grad.sum(0), grad.astype(z.dtype, order="C")
+            for j in range(1, order + 1):
+                power *= z  # grad·(cos jt + i·sin jt)
+                dw[j], dw[order + j] = column_sums(power.view(x.dtype)).reshape(-1, 2).T
+        return dx, dw
+
+    def _circle(self, clipped: Array, tables: Array) -> Array:
+        """z, using `clipped` as scratch."""
+        clipped *= np.pi / self.half_period
+        z = xp(clipped).empty(clipped.shape, tables.dtype)
+        z.real = xp(z).cos(clipped)
+        z.imag = xp(z).sin(clipped, out=clipped)
+        return z
+
+
+def _horner(z: Array, coefficients: Array) -> Array:
+    total = z * coefficients[-1]
+    for coefficient in coefficients[-2:0:-1]:
+        total += coefficient
+        total *= z
+    return total.real + coefficients[0].real.copy()
+
+
+@dataclass(frozen=True)
+class SmoothedFourier:
+    """λ·M(x) + (1 - λ)·M(±edge), from two runs of the plain series M."""
+
+    half_period: float
+    edge: float
+    smoothing: float
+
+    @property
+    def series(self) -> Fourier:
+        return Fourier(self.half_period, self.edge + self.smoothing)  # λ is 0 further out
+
+    def tables(self, weights: Array) -> Array:
+        return self.series.tables(weights)
+
+    def values(self, x: Array, tables: Array) -> Array:
+        share, ends = self._blend(x)
+        return share * self.series.values(x, tables) + (1 - share) * self.series.values(ends, tables)
+
+    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
+        share, ends = self._blend(x)
+        dx, dw = self.series.gradients(x, tables, grad * share, wanted)
+        if wanted[0]:
+            ramp = (self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)
+            gap = self.series.values(x, tables) - self.series.values(ends, tables)
+            dx -= grad * gap * xp(x).sign(x) * (ramp == share) / (2 * self.smoothing)
+        if wanted[1]:
+            dw += self.series.gradients(ends, tables, grad * (1 - share), [False, True])[1]
+        return dx, dw
+
+    def _blend(self, x: Array) -> tuple[Array, Array]:
+        share = ((self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)).clip(0, 1)
+        return share, xp(x).sign(x) * self.edge

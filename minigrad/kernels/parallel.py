@@ -1,0 +1,124 @@
+"""Sharing blocks of work among threads.
+
+NumPy runs element-wise work on one core, and releases the GIL while it does, so Python threads can
+take a block each. That fails next to a threaded BLAS, whose idle threads spin on the other cores
+after every product. So while a kernel runs, BLAS is held to one thread and products are split over
+our threads too. There are as many of those as BLAS had, which leaves the user in charge through
+OMP_NUM_THREADS or threadpoolctl.
+
+Blocks write to separate memory, and their sums are added in a fixed order. No result depends on
+which thread took which block.
+"""
+
+import contextvars
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from minigrad.backend import Array, xp
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BLOCK = 1 << 17  # elements: enough that threads rarely wait for the GIL, few enough to stay in cache
+_GPU_BLOCK = 1 << 25  # a GPU wants few, large calls; this only bounds the scratch memory
+_MOST_THREADS = 16  # beyond this they would queue for the GIL
+_SMALL_PRODUCT = 1 << 22  # multiplications that one core does in the time it takes to wake another
+
+_busy = threading.Lock()  # held by the one kernel that has the helper threads
+_lent = 0  # while it is held: the number of threads that BLAS had
+
+
+@functools.cache
+def _blas() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(_MOST_THREADS - 1, thread_name_prefix="minigrad")
+
+
+def thread_count() -> int:
+    """How many threads NumPy's BLAS may use, and so the kernels."""
+    return _lent or min((blas.num_threads or 1 for blas in _blas()), default=os.cpu_count() or 1)
+
+
+@contextmanager
+def _blas_on_one_thread() -> Iterator[None]:
+    global _lent
+    counts = [blas.num_threads for blas in _blas()]
+    _lent = thread_count()
+    try:
+        for blas in _blas():
+            blas.set_num_threads(1)
+        yield
+    finally:
+        for blas, count in zip(_blas(), counts, strict=True):
+            blas.set_num_threads(count)
+        _lent = 0
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item], like: Array) -> list[Result]:
+    """`[work(item) for item in items]`, on several threads if `like` is on the CPU."""
+    if xp(like) is not np or not _busy.acquire(blocking=False):
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    queue = iter(range(len(items)))
+
+    def drain() -> None:
+        try:
+            for position in queue:
+                results[position] = work(items[position])
+        finally:
+            for _ in queue:  # after an error or Ctrl-C, leave the others nothing to start
+                pass
+
+    try:
+        with _blas_on_one_thread():
+            count = min(_lent, _MOST_THREADS, len(items)) - 1
+            pool = _helpers(os.getpid())
+            helpers = [pool.submit(contextvars.copy_context().run, drain) for _ in range(count)]
+            try:
+                drain()
+            finally:
+                for helper in helpers:
+                    if not helper.cancel():
+                        helper.result()
+    finally:
+        _busy.release()
+    return results
+
+
+def spans(count: int, item_size: int, like: Array, block: int = BLOCK) -> list[slice]:
+    """Cut `count` items into even runs of at most `block` elements, or of one item."""
+    per_run = max(1, (block if xp(like) is np else _GPU_BLOCK) // max(item_size, 1))
+    return split(count, -(-count // per_run))
+
+
+def split(count: int, parts: int) -> list[slice]:
+    parts = min(parts, count)
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """`a @ b` for two matrices, with the longer side of the result split among the threads."""
+    (rows, inner), columns = a.shape, b.shape[1]
+    if xp(a) is not np or rows * inner * columns < _SMALL_PRODUCT // 16:
+        return a @ b
+    out = np.empty((rows, columns), np.result_type(a, b))
+    parts = max(1, min(thread_count(), _MOST_THREADS, rows * inner * columns // _SMALL_PRODUCT))
+    if rows > columns:
+        each(lambda s: np.matmul(a[s], b, out=out[s]), split(rows, parts), a)
+    else:
+        each(lambda s: np.matmul(a, b[:, s], out=out[:, s]), split(columns, parts), a)
+    return out

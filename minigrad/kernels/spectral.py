@@ -1,0 +1,117 @@
+"""Convolution in the frequency domain, as real matrix products.
+
+A Fourier transform turns convolution into one product of channels per frequency, whatever the
+kernel's size. A real image needs half of the spectrum, and a complex product three real ones, so a
+5×5 filter costs about 2 multiplications a pixel in place of 25. At these sizes the transform is a
+small matrix, and a GEMM applies it faster than an FFT would. Every step is linear, so backward is
+the same matrices transposed.
+
+The transform's cost per pixel grows with the image, so a large one is cut into tiles that overlap
+by the kernel's reach, and each tile is transformed on its own.
+
+Rounding is relative to a tile's largest value: exact zeros and ties come out as noise, and one NaN
+or infinity fills its tile.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.backend import Array, xp
+from minigrad.kernels import parallel
+from minigrad.kernels.memory import Backward, contiguous, swap_layout
+from minigrad.kernels.window import Slide
+
+
+class Matrices(NamedTuple):
+    """The transforms for a grid of P × Q frequencies, of which F = P//2 + 1 rows are kept."""
+
+    down: Array  # (2F, H): rows of pixels -> real and imaginary part of each kept row
+    across: Array  # (3Q, 2W): those -> the three factors of each complex product
+    filters: Array  # (F, 3Q, KH·KW): taps -> the other three factors
+    across_back: Array  # (2W', 3Q): the three products -> real and imaginary part at each column
+    down_back: Array  # (H', 2F): those -> rows of the output
+
+
+def grid(slide: Slide) -> int:
+    """The shortest circle on which no window wraps onto a pixel: both ends share their padding."""
+    return max(slide.size + slide.padding, slide.out)
+
+
+@functools.lru_cache(maxsize=64)
+def _matrices(rows: Slide, cols: Slide, dtype: Any, module: Any) -> Matrices:
+    def waves(slide: Slide, frequencies: int, positions: Array) -> Array:
+        return np.exp(2j * np.pi / grid(slide) * np.outer(np.arange(frequencies), positions))
+
+    def taps(slide: Slide) -> Array:
+        return np.arange(slide.kernel) * slide.dilation - slide.padding
+
+    def factors(z: Array) -> Array:  # (a + bi)(c + di) follows from ac, bd and (a + b)(c + d)
+        return np.stack([z.real, z.imag, z.real + z.imag], axis=-2)
+
+    kept, full = grid(rows) // 2 + 1, grid(cols)
+    down = waves(rows, kept, -np.arange(rows.size))
+    across = waves(cols, full, -np.arange(cols.size))
+    filters = np.einsum("fi,qj->fqij", waves(rows, kept, taps(rows)), waves(cols, full, taps(cols)))
+    across_back = np.kron(waves(cols, full, np.arange(cols.out)).T, [1 - 1j, -1 - 1j, 1j])
+    mirrored = 2 * np.arange(kept) % grid(rows) != 0  # such a row also stands for the one not kept
+    down_back = waves(rows, kept, np.arange(rows.out)).T * (1 + mirrored) / (grid(rows) * full)
+    matrices = (
+        np.stack([down.real, down.imag], axis=1).reshape(2 * kept, rows.size),
+        factors(np.hstack([across, 1j * across])).reshape(3 * full, 2 * cols.size),
+        factors(filters.reshape(kept, full, -1)).reshape(kept, 3 * full, -1),
+        np.vstack([across_back.real, across_back.imag]),
+        np.stack([down_back.real, -down_back.imag], axis=2).reshape(rows.out, 2 * kept),
+    )
+    return Matrices(*(module.asarray(np.ascontiguousarray(m, dtype)) for m in matrices))
+
+
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
+    """x is (N, C, H, W), weight (O, C, KH, KW) and bias (O,). The stride is 1."""
+    module, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
+    m = _matrices(rows, cols, x.dtype, module)
+    kept = range(len(m.filters))
+    taps = contiguous(weight.reshape(filters, channels, -1).transpose(2, 1, 0)).reshape(
+        -1, channels * filters
+    )
+    x_rows = parallel.matmul(m.down, contiguous(swap_layout(x)).reshape(rows.size, -1))
+    x_rows = x_rows.reshape(len(kept), 2 * cols.size, batch * channels)
+    y_rows = module.empty((len(kept), 2 * cols.out, batch * filters), x.dtype)
+
+    def spectra(f: int) -> tuple[Array, Array]:  # one row of frequencies: (3Q, N, C) and (3Q, C, O)
+        images = (m.across @ x_rows[f]).reshape(-1, batch, channels)
+        return images, (m.filters[f] @ taps).reshape(-1, channels, filters)
+
+    def forward_row(f: int) -> None:
+        images, kernels = spectra(f)
+        module.matmul(m.across_back, (images @ kernels).reshape(-1, batch * filters), out=y_rows[f])
+
+    parallel.each(forward_row, kept, x)
+    # A constant has only the frequency 0, so the bias goes in there, on far fewer elements.
+    y_rows[0, : cols.out].reshape(-1, filters)[...] += bias * (grid(rows) * grid(cols))
+    y = parallel.matmul(m.down_back, y_rows.reshape(2 * len(kept), -1))
+
+    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        g_rows = parallel.matmul(m.down_back.T, contiguous(swap_layout(grad)).reshape(rows.out, -1))
+        g_rows = g_rows.reshape(len(kept), 2 * cols.out, batch * filters)
+        dx_rows = module.empty_like(x_rows)
+
+        def backward_row(f: int) -> Any:
+            images, kernels = spectra(f)
+            g = (m.across_back.T @ g_rows[f]).reshape(-1, batch, filters)
+            if wanted[0]:
+                module.matmul(m.across.T, (g @ kernels.swapaxes(1, 2)).reshape(len(g), -1), out=dx_rows[f])
+            return m.filters[f].T @ (images.swapaxes(1, 2) @ g).reshape(len(g), -1) if wanted[1] else 0
+
+        d_taps: Any = sum(parallel.each(backward_row, kept, grad))
+        dx = dw = None
+        if wanted[0]:
+            dx = parallel.matmul(m.down.T, dx_rows.reshape(2 * len(kept), -1))
+            dx = swap_layout(dx.reshape(rows.size, cols.size, batch, channels))
+        if wanted[1]:
+            dw = contiguous(d_taps.reshape(-1, channels, filters).transpose(2, 1, 0)).reshape(weight.shape)
+        return dx, dw, g_rows[0, : cols.out].reshape(-1, filters).sum(0) * (grid(rows) * grid(cols))
+
+    return swap_layout(y.reshape(rows.out, cols.out, batch, filters)), backward

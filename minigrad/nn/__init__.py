@@ -1,0 +1,57 @@
+"""Layers, learned activations, and the hand-over from fixed activations to learned ones."""
+
+from minigrad.nn.activations import ELU, Activation, LeakyReLU, ReLU, Sigmoid, SiLU, Softmax, Softplus, Tanh
+from minigrad.nn.basis import BasisActivation, activation_parameters, weight_parameters
+from minigrad.nn.hand_over import swap_activations
+from minigrad.nn.layers import (
+    AvgPool2d,
+    BatchNorm1d,
+    BatchNorm2d,
+    Conv2d,
+    CrossEntropyLoss,
+    Dropout,
+    Flatten,
+    Identity,
+    Linear,
+    MaxPool2d,
+    MSELoss,
+)
+from minigrad.nn.learned import KAF, Fourier, fourier_order
+from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.nn.probe import layer_inputs
+from minigrad.nn.sequential import Sequential
+
+__all__ = [
+    "ELU",
+    "KAF",
+    "Activation",
+    "AvgPool2d",
+    "BasisActivation",
+    "BatchNorm1d",
+    "BatchNorm2d",
+    "Buffer",
+    "Conv2d",
+    "CrossEntropyLoss",
+    "Dropout",
+    "Flatten",
+    "Fourier",
+    "Identity",
+    "LeakyReLU",
+    "Linear",
+    "MSELoss",
+    "MaxPool2d",
+    "Module",
+    "Parameter",
+    "ReLU",
+    "Sequential",
+    "SiLU",
+    "Sigmoid",
+    "Softmax",
+    "Softplus",
+    "Tanh",
+    "activation_parameters",
+    "fourier_order",
+    "layer_inputs",
+    "swap_activations",
+    "weight_parameters",
+]

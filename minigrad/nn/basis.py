@@ -1,0 +1,158 @@
+"""BasisActivation: an activation that is learned as a weighted sum of fixed basis functions."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad import backend
+from minigrad import functional as F
+from minigrad.backend import Array
+from minigrad.core import edits
+from minigrad.core.modes import no_grad, switched
+from minigrad.core.tensor import Tensor, tensor
+from minigrad.nn.activations import FIXED
+from minigrad.nn.module import Buffer, Module, Parameter, check_counts
+from minigrad.ops.basis import learned
+
+Start: TypeAlias = str | Callable[[Any], Any]
+STARTS = (*FIXED, "identity", "random")
+
+_FIT_POINTS = 1001
+_RIDGE = 1e-6  # without it, ReLU's Fourier coefficients have a norm of 1,400 at order 20
+
+
+class BasisActivation(Module):
+    """f(x) = Σⱼ wⱼ·φⱼ(s·x) / s, with weights w learned for each unit. A subclass writes `basis`.
+
+    `units` lines up with the axes after the batch axis, and the axes left over share a function. On
+    images, C is one function per filter, (C, H, W) one per unit, and 1 one for the layer. The basis
+    is meant for inputs within ±`boundary`. The `scale` s is fixed: 1, unless the hand-over sets it.
+
+    Every function starts as `init`: a name such as "relu", "tanh" or "random", or any callable.
+    `basis` is first called in this constructor, so a subclass sets its own attributes before that.
+    """
+
+    weights_name = "coefficients"  # the attribute, and the `state_dict` key, of the weights
+
+    def __init__(self, units: int | Sequence[int], boundary: float = 3.0, init: Start = "relu") -> None:
+        self.units = tuple(units) if isinstance(units, (tuple, list)) else (units,)
+        for count in self.units or [None]:
+            check_counts(type(self).__name__, units=count)
+        if not 0 < boundary < math.inf:
+            raise ValueError(f"{type(self).__name__}: boundary must be above 0, not {boundary}")
+        self.boundary = float(boundary)
+        weights = Parameter(np.zeros((*self.units, self._basis_at(np.zeros(2)).shape[1]), np.float32))
+        weights.unit_axes = len(self.units)
+        setattr(self, self.weights_name, weights)
+        self.scale = Buffer(np.ones(self.units, np.float32))
+        self.start_as(init)
+
+    def basis(self, x: Tensor) -> Tensor | Sequence[Tensor]:
+        """The basis functions at x: a list of tensors like x, or one tensor with them on a new last axis."""
+        raise NotImplementedError(f"{type(self).__name__} needs a basis method")
+
+    @property
+    def weights(self) -> Parameter:
+        return getattr(self, self.weights_name)
+
+    def forward(self, x: Tensor) -> Tensor:
+        unscaled = self.scale.device == "cpu" and (self.scale.data == 1).all()  # saves a pass
+        return self._activate(x, self.weights, None if unscaled else self.scale)
+
+    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
+        """Fourier and KAF put their own kernels here."""
+
+        def plain(x: Tensor, weights: Tensor) -> Tensor:
+            return (self._stacked_basis(x) * weights).sum(-1)
+
+        if len(self.parameters()) == 1:
+            return learned(type(self).__name__, x, weights, scale, plain)
+        with switched("plain", True):  # the basis has parameters of its own, which need the whole graph
+            return learned(type(self).__name__, x, weights, scale, plain)
+
+    def curve(self, xs: Any) -> Array:
+        """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
+        points = tensor(xs).numpy().reshape(1, -1)
+        return self._sample(points.repeat(self.scale.size, axis=0), slice(None)).reshape(*self.units, -1)
+
+    def _sample(self, xs: Array, which: Any, start: bool = False) -> Array:
+        """The functions `which`, counted flat, each on its own row of `xs`: now, or as they started."""
+        weights, scale = self._start if start else (self.weights.numpy(), self.scale.numpy())
+        arrays = xs.T, weights.reshape(scale.size, -1)[which], scale.reshape(-1)[which]
+        with no_grad():
+            return self._activate(*(Tensor(backend.like(a, self.weights)) for a in arrays)).numpy().T
+
+    def start_as(self, init: Start, scale: Any = 1.0) -> None:
+        """Set the scale, and make every function match `init` on ±boundary/scale."""
+        scales = np.broadcast_to(np.asarray(scale, np.float64), self.units)
+        if not (np.isfinite(scales) & (scales > 0)).all():
+            raise ValueError(f"{type(self).__name__}: every scale must be finite and above 0")
+        for target, values in [(self.weights, self._starting_weights(init, scales)), (self.scale, scales)]:
+            target.data[...] = backend.like(values, target)
+            edits.note_edit(target.data)
+        self._start = (self.weights.numpy(), self.scale.numpy())  # for the dashed lines in pictures
+
+    def _starting_weights(self, init: Start, scales: Array) -> Array:
+        """The least-squares fit: with the basis at n points as A, solve (AᵀA/n + ridge·I)·w = Aᵀy/n."""
+        if isinstance(init, str) and init == "random":
+            return backend.rng().normal(0, 0.3, self.weights.shape)
+        grid = np.linspace(-self.boundary, self.boundary, _FIT_POINTS)
+        distinct, which = np.unique(scales, return_inverse=True)
+        targets = distinct * _evaluate(init, grid[:, None] / distinct)  # so that f(s·x)/s is init(x)
+        a = self._basis_at(grid)
+        weights = np.linalg.solve(a.T @ a / len(a) + _RIDGE * np.eye(a.shape[1]), a.T @ targets / len(a))
+        return weights.T[which.reshape(self.units)]
+
+    def _basis_at(self, points: Array) -> Array:
+        device = self.scale.device if hasattr(self, "scale") else "cpu"
+        with no_grad():
+            return self._stacked_basis(tensor(points, device=device)).numpy().astype(np.float64)
+
+    def _stacked_basis(self, x: Tensor) -> Tensor:
+        terms = self.basis(x)
+        terms = F.stack(terms, axis=-1) if isinstance(terms, (list, tuple)) else terms
+        if not isinstance(terms, Tensor) or terms.shape[:-1] != x.shape:
+            raise ValueError(
+                f"{type(self).__name__}.basis: for x of shape {x.shape} it must return a tensor of shape "
+                f"(*x.shape, size), or a list of tensors like x, not {type(terms).__name__} {np.shape(terms)}"
+            )
+        return terms.astype(x.dtype)
+
+    def extra_repr(self) -> str:
+        return str(self.units[0] if len(self.units) == 1 else self.units)
+
+
+def _evaluate(init: Start, points: Array) -> Array:
+    """A named function, or a callable written for arrays, for tensors or for single numbers."""
+    if isinstance(init, str) and init in STARTS:
+        init = (lambda x: x) if init == "identity" else FIXED[init]()
+    if not callable(init):
+        raise ValueError(f"init must be a function or one of {', '.join(STARTS)}, not {init!r}")
+    flat = points.ravel()
+    with no_grad():
+        try:
+            values = init(Tensor(flat) if isinstance(init, Module) else flat)
+        except AttributeError:
+            values = init(Tensor(flat))
+        except (TypeError, ValueError):
+            values = [init(point) for point in flat.tolist()]
+        values = np.asarray(values, np.float64)
+    if values.shape not in ((), flat.shape) or not np.isfinite(values).all():
+        raise ValueError(
+            f"init must give one finite value for each x from {flat.min():.3g} to {flat.max():.3g}"
+        )
+    return np.broadcast_to(values, flat.shape).reshape(points.shape)
+
+
+def activation_parameters(model: Module) -> list[Parameter]:
+    """The parameters of a model's learned activations."""
+    layers = [module for module in model.modules() if isinstance(module, BasisActivation)]
+    return list(dict.fromkeys(parameter for layer in layers for parameter in layer.parameters()))
+
+
+def weight_parameters(model: Module) -> list[Parameter]:
+    """All the other parameters: weights, biases and batch norm's."""
+    activations = set(activation_parameters(model))
+    return [parameter for parameter in model.parameters() if parameter not in activations]

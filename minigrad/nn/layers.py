@@ -1,0 +1,177 @@
+"""The usual layers. Their arguments, starting weights and `state_dict` keys follow PyTorch's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from minigrad import backend
+from minigrad import functional as F
+from minigrad.core.tensor import Tensor, as_tensor
+from minigrad.nn.module import Buffer, Module, Parameter, check_counts
+from minigrad.ops.windows import Pair, pair
+
+
+def _weight_and_bias(shape: tuple[int, ...], bias: bool) -> tuple[Parameter, Parameter | None]:
+    """Uniform within ±1/√(inputs per unit)."""
+    bound = 1 / math.sqrt(math.prod(shape[1:]))
+
+    def draw(size: tuple[int, ...]) -> Parameter:
+        return Parameter(backend.rng().uniform(-bound, bound, size).astype(np.float32))
+
+    return draw(shape), draw(shape[:1]) if bias else None
+
+
+class Linear(Module):
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        check_counts("Linear", in_features=in_features, out_features=out_features)
+        self.in_features, self.out_features = in_features, out_features
+        self.weight, self.bias = _weight_and_bias((out_features, in_features), bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        return f"{self.in_features}, {self.out_features}" + (", bias=False" if self.bias is None else "")
+
+
+class Conv2d(Module):
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Pair,
+        stride: Pair = 1,
+        padding: Pair = 0,
+        dilation: Pair = 1,
+        groups: int = 1,
+        bias: bool = True,
+    ) -> None:
+        check_counts("Conv2d", in_channels=in_channels, out_channels=out_channels, groups=groups)
+        if in_channels % groups or out_channels % groups:
+            raise ValueError(
+                f"Conv2d: groups={groups} must divide both {in_channels} and {out_channels} channels"
+            )
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride = (
+            pair("Conv2d", "kernel_size", kernel_size),
+            pair("Conv2d", "stride", stride),
+        )
+        self.padding, self.dilation = (
+            pair("Conv2d", "padding", padding, 0),
+            pair("Conv2d", "dilation", dilation),
+        )
+        self.weight, self.bias = _weight_and_bias(
+            (out_channels, in_channels // groups, *self.kernel_size), bias
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
+
+    def extra_repr(self) -> str:
+        usual = {"stride": (1, 1), "padding": (0, 0), "dilation": (1, 1), "groups": 1}
+        unusual = "".join(
+            f", {key}={getattr(self, key)}" for key in usual if getattr(self, key) != usual[key]
+        )
+        return f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}{unusual}"
+
+
+class _Pool2d(Module):
+    def __init__(
+        self, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, *, ceil_mode: bool = False
+    ) -> None:
+        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
+        self.padding, self.ceil_mode = padding, ceil_mode
+
+    def extra_repr(self) -> str:
+        padding = f", padding={self.padding}" if self.padding else ""
+        return f"{self.kernel_size}, stride={self.stride}{padding}" + (
+            ", ceil_mode=True" if self.ceil_mode else ""
+        )
+
+
+class MaxPool2d(_Pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
+
+
+class AvgPool2d(_Pool2d):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
+
+
+class Flatten(Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return as_tensor(x).reshape(len(x), math.prod(x.shape[1:]))  # (N, C, H, W) -> (N, C·H·W)
+
+
+class Identity(Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x
+
+
+class Dropout(Module):
+    """Zeroes each element with chance `p` in training, and does nothing after `eval()`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        if not 0 <= p <= 1:
+            raise ValueError(f"Dropout: p is the chance to drop, from 0 to 1, not {p}")
+        self.p = p
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.dropout(x, self.p, self.training)
+
+    def extra_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class _BatchNorm(Module):
+    layouts: tuple[str, ...]
+
+    def __init__(
+        self, num_features: int, eps: float = 1e-5, momentum: float = 0.1, affine: bool = True
+    ) -> None:
+        check_counts(type(self).__name__, num_features=num_features)
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        ones, zeros = np.ones(num_features, np.float32), np.zeros(num_features, np.float32)
+        self.weight = Parameter(ones) if affine else None
+        self.bias = Parameter(zeros) if affine else None
+        self.running_mean, self.running_var = Buffer(zeros), Buffer(ones)
+        self.num_batches_tracked = Buffer(np.int64(0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in [layout.count(",") + 1 for layout in self.layouts]:
+            raise ValueError(
+                f"{type(self).__name__}: input must be {' or '.join(self.layouts)}, not {x.shape}"
+            )
+        mean, variance = self.running_mean, self.running_var
+        y = F.batch_norm(x, mean, variance, self.weight, self.bias, self.training, self.momentum, self.eps)
+        self.num_batches_tracked.data += int(self.training)
+        return y
+
+    def extra_repr(self) -> str:
+        return str(self.num_features)
+
+
+class BatchNorm1d(_BatchNorm):
+    layouts = ("(N, C)", "(N, C, L)")
+
+
+class BatchNorm2d(_BatchNorm):
+    layouts = ("(N, C, H, W)",)
+
+
+class CrossEntropyLoss(Module):
+    def __init__(self, reduction: str = "mean") -> None:
+        self.reduction = reduction
+
+    def forward(self, logits: Tensor, labels: Any) -> Tensor:
+        return F.cross_entropy(logits, labels, self.reduction)
+
+
+class MSELoss(Module):
+    def __init__(self, reduction: str = "mean") -> None:
+        self.reduction = reduction
+
+    def forward(self, prediction: Tensor, target: Any) -> Tensor:
+        return F.mse_loss(prediction, target, self.reduction)

@@ -1,0 +1,102 @@
+"""The two papers' learned activations."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad.backend import Array
+from minigrad.core.tensor import Tensor, floating
+from minigrad.nn.basis import BasisActivation, Start
+from minigrad.nn.module import Parameter, check_counts
+from minigrad.ops.fourier import check_settings, waves
+from minigrad.ops.kaf import gaussians
+
+
+class Fourier(BasisActivation):
+    """A Fourier series of order k and half period L, constant beyond ±(L - tail) (Eisenach, Wang, Liu).
+
+    With one function per unit it is the paper's NPF, with one per filter its NPFC, and with
+    `smoothing` its NPF_ε. `init="tanh"` is the paper's start, tanh's own series on [-L, L].
+    """
+
+    coefficients: Parameter  # (*units, 2k + 1): a₀, a₁ … aₖ, b₁ … bₖ
+
+    def __init__(
+        self,
+        units: int | Sequence[int],
+        order: int = 5,
+        half_period: float = 4.0,
+        tail: float = 1.0,
+        smoothing: float = 0.0,
+        init: Start = "tanh",
+    ) -> None:
+        check_counts("Fourier", order=order)
+        check_settings(half_period, tail, smoothing)
+        self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
+        super().__init__(units, half_period - tail, init)
+
+    def basis(self, x: Tensor) -> Tensor:
+        """The waves at the clipped input, before any smoothing."""
+        return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
+
+    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
+        return F.fourier(x, weights, self.half_period, self.tail, self.smoothing, scale=scale)
+
+    def _starting_weights(self, init: Start, scales: Array) -> Array:
+        if not (isinstance(init, str) and init == "tanh" and (scales == 1).all()):
+            return super()._starting_weights(init, scales)
+        # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
+        x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
+        b = [
+            2 * np.mean(np.tanh(x) * np.sin(i * np.pi * x / self.half_period))
+            for i in range(1, self.order + 1)
+        ]
+        return np.concatenate([np.zeros(self.order + 1), b])
+
+    def extra_repr(self) -> str:
+        smoothing = f", smoothing={self.smoothing}" if self.smoothing else ""
+        return f"{super().extra_repr()}, order={self.order}{smoothing}"
+
+
+def fourier_order(examples: int) -> int:
+    """The order for a training set of this size: ⌈n^(1/7)⌉, which is 5 for MNIST and CIFAR."""
+    check_counts("fourier_order", examples=examples)
+    return next(order for order in itertools.count(1) if order**7 >= examples)
+
+
+class KAF(BasisActivation):
+    """A mix of `size` Gaussians, spaced evenly by Δ on ±`boundary` (Cirillo et al.). γ defaults to 1/6Δ²."""
+
+    weights_name = "alpha"
+    alpha: Parameter  # (*units, size)
+
+    def __init__(
+        self,
+        units: int | Sequence[int],
+        size: int = 20,
+        boundary: float = 3.0,
+        gamma: float | None = None,
+        init: Start = "random",
+    ) -> None:
+        check_counts("KAF", size=size)
+        if size < 2 or not boundary > 0 or not (gamma is None or gamma > 0):
+            raise ValueError(
+                f"KAF: needs size >= 2, boundary > 0 and gamma > 0, not {size}, {boundary} and {gamma}"
+            )
+        self.size, self.dictionary = size, np.linspace(-boundary, boundary, size)
+        self.gamma = float((size - 1) ** 2 / (24 * boundary**2) if gamma is None else gamma)
+        super().__init__(units, boundary, init)
+
+    def basis(self, x: Tensor) -> Tensor:
+        return gaussians(floating(x), self.dictionary, self.gamma)
+
+    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
+        return F.kaf(x, weights, self.dictionary, self.gamma, scale=scale)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"
+
+
+LEARNED: dict[str, type[BasisActivation]] = {"fourier": Fourier, "kaf": KAF}

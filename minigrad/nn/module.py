@@ -1,0 +1,184 @@
+"""Module: a function with parameters, which it finds by walking its own attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from minigrad import backend
+from minigrad.core import edits
+from minigrad.core.tensor import Tensor, tensor
+
+
+class Parameter(Tensor):
+    """A tensor that a module learns. It starts as a copy of `data`."""
+
+    unit_axes = 1  # the leading axes that tell units apart; max-norm measures along the others
+
+    def __init__(self, data: Any, requires_grad: bool = True) -> None:
+        super().__init__(tensor(data).data, requires_grad)
+
+
+class Buffer(Tensor):
+    """A tensor that is saved and moved with its module, but not learned."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(tensor(data).data)
+
+
+class Module:
+    """Subclass it, keep layers and parameters in attributes, and write `forward`.
+
+    They are found inside lists, tuples and dicts too.
+    """
+
+    training = True
+    _watcher: Callable[[Any], None] | None = None  # set by `layer_inputs`
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._watcher is not None:
+            self._watcher(next(iter((*args, *kwargs.values()))))
+        return self.forward(*args, **kwargs)
+
+    # Finding what a module holds
+
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        """This module's own layers, parameters and buffers."""
+        stack = list(vars(self).items())[::-1]
+        while stack:
+            name, value = stack.pop()
+            if isinstance(value, (Module, Parameter, Buffer)):
+                yield name, value
+            elif isinstance(value, (list, tuple, dict)):
+                items = value.items() if isinstance(value, dict) else enumerate(value)
+                stack += [(f"{name}.{key}", item) for key, item in items][::-1]
+
+    def _walk(self, prefix: str = "", above: tuple[Module, ...] = ()) -> Iterator[tuple[str, Any]]:
+        """Everything below, by its dotted name. What is held twice comes twice."""
+        for name, value in self._members():
+            if not any(value is module for module in (*above, self)):  # a child may point back up
+                yield prefix + name, value
+                if isinstance(value, Module):
+                    yield from value._walk(f"{prefix}{name}.", (*above, self))
+
+    def _each_once(self, kind: Any) -> list[tuple[str, Any]]:
+        found: dict[int, tuple[str, Any]] = {}
+        for name, value in self._walk():
+            if isinstance(value, kind):
+                found.setdefault(id(value), (name, value))
+        return list(found.values())
+
+    def named_parameters(self) -> list[tuple[str, Parameter]]:
+        return self._each_once(Parameter)
+
+    def parameters(self) -> list[Parameter]:
+        return [parameter for _, parameter in self.named_parameters()]
+
+    def named_modules(self) -> list[tuple[str, Module]]:
+        return [("", self), *self._each_once(Module)]
+
+    def modules(self) -> list[Module]:
+        return [module for _, module in self.named_modules()]
+
+    def register_buffer(self, name: str, value: Any) -> None:
+        setattr(self, name, Buffer(value))
+
+    # Acting on all of it
+
+    def train(self, mode: bool = True) -> Self:
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def to(self, device: str) -> Self:
+        """Move all parameters and buffers to "cpu" or "cuda", in place."""
+        backend.module_for(device)
+        return self._convert(lambda array: backend.to_device(array, device))
+
+    def astype(self, dtype: Any) -> Self:
+        """Convert all floats in parameters and buffers, in place."""
+        return self._convert(lambda array: array.astype(dtype) if array.dtype.kind == "f" else array)
+
+    def _convert(self, change: Callable[[Any], Any]) -> Self:
+        for _, value in self._each_once(Tensor):
+            value.data = change(value.data)
+            if value.grad is not None:
+                value.grad = Tensor(change(value.grad.data))
+        return self
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """A copy of every parameter and buffer, under the name that PyTorch would give it."""
+        return {name: tensor(value) for name, value in self._walk() if isinstance(value, Tensor)}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
+        """Copy values in, from tensors or arrays. If anything does not match, nothing is changed."""
+        own = {name: value for name, value in self._walk() if isinstance(value, Tensor)}
+        given = {name: tensor(state[name]) for name in own if name in state}
+        problems = [
+            f"{name} has shape {value.shape} but the model needs {own[name].shape}"
+            for name, value in given.items()
+            if value.shape != own[name].shape
+        ]
+        if strict:
+            problems += [f"{name} is missing" for name in own if name not in state]
+            problems += [f"{name} is not in the model" for name in state if name not in own]
+        if problems:
+            raise ValueError(f"load_state_dict: {'; '.join(problems)}")
+        for name, value in given.items():
+            own[name].data[...] = value.to(own[name].device).data
+            edits.note_edit(own[name].data)
+
+    # Printing
+
+    def extra_repr(self) -> str:
+        """The settings to print between the brackets."""
+        return ""
+
+    def __repr__(self) -> str:
+        rows = [(f"{type(self).__name__}({self.extra_repr()})", self)]
+        shown = [("", 0)]  # the modules above the current one, with their depths
+        for name, module in self._walk():
+            if isinstance(module, Module):
+                while not name.startswith(shown[-1][0]):
+                    shown.pop()
+                prefix, depth = shown[-1]
+                label = f"({name[len(prefix) :]}) {type(module).__name__}({module.extra_repr()})"
+                rows.append(("  " * (depth + 1) + label, module))
+                shown.append((f"{name}.", depth + 1))
+        width = max(len(text) for text, _ in rows)
+        counts = [sum(p.size for p in module.parameters()) for _, module in rows]
+        return "\n".join(
+            f"{text:{width}}  {count:{len(f'{counts[0]:,}')},} parameters" if count else text
+            for (text, _), count in zip(rows, counts, strict=True)
+        )
+
+
+@contextmanager
+def in_mode(model: Module, training: bool) -> Iterator[None]:
+    """Train or evaluate for a while, then give each layer the mode that it had."""
+    former = [(module, module.training) for module in model.modules()]
+    model.train(training)
+    try:
+        yield
+    finally:
+        for module, mode in former:
+            module.training = mode
+
+
+def check_counts(layer: str, **counts: Any) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, (int, np.integer)) or count < 1:
+            raise ValueError(f"{layer}: {name} must be a whole number from 1 up, not {count!r}")

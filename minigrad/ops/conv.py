@@ -1,0 +1,49 @@
+"""Convolution. As in every deep learning library, the filter is not flipped."""
+
+from functools import partial
+from typing import Any
+
+from minigrad.core.tensor import Tensor
+from minigrad.kernels import conv as kernel
+from minigrad.kernels.window import Slide
+from minigrad.ops.fast import fast
+from minigrad.ops.layers import with_bias
+from minigrad.ops.windows import Pair, slides, windows
+
+
+def plain_conv2d(x: Tensor, weight: Tensor, bias: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
+    """Each output is a dot product of one filter with one window, so all of them are one matmul."""
+    batch, filters, taps = len(x), len(weight), weight[0].size
+    columns = windows(x, rows, cols).reshape(batch, groups, taps, rows.out * cols.out)
+    y = weight.reshape(groups, filters // groups, taps) @ columns  # (N, groups, O/groups, H'·W')
+    return y.reshape(batch, filters, rows.out, cols.out) + bias[:, None, None]
+
+
+def conv2d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+) -> Tensor:
+    """y[n, o, h, w] = bias[o] + Σ weight[o, c, i, j]·x[n, c, h·stride + i·dilation, w·stride + j·dilation].
+
+    x is (N, C, H, W) before its padding of zeros, and weight (O, C/groups, KH, KW).
+    """
+    x, weight, bias = with_bias("conv2d", x, weight, bias)
+    if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
+        raise ValueError(
+            f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, not {weight.shape}"
+        )
+    rows, cols = slides("conv2d", x, weight.shape[2:], stride, padding, dilation)
+    if x.shape[1] != weight.shape[1] * groups:
+        raise ValueError(
+            f"conv2d: input has {x.shape[1]} channels but weight {weight.shape} "
+            f"expects {weight.shape[1] * groups}"
+        )
+    settings: Any = {"rows": rows, "cols": cols, "groups": groups}
+    return fast(
+        "conv2d", partial(kernel.conv2d, **settings), partial(plain_conv2d, **settings), [x, weight, bias]
+    )

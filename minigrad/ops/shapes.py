@@ -1,0 +1,122 @@
+"""Ops that move elements without changing them. The gradient moves them back."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from minigrad.backend import xp
+from minigrad.core.engine import Rule, record
+from minigrad.core.interop import implements
+from minigrad.core.tensor import Axis, Tensor, as_tensor, axes_of, operands
+
+
+@implements(np.reshape)
+def reshape(x: Tensor, shape: Any) -> Tensor:
+    return as_tensor(x).reshape(shape)
+
+
+@implements(np.transpose)
+def transpose(x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
+    return as_tensor(x).transpose(axes)
+
+
+@implements(np.swapaxes)
+def swapaxes(x: Tensor, first: int, second: int) -> Tensor:
+    return as_tensor(x).swapaxes(first, second)
+
+
+@implements(np.squeeze)
+def squeeze(x: Tensor, axis: Axis = None) -> Tensor:
+    return as_tensor(x).squeeze(axis)
+
+
+@implements(np.broadcast_to)
+def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
+    return as_tensor(x).broadcast_to(shape)
+
+
+@implements(np.expand_dims)
+def expand_dims(x: Tensor, axis: int | Sequence[int]) -> Tensor:
+    x = as_tensor(x)
+    return x.reshape(xp(x).expand_dims(x.data, axis).shape)
+
+
+@implements(np.moveaxis)
+def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
+    x = as_tensor(x)
+    source, destination = normalize_axis_tuple(source, x.ndim), normalize_axis_tuple(destination, x.ndim)
+    value = xp(x).moveaxis(x.data, source, destination)
+    return record(value, [x], [lambda grad, y: moveaxis(grad, destination, source)])
+
+
+@implements(np.flip)
+def flip(x: Tensor, axis: Axis = None) -> Tensor:
+    x = as_tensor(x)
+    axes = axes_of(x, axis)
+    return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
+
+
+def matmul(a: Any, b: Any) -> Tensor:
+    a, b = operands(a, b)
+    return a @ b
+
+
+@implements(np.concatenate)
+def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
+    """Join along an axis. Each part's gradient is its own slice of the whole's."""
+    parts = _alike(list(tensors))
+    axis = normalize_axis_index(axis, parts[0].ndim)
+    value = xp(parts[0]).concatenate([part.data for part in parts], axis)
+    edges = itertools.accumulate((part.shape[axis] for part in parts), initial=0)
+
+    def rule(start: int, stop: int) -> Rule:
+        return lambda grad, y: grad[(slice(None),) * axis + (slice(start, stop),)]
+
+    return record(value, parts, [rule(start, stop) for start, stop in itertools.pairwise(edges)])
+
+
+@implements(np.stack)
+def stack(tensors: Iterable[Any], axis: int = 0) -> Tensor:
+    """Join along a new axis."""
+    return concatenate([expand_dims(part, axis) for part in _alike(list(tensors))], axis)
+
+
+def _alike(parts: list[Any]) -> list[Tensor]:
+    """All parts as tensors, under the same rules for dtypes and devices as arithmetic."""
+    if not parts:
+        raise ValueError("concatenate and stack need at least one tensor")
+    leaders = [part for part in parts if isinstance(part, Tensor)] or [as_tensor(parts[0])]
+    leader = functools.reduce(lambda a, b: a if a.dtype.kind == "f" else b, leaders)
+    return [operands(leader, part)[1] for part in parts]
+
+
+@implements(np.pad)
+def pad(x: Tensor, pad_width: Any, *, constant_values: float = 0) -> Tensor:
+    """Surround with a constant. `pad_width` gives (before, after) for each axis, as in NumPy."""
+    x = as_tensor(x)
+    widths = np.broadcast_to(pad_width, (x.ndim, 2)).tolist()
+    inside = tuple(slice(before, before + size) for (before, _), size in zip(widths, x.shape, strict=True))
+    return record(
+        xp(x).pad(x.data, widths, constant_values=constant_values), [x], [lambda grad, y: grad[inside]]
+    )
+
+
+@implements(np.take_along_axis)
+def take_along_axis(x: Tensor, indices: Any, axis: int | None = -1) -> Tensor:
+    """y[…, i, …] = x[…, indices[…, i, …], …]. It is indexing, so repeated indices add up."""
+    x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
+    indices, axis = as_tensor(indices), normalize_axis_index(axis, x.ndim)
+    if indices.ndim != x.ndim or indices.dtype.kind not in "iu":
+        raise ValueError(
+            f"take_along_axis: indices must be integers with the {x.ndim} axes of the input {x.shape}, "
+            f"not {indices.dtype} of shape {indices.shape}"
+        )
+    grid = xp(x).ix_(*(xp(x).arange(size) for size in x.shape))
+    return x[(*grid[:axis], indices, *grid[axis + 1 :])]
+
+
+implements(np.ravel)(Tensor.flatten)

@@ -1,0 +1,45 @@
+"""The windows that convolution and pooling look through."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.core.tensor import Tensor
+from minigrad.kernels.window import Slide
+from minigrad.ops.shapes import pad, stack
+
+Pair: TypeAlias = int | Sequence[int]  # one number for both axes, or (rows, columns)
+
+
+def windows(x: Tensor, rows: Slide, cols: Slide, fill: float = 0) -> Tensor:
+    """(N, C, H, W) -> (N, C, KH·KW, H', W'): what every window sees at each of its taps."""
+    padded = pad(x, [(0, 0), (0, 0), rows.margins, cols.margins], constant_values=fill)
+    taps = [padded[:, :, rows.tap(i), cols.tap(j)] for i in range(rows.kernel) for j in range(cols.kernel)]
+    return stack(taps, axis=2)
+
+
+def slides(
+    op: str, x: Tensor, kernel: Pair, stride: Pair, padding: Pair, dilation: Pair = 1, ceil_mode: bool = False
+) -> tuple[Slide, Slide]:
+    """Check an op's arguments, and return how its window moves down and across."""
+    if x.ndim != 4:
+        raise ValueError(f"{op}: input must be images (N, C, H, W), but has shape {x.shape}")
+    settings = [pair(op, "kernel_size", kernel), pair(op, "stride", stride), pair(op, "padding", padding, 0)]
+    settings.append(pair(op, "dilation", dilation))
+    rows, cols = (Slide(*axis) for axis in zip(x.shape[2:], *settings, [ceil_mode] * 2, strict=True))
+    if min(rows.out, cols.out, rows.size, cols.size) < 1:
+        raise ValueError(
+            f"{op}: a window of {rows.span}x{cols.span} does not fit images of {rows.size}x{cols.size} "
+            f"with padding {settings[2]}"
+        )
+    return rows, cols
+
+
+def pair(op: str, name: str, value: Any, least: int = 1) -> tuple[int, int]:
+    both = tuple(value) if isinstance(value, (tuple, list)) else (value, value)
+    if len(both) != 2 or not all(isinstance(v, (int, np.integer)) and v >= least for v in both):
+        raise ValueError(
+            f"{op}: {name} must be a whole number from {least} up, or a pair of them, not {value!r}"
+        )
+    return int(both[0]), int(both[1])

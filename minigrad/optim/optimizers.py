@@ -1,0 +1,211 @@
+"""SGD, Adam and AdamW, with PyTorch's formulas, arguments and parameter groups."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from minigrad.backend import Array, to_device, xp
+from minigrad.core import edits
+from minigrad.core.tensor import Tensor, tensor
+from minigrad.kernels.update import in_blocks
+from minigrad.optim.constraints import max_norm
+
+
+class Optimizer:
+    """Takes parameters, or groups of them: dicts with "params" and the settings that differ there.
+
+    Every optimiser has the setting `max_norm`, a radius that is enforced after each step.
+    A subclass writes `update`, and names the arrays that it keeps per parameter in `slots`.
+    """
+
+    def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
+        if isinstance(params, Tensor):
+            raise TypeError(f"{type(self).__name__}: takes a list of parameters, not one tensor")
+        self.defaults = {"max_norm": None, **defaults}
+        self.param_groups: list[dict[str, Any]] = []
+        self.state: dict[Tensor, dict[str, Any]] = {}
+        given = list(params)
+        for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
+            self.add_param_group(group)
+        if not self.parameters():
+            raise ValueError(f"{type(self).__name__}: got no parameters")
+
+    def slots(self, group: dict[str, Any]) -> tuple[str, ...]:
+        return ()
+
+    def update(self, group: dict[str, Any], step: int, parameter: Array, grad: Array, *slots: Array) -> None:
+        """Change a block of a parameter and of its slots in place. `step` counts from 1."""
+        raise NotImplementedError
+
+    def step(self) -> None:
+        """Update every parameter that has a gradient."""
+        for group in self.param_groups:
+            tasks: dict[int, list[list[Array]]] = {}  # by step number, which rarely differs in a group
+            stepped = [parameter for parameter in group["params"] if parameter.grad is not None]
+            for parameter in stepped:
+                state = self.state.setdefault(parameter, {"step": 0})
+                state["step"] += 1
+                slots = [self._slot(parameter, name) for name in self.slots(group)]
+                tasks.setdefault(state["step"], []).append([parameter.data, parameter.grad.data, *slots])
+                edits.note_edit(parameter.data)
+            for step, arrays in tasks.items():
+                in_blocks(partial(self.update, group, step), arrays)
+            if group["max_norm"] is not None:
+                max_norm(stepped, group["max_norm"])
+
+    def _slot(self, parameter: Tensor, name: str) -> Array:
+        state = self.state[parameter]
+        if name not in state:
+            state[name] = xp(parameter).zeros(parameter.shape, parameter.dtype)
+        state[name] = to_device(state[name], parameter.device)  # the model may have moved
+        return state[name]
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def parameters(self) -> list[Tensor]:
+        return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def add_param_group(self, group: Mapping[str, Any]) -> None:
+        name = type(self).__name__
+        unknown = set(group) - {"params", "name", *self.defaults}
+        if unknown or "params" not in group:
+            raise ValueError(
+                f"{name}: a group holds 'params' and any of {sorted(self.defaults)}, not {sorted(group)}"
+            )
+        params = [group["params"]] if isinstance(group["params"], Tensor) else list(group["params"])
+        if not all(isinstance(parameter, Tensor) and parameter.op is None for parameter in params):
+            raise TypeError(f"{name}: can only optimise leaf tensors, such as those of model.parameters()")
+        if len({*params, *self.parameters()}) < len(params) + len(self.parameters()):
+            raise ValueError(f"{name}: a parameter is listed twice, so it would be updated twice")
+        settings = {**self.defaults, **group, "params": params}
+        for key in ("lr", "momentum", "weight_decay", "eps"):
+            if not 0 <= settings.get(key, 0) < math.inf:
+                raise ValueError(f"{name}: {key} must be 0 or more, not {settings[key]}")
+        if not all(0 <= beta < 1 for beta in settings.get("betas", ())):
+            raise ValueError(f"{name}: betas must be at least 0 and below 1, not {settings['betas']}")
+        if settings.get("nesterov") and not settings["momentum"]:
+            raise ValueError(f"{name}: nesterov needs a momentum above 0")
+        if settings["max_norm"] is not None and not settings["max_norm"] > 0:
+            raise ValueError(f"{name}: max_norm must be above 0, or None, not {settings['max_norm']}")
+        self.param_groups.append(settings)
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the state and settings, with parameters replaced by their positions."""
+        position = {parameter: i for i, parameter in enumerate(self.parameters())}
+        return {
+            "state": {
+                position[p]: {key: tensor(value) for key, value in s.items()} for p, s in self.state.items()
+            },
+            "param_groups": [{**g, "params": [position[p] for p in g["params"]]} for g in self.param_groups],
+        }
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        parameters, state = self.parameters(), {}
+        if [len(g["params"]) for g in saved["param_groups"]] != [len(g["params"]) for g in self.param_groups]:
+            raise ValueError("load_state_dict: the saved optimiser had other parameter groups")
+        for position, values in saved["state"].items():
+            parameter = parameters[position]
+            slots = {
+                key: tensor(value, dtype=parameter.dtype).data
+                for key, value in values.items()
+                if key != "step"
+            }
+            if any(slot.shape != parameter.shape for slot in slots.values()):
+                raise ValueError(
+                    f"load_state_dict: the state of parameter {position} is not {parameter.shape}"
+                )
+            state[parameter] = {"step": int(values.get("step", 1)), **slots}
+        self.state = state
+        for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
+            group.update({key: settings[key] for key in self.defaults if key in settings})
+
+
+class SGD(Optimizer):
+    """v ← momentum·v + g, then p ← p - lr·v. Weight decay adds weight_decay·p to g."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float,
+        momentum: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        *,
+        max_norm: float | None = None,
+    ) -> None:
+        super().__init__(
+            params, lr=lr, momentum=momentum, weight_decay=weight_decay, nesterov=nesterov, max_norm=max_norm
+        )
+
+    def slots(self, group: dict[str, Any]) -> tuple[str, ...]:
+        return ("momentum_buffer",) if group["momentum"] else ()
+
+    def update(self, group: dict[str, Any], step: int, parameter: Array, grad: Array, *slots: Array) -> None:
+        lr, momentum, decay = float(group["lr"]), float(group["momentum"]), float(group["weight_decay"])
+        if decay:
+            grad = grad + decay * parameter
+        for velocity in slots:
+            velocity *= momentum
+            velocity += grad
+            grad = grad + momentum * velocity if group["nesterov"] else velocity
+        parameter -= lr * grad
+
+
+class Adam(Optimizer):
+    """p ← p - lr·m/(√v + eps), where m and v are running means of g and g², corrected for starting at 0."""
+
+    decoupled = False
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        *,
+        max_norm: float | None = None,
+    ) -> None:
+        super().__init__(params, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, max_norm=max_norm)
+
+    def slots(self, group: dict[str, Any]) -> tuple[str, ...]:
+        return "exp_avg", "exp_avg_sq"
+
+    def update(self, group: dict[str, Any], step: int, parameter: Array, grad: Array, *slots: Array) -> None:
+        lr, decay, (beta1, beta2) = (
+            float(group["lr"]),
+            float(group["weight_decay"]),
+            map(float, group["betas"]),
+        )
+        mean, mean_square = slots
+        if decay and self.decoupled:
+            parameter *= 1 - lr * decay
+        elif decay:
+            grad = grad + decay * parameter
+        mean *= beta1
+        mean += (1 - beta1) * grad
+        mean_square *= beta2
+        mean_square += (1 - beta2) * grad * grad
+        spread = xp(grad).sqrt(mean_square / (1 - beta2**step)) + float(group["eps"])
+        parameter -= lr / (1 - beta1**step) * mean / spread
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the parameter directly, and does not pass through m and v."""
+
+    decoupled = True
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+        *,
+        max_norm: float | None = None,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, max_norm=max_norm)

@@ -1,0 +1,67 @@
+"""Learning-rate schedules.
+
+A schedule is a function (step, total steps) -> the factor on each group's learning rate, with steps
+counted from 0. It holds no state, so a resumed run needs only the step number.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from minigrad.optim.optimizers import Optimizer
+
+Schedule: TypeAlias = Callable[[int, int], float]
+
+
+def constant() -> Schedule:
+    return lambda step, total: 1.0
+
+
+def cosine(warmup: float = 0.0) -> Schedule:
+    """Rise in a line over the first `warmup` share of the steps, then fall to 0 as half a cosine."""
+    if not 0 <= warmup < 1:
+        raise ValueError(f"cosine: warmup is a share of the steps, from 0 to below 1, not {warmup}")
+
+    def factor(step: int, total: int) -> float:
+        rising = int(warmup * total)
+        if step < rising:
+            return (step + 1) / (rising + 1)
+        return (1 + math.cos(math.pi * min(1, (step - rising) / (total - rising)))) / 2
+
+    return factor
+
+
+def step_decay(milestones: Sequence[float] = (0.5, 0.75), factor: float = 0.1) -> Schedule:
+    """Multiply by `factor` at each of these shares of the steps."""
+    if not all(0 <= share <= 1 for share in milestones):
+        raise ValueError(f"step_decay: milestones are shares of the steps, from 0 to 1, not {milestones}")
+    return lambda step, total: factor ** sum(step >= share * total for share in milestones)
+
+
+def inverse_time() -> Schedule:
+    """1/t, which the stability bounds assume."""
+    return lambda step, total: 1 / (step + 1)
+
+
+class Scheduler:
+    """Applies a schedule in your own loop: call `step()` after each of the optimiser's."""
+
+    def __init__(self, optimizer: Optimizer, schedule: Schedule, total_steps: int, start: int = 0) -> None:
+        if total_steps < 1:
+            raise ValueError(f"Scheduler: total_steps must be 1 or more, not {total_steps}")
+        self.optimizer, self.schedule, self.total_steps = optimizer, schedule, total_steps
+        self.base_rates = [group["lr"] for group in optimizer.param_groups]
+        self.steps = start - 1
+        self.step()
+
+    def step(self) -> None:
+        self.steps += 1
+        self._scale(self.schedule(self.steps, self.total_steps))
+
+    def restore(self) -> None:
+        """Give the optimiser back the rates that it came with."""
+        self._scale(1)
+
+    def _scale(self, factor: float) -> None:
+        for group, rate in zip(self.optimizer.param_groups, self.base_rates, strict=False):
+            group["lr"] = rate * factor

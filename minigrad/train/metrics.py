@@ -1,0 +1,86 @@
+"""What a run measured, and its form in `metrics.json`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from minigrad.train.files import FORMAT_VERSION, check_version
+from minigrad.train.history import Epoch, History
+from minigrad.train.recipe import Recipe, recipe_from_dict
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    name: str
+    sha256: str
+    shape: Sequence[int]
+    classes: Sequence[str]
+    examples: dict[str, int]
+
+
+@dataclass
+class Metrics:
+    recipe: Recipe
+    data: DataFacts
+    threads: int
+    environment: dict[str, str]
+    stages: list[History] = field(default_factory=list)
+    finished: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        epochs = [{"stage": n, **asdict(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
+        chosen = self.stages[-1].best
+        test_errors = [epoch["test_error"] for epoch in epochs if epoch["test_error"] is not None]
+        stages = [
+            {
+                "stage": n,
+                "epochs": len(stage),
+                "best_epoch": stage.best.epoch,
+                "entering": asdict(stage.entering),
+            }
+            for n, stage in enumerate(self.stages, 1)
+        ]
+        return {
+            "format_version": FORMAT_VERSION,
+            "finished": self.finished,
+            "test_error": chosen.test_error,
+            "lowest_test_error": min(test_errors, default=None),
+            "validation_error": chosen.validation_error,
+            "seconds": sum(e.seconds for stage in self.stages for e in (stage.entering, *stage.epochs)),
+            "seed": self.recipe.seed,
+            "threads": self.threads,
+            "environment": self.environment,
+            "data": asdict(self.data),
+            "recipe": self.recipe.to_dict(),
+            "stages": stages,
+            "history": epochs,
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+
+
+def parse_metrics(text: str | bytes, source: Any) -> Metrics:
+    try:
+        values = json.loads(text)
+        version = values["format_version"]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({error!r})") from error
+    check_version(source, version)
+    try:
+        stages = [History(_epoch(stage["entering"])) for stage in values["stages"]]
+        for epoch in values["history"]:
+            stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
+        recipe, data = recipe_from_dict(values["recipe"], source), DataFacts(**values["data"])
+        metrics = Metrics(
+            recipe, data, int(values["threads"]), values["environment"], stages, values["finished"]
+        )
+        metrics.to_dict()  # fails on figures that are no numbers, and on a run without a stage
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        raise ValueError(f"{source}: is damaged ({error!r})") from error
+    return metrics
+
+
+def _epoch(values: dict[str, Any]) -> Epoch:
+    return Epoch(**{name: values[name] for name in Epoch.__annotations__})

@@ -1,0 +1,42 @@
+"""The progress bar, and the line after each epoch."""
+
+import sys
+
+from minigrad.train.history import Epoch
+
+
+class Progress:
+    """One bar over all steps of a stage, on stderr. A log file gets it seldom, a terminal often."""
+
+    def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: bool) -> None:
+        from tqdm import tqdm
+
+        self.title, self.epochs, self.shown = title, epochs, shown
+        self.bar = tqdm(
+            desc=title,
+            total=epochs * steps_per_epoch,
+            initial=done * steps_per_epoch,
+            disable=not shown,
+            leave=False,
+            smoothing=0.01,
+            mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
+            bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
+        )
+
+    def step(self, loss: float | None) -> None:
+        if loss is not None:
+            self.bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
+        self.bar.update()
+
+    def report(self, epoch: Epoch) -> None:
+        figures = [] if epoch.train_loss is None else [f"loss {epoch.train_loss:.4f}"]
+        if epoch.validation_error is not None:
+            figures.append(f"validation error {epoch.validation_error:.2f}%")
+        elif epoch.validation_loss is not None:
+            figures.append(f"validation loss {epoch.validation_loss:.4f}")
+        when = f"epoch {epoch.epoch:{len(str(self.epochs))}}/{self.epochs}" if epoch.epoch else "on entering"
+        if self.shown and figures:
+            self.bar.write(f"{self.title} {when}: {', '.join(figures)}".strip())
+
+    def close(self) -> None:
+        self.bar.close()

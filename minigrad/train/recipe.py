@@ -1,0 +1,161 @@
+"""Recipes: every setting of a run, read from and written to TOML. docs/recipes.md explains each."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from minigrad.data.preprocess import METHODS
+from minigrad.nn.activations import FIXED
+from minigrad.nn.basis import STARTS
+from minigrad.nn.learned import LEARNED
+from minigrad.train.files import FORMAT_VERSION, check_version, read_bytes
+from minigrad.train.settings import setting, updated
+
+ACTIVATIONS = (*LEARNED, *FIXED)
+_SHARING = ("filter", "unit", "layer")
+_BUILT_IN = Path(__file__).parent / "recipes"
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    preprocess: str = setting("standardize", choices=METHODS)
+    resize: tuple[int, ...] = setting((), least=1)
+    validation: float = setting(0.1, below=1)
+    test: float = setting(0.2, below=1)
+    split_seed: int = 0
+    limit: int = 0
+    flip: bool = False
+    crop: int = 0
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    channels: tuple[int, ...] = setting((32, 64), least=1)
+    kernel: int = setting(5, least=1)
+    padding: int = 2
+    pool: int = setting(2, least=1)
+    pool_stride: int = setting(2, least=1)
+    hidden: tuple[int, ...] = setting((256,), least=1)
+    conv_activation: str = setting("relu", choices=ACTIVATIONS)
+    dense_activation: str = setting("fourier", choices=ACTIVATIONS)
+    sharing: str = setting("filter", choices=_SHARING)
+    batch_norm: bool = False
+    input_dropout: float = setting(0.0, below=1)
+    conv_dropout: tuple[float, ...] = setting((0.0,), below=1)
+    dense_dropout: tuple[float, ...] = setting((0.25,), below=1)
+
+
+@dataclass(frozen=True)
+class FourierSettings:
+    order: int = setting(5, least=1)
+    half_period: float = 4.0
+    tail: float = 1.0
+    smoothing: float = 0.0
+    init: str = setting("tanh", choices=STARTS)
+
+
+@dataclass(frozen=True)
+class KAFSettings:
+    size: int = setting(20, least=2)
+    boundary: float = 3.0
+    gamma: float = 0.0
+    init: str = setting("tanh", choices=STARTS)
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    epochs: int = setting(8, least=1)
+    batch_size: int = setting(64, least=1)
+    optimizer: str = setting("adamw", choices=("sgd", "adam", "adamw"))
+    lr: float = 0.001
+    activation_lr_factor: float = 1.0
+    momentum: float = setting(0.9, below=1)
+    weight_decay: float = 0.0
+    activation_weight_decay: float = 0.0
+    schedule: str = setting("cosine", choices=("cosine", "step", "constant", "inverse_time"))
+    warmup: float = setting(0.05, below=1)
+    max_norm: float = 4.0
+    activation_max_norm: float = 30.0
+    patience: int = 0
+
+
+@dataclass(frozen=True)
+class SecondStageSettings:
+    epochs: int = 4
+    activation: str = setting("fourier", choices=(*LEARNED, "keep"))
+    hand_over: str = setting("fit", choices=("fit", "tanh"))
+    train: str = setting("all", choices=("all", "activations"))
+    lr_factor: float = 0.5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int = 0
+    data: DataSettings = DataSettings()
+    model: ModelSettings = ModelSettings()
+    fourier: FourierSettings = FourierSettings()
+    kaf: KAFSettings = KAFSettings()
+    train: TrainSettings = TrainSettings()
+    stage2: SecondStageSettings = SecondStageSettings()
+
+    def updated(self, values: Mapping[str, Any]) -> "Recipe":
+        """A copy with other values, as in `recipe.updated({"train.lr": 0.01})`."""
+        return updated(self, values)
+
+    def with_activation(self, name: str) -> "Recipe":
+        """A learned activation takes the place of the recipe's learned ones; a fixed one, of all."""
+        if name not in ACTIVATIONS:
+            raise ValueError(f"the activation must be one of {', '.join(ACTIVATIONS)}, not {name!r}")
+        layers = {
+            "model.conv_activation": self.model.conv_activation,
+            "model.dense_activation": self.model.dense_activation,
+        }
+        if name in FIXED:
+            return self.updated(
+                {**dict.fromkeys(layers, name), "stage2.activation": "keep", "stage2.train": "all"}
+            )
+        places = [
+            key
+            for key, now in {**layers, "stage2.activation": self.stage2.activation}.items()
+            if now in LEARNED
+        ]
+        return self.updated(dict.fromkeys(places or layers, name))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    def to_toml(self) -> str:
+        import tomli_w
+
+        return tomli_w.dumps(self.to_dict())
+
+
+def built_in_recipes() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
+
+
+def load_recipe(source: str | Path = "default") -> Recipe:
+    """A built-in recipe by name, or a TOML file. What a file leaves out keeps its default."""
+    path = _BUILT_IN / f"{source}.toml" if source in built_in_recipes() else Path(source)
+    if not path.exists():
+        raise ValueError(
+            f"{source}: no such recipe file; the built-in recipes are {', '.join(built_in_recipes())}"
+        )
+    content = read_bytes(path)
+    try:  # Windows editors and shells may write a byte order mark, or UTF-16
+        values = tomllib.loads(
+            content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        )
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: is not valid TOML in UTF-8: {error}") from error
+    return recipe_from_dict(values, path)
+
+
+def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
+    check_version(source, values.get("format_version", 1))
+    try:
+        return Recipe().updated({key: value for key, value in values.items() if key != "format_version"})
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from error

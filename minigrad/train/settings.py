@@ -1,0 +1,72 @@
+"""Typed settings: filling a frozen dataclass from TOML values, with an error that names the key."""
+
+import difflib
+import math
+import typing
+from collections.abc import Iterable, Mapping
+from dataclasses import field, fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+Settings = TypeVar("Settings", bound=Any)
+
+
+def setting(default: Any, *, least: float = 0, below: float = math.inf, choices: Iterable[str] = ()) -> Any:
+    """A field with its limits. A number must be at least `least`, which is 0 unless given."""
+    return field(default=default, metadata={"least": least, "below": below, "choices": tuple(choices)})
+
+
+def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> Settings:
+    """A copy with these values. Keys may be dotted, and tables nested."""
+    known = {f.name: f for f in fields(settings)}
+    for key, value in values.items():
+        name, dot, rest = key.partition(".")
+        if name not in known or (dot and not is_dataclass(getattr(settings, name))):
+            raise ValueError(
+                f"unknown setting '{prefix}{key}'; {_suggestion(key, flattened(settings), prefix)}"
+            )
+        current, value = getattr(settings, name), {rest: value} if dot else value
+        if not is_dataclass(current):
+            value = _checked(prefix + name, value, known[name].type, known[name].metadata)
+        elif isinstance(value, Mapping):
+            value = updated(current, value, f"{prefix}{name}.")
+        else:
+            raise ValueError(
+                f"'{prefix}{name}' is a table, with the settings {', '.join(flattened(current))}"
+            )
+        settings = replace(settings, **{name: value})
+    return settings
+
+
+def flattened(settings: Any) -> dict[str, Any]:
+    """Every setting under its dotted key."""
+    flat: dict[str, Any] = {}
+    for name, value in vars(settings).items():
+        if is_dataclass(value):
+            flat |= {f"{name}.{key}": item for key, item in flattened(value).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _suggestion(key: str, keys: Iterable[str], prefix: str) -> str:
+    close = [k for k in keys if k.endswith(f".{key}")] or difflib.get_close_matches(key, list(keys), 2)
+    if close:
+        return f"did you mean {' or '.join(repr(prefix + k) for k in close)}?"
+    return f"there are {', '.join(dict.fromkeys(prefix + k.partition('.')[0] for k in keys))}"
+
+
+def _checked(key: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
+    if typing.get_origin(kind) is tuple:  # one value stands for a list of one
+        items = value if isinstance(value, (list, tuple)) else [value]
+        return tuple(_checked(key, item, typing.get_args(kind)[0], limits) for item in items)
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
+        raise ValueError(f"{key} must be {wanted}, not {value!r}")
+    if kind in (int, float):
+        least, below = limits.get("least", 0), limits.get("below", math.inf)
+        if not least <= value < min(below, 2**63):
+            upper = "finite" if below == math.inf else f"below {below}"
+            raise ValueError(f"{key} must be at least {least} and {upper}, not {value}")
+    if limits.get("choices") and value not in limits["choices"]:
+        raise ValueError(f"{key} must be one of {', '.join(limits['choices'])}, not {value!r}")
+    return kind(value)

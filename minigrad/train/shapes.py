@@ -1,0 +1,98 @@
+"""Sampled activation functions and histograms of their inputs: all that a picture of them needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.backend import Array
+from minigrad.core.modes import no_grad
+from minigrad.core.tensor import tensor
+from minigrad.nn.probe import by_function
+from minigrad.train.tensor_files import grouped
+
+_POINTS, _BINS = 161, 40
+
+
+@dataclass(frozen=True, eq=False)
+class LayerShapes:
+    """Some of one layer's functions, each on its own range of inputs. F counts them."""
+
+    title: str
+    count: Array  # (): how many functions the layer has
+    functions: Array  # (F,): which of them these are
+    xs: Array  # (F, points)
+    start: Array  # (F, points)
+    learned: Array  # (F, points)
+    histogram: Array  # (F, bins): the share of the inputs in even bins over xs; the rest lie outside
+    epochs: Array  # (E,): counted on through the stages
+    curves: Array  # (E, F, points): the functions at the end of those epochs
+
+
+def capture(model: nn.Module, inputs: Any, most: int = 16) -> list[LayerShapes]:
+    """The shapes of a model's learned activations or, if it has none, of its fixed ones."""
+    modules = dict(model.named_modules())
+    kind = nn.BasisActivation if nn.activation_parameters(model) else nn.Activation
+    seen = nn.layer_inputs(model, inputs, kind)
+    return [_capture_layer(name, modules[name], calls, most) for name, calls in seen.items() if calls]
+
+
+def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -> LayerShapes:
+    units = layer.units if isinstance(layer, nn.BasisActivation) else (1,)
+    values = by_function(calls, units)
+    which = np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(np.int64)
+    if isinstance(layer, nn.BasisActivation):
+        reach = 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]  # to see the tails too
+        xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
+        start, learned = layer._sample(xs, which, start=True), layer._sample(xs, which)
+    else:
+        reach = np.maximum(np.quantile(abs(values), 0.999, axis=1), 1)
+        xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
+        with no_grad():
+            start = learned = layer(tensor(xs)).numpy()
+    counts = [
+        np.histogram(row, _BINS, (-edge, edge))[0] for row, edge in zip(values[which], reach, strict=True)
+    ]
+    shared_by = (
+        "the layer" if len(values) == 1 else "each filter" if calls[0].ndim > len(units) + 1 else "each unit"
+    )
+    title = f"Layer {name}: {type(layer).__name__}" if name else type(layer).__name__
+    title += f", learned for {shared_by}" if isinstance(layer, nn.BasisActivation) else ", fixed"
+    histogram = (np.array(counts) / values.shape[1]).astype(np.float32)
+    no_epochs = np.zeros(0, np.int64), np.zeros((0, *xs.shape), np.float32)
+    return LayerShapes(title, np.array(len(values)), which, xs, start, learned, histogram, *no_epochs)
+
+
+def with_history(
+    now: Sequence[LayerShapes], former: Sequence[LayerShapes], epoch: int | None
+) -> list[LayerShapes]:
+    """`now`, carrying on the per-epoch curves of `former`. They are added as those of `epoch`, if given."""
+    result = []
+    for layer in now:
+        past = next(
+            (old for old in former if old.title == layer.title and np.array_equal(old.xs, layer.xs)), layer
+        )
+        epochs, curves = past.epochs, past.curves
+        if epoch is not None and epoch not in epochs:
+            epochs, curves = np.append(epochs, epoch), np.concatenate([curves, layer.learned[None]])
+        result.append(replace(layer, epochs=epochs, curves=curves))
+    return result
+
+
+def to_tensors(layers: Sequence[LayerShapes]) -> dict[str, Array]:
+    return {
+        f"{position}/{name}": np.frombuffer(value.encode(), np.uint8) if name == "title" else value
+        for position, layer in enumerate(layers)
+        for name, value in vars(layer).items()
+    }
+
+
+def from_tensors(tensors: Mapping[str, Array], source: Any) -> list[LayerShapes]:
+    groups = grouped(tensors)
+    try:
+        layers = [{f.name: groups[str(i)][f.name] for f in fields(LayerShapes)} for i in range(len(groups))]
+        return [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
+    except (KeyError, UnicodeDecodeError) as error:
+        raise ValueError(f"{source}: does not hold a run's activation shapes; it lacks {error}") from error

@@ -1,0 +1,54 @@
+"""Two-stage training: first with fixed activations, then with learned ones in their place."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.backend import Array
+from minigrad.data.dataset import Dataset, Split
+from minigrad.nn.module import check_counts
+from minigrad.optim.optimizers import Optimizer
+from minigrad.train.history import History
+from minigrad.train.loop import fit
+
+_PROBE_EXAMPLES, _PROBE_VALUES = 512, 1 << 19
+
+
+def fit_two_stages(
+    model: nn.Module,
+    data: Dataset,
+    optimizer: Callable[[list[nn.Parameter]], Optimizer],
+    epochs: tuple[int, int] = (10, 5),
+    *,
+    activation: Callable[..., nn.BasisActivation] = nn.Fourier,
+    hand_over: str = "fit",
+    train: str = "all",
+    **options: Any,
+) -> tuple[History, History]:
+    """`fit`, then `nn.swap_activations`, then `fit` again. The model is changed in place.
+
+    `optimizer(parameters)` makes each stage's optimiser. Stage 2 trains "all" parameters, or the
+    "activations" alone. `options` go to both calls of `fit`.
+    """
+    if train not in ("all", "activations"):
+        raise ValueError(f"fit_two_stages: train must be 'all' or 'activations', not {train!r}")
+    check_counts("fit_two_stages", **{f"epochs[{stage}]": epochs[stage] for stage in (0, 1)})
+    data = data.with_validation(options.get("validation", 0.1))
+    inputs = probe_inputs(data.train)
+    nn.swap_activations(
+        copy.deepcopy(model), activation, inputs[:2], hand_over=hand_over
+    )  # fail before stage 1
+
+    first = fit(model, data, optimizer(model.parameters()), epochs[0], title="stage 1", **options)
+    nn.swap_activations(model, activation, inputs, hand_over=hand_over)
+    parameters = model.parameters() if train == "all" else nn.activation_parameters(model)
+    return first, fit(model, data, optimizer(parameters), epochs[1], title="stage 2", **options)
+
+
+def probe_inputs(part: Split) -> Array:
+    """A fixed, random few hundred examples, or fewer large ones, to see what each layer receives."""
+    count = min(_PROBE_EXAMPLES, max(16, _PROBE_VALUES // part.inputs[0].size))
+    return part.inputs[np.random.default_rng(0).permutation(len(part))[:count]]

@@ -1,0 +1,92 @@
+"""A drawing of a small autodiff graph."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad.core.engine import grad
+from minigrad.core.tensor import Tensor
+from minigrad.viz.style import BLUE, DARK, LIGHT, ORANGE, as_text, figure_of, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_NODES = 60
+
+
+def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | None = None) -> Figure:
+    """The ops that made `y`, from left to right, each with its value and, for a scalar `y`, its gradient.
+
+    Call it before `backward`, which frees the graph. `names` labels tensors, as in {"x": x}.
+    """
+    if not y.parents:
+        raise ValueError(
+            "viz.graph: this tensor has no graph; draw it before backward(), or pass retain_graph=True"
+        )
+    depths = _depths(y)
+    differentiable = [node for node in depths if node.requires_grad] if y.size == 1 else []
+    gradients = (
+        dict(zip(differentiable, grad(y, differentiable, retain_graph=True), strict=True))
+        if differentiable
+        else {}
+    )
+    labels = {node: name for name, node in (names or {}).items()}
+
+    columns = defaultdict(list)
+    for node, depth in depths.items():
+        columns[depth].append(node)
+    places = {
+        n: (-depth, (len(nodes) - 1) / 2 - i) for depth, nodes in columns.items() for i, n in enumerate(nodes)
+    }
+    height = max(map(len, columns.values()))
+    ax = ax or new_figure(1.9 * len(columns), 1.1 * height + 0.8).subplots()
+    boxes = {}
+    for node, place in places.items():
+        title = " = ".join(filter(None, [labels.get(node), node.op])) or (
+            "input" if node.requires_grad else "constant"
+        )
+        lines = [
+            title,
+            f"value {_brief(node)}",
+            *([f"grad {_brief(gradients[node])}"] if node in gradients else []),
+        ]
+        colour = BLUE if node.op else ORANGE if node.requires_grad else LIGHT
+        box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": colour, "linewidth": 1.6}
+        boxes[node] = ax.text(
+            *place, as_text("\n".join(lines)), ha="center", va="center", fontsize=8, bbox=box
+        )
+    for node in places:
+        for position, parent in enumerate(node.parents):
+            bend = 0.3 * (depths[parent] - depths[node] > 1) + 0.15 * any(
+                p is parent for p in node.parents[:position]
+            )
+            arrow = {"arrowstyle": "-|>", "color": DARK, "connectionstyle": f"arc3,rad={bend}"}
+            ends = {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[node].get_bbox_patch()}
+            ax.annotate("", places[node], places[parent], arrowprops=arrow | ends)
+    ax.set(xlim=(0.5 - len(columns), 0.5), ylim=(-height / 2 - 0.35, height / 2 + 0.1))
+    ax.set_axis_off()
+    return figure_of(ax)
+
+
+def _depths(y: Tensor) -> dict[Tensor, int]:
+    """Each node's longest path to `y`, so that every arrow points to the right."""
+    depths, waiting = {y: 0}, [y]
+    for node in waiting:
+        for parent in node.parents:
+            if depths.get(parent, 0) <= depths[node]:
+                depths[parent] = depths[node] + 1
+                waiting.append(parent)
+        if len(depths) > _MOST_NODES:
+            raise ValueError(f"viz.graph: draws up to {_MOST_NODES} tensors, and this graph has more")
+    return depths
+
+
+def _brief(value: Tensor) -> str:
+    if value.size > 3 or value.ndim > 1:
+        return f"of shape {value.shape}"
+    return np.array2string(value.numpy(), separator=", ", formatter={"float_kind": "{:.3g}".format})

@@ -1,0 +1,94 @@
+"""Loss and error through training."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.train.folder import RunFolder
+from minigrad.train.history import History
+from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, figure_of, new_figure, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_PARTS = {"train": (BLUE, "training"), "validation": (ORANGE, "validation"), "test": (GREEN, "test")}
+
+
+def training(history: History | Sequence[History] | str | Path, ax: Any = None) -> Figure:
+    """Loss and error per epoch, with the boundary between stages and the chosen epoch marked.
+
+    Takes what `fit` or `fit_two_stages` returned, or a run folder. `ax` is a pair of axes for loss and
+    error, or one for the error alone. A regression has only the loss.
+    """
+    if isinstance(history, (str, Path)):
+        history = RunFolder(history).load_metrics().stages
+    stages = [history] if isinstance(history, History) else list(history)
+    classifying = any(
+        e.train_error is not None or e.test_error is not None for e in (stages[0].entering, *stages[0].epochs)
+    )
+    figures = ["loss", "error"] if classifying else ["loss"]
+    axes = np.ravel(new_figure(5.2 * len(figures), 3.8).subplots(1, len(figures)) if ax is None else ax)
+    for panel, figure in zip(axes, figures[-len(axes) :], strict=False):
+        _panel(panel, stages, figure)
+    return figure_of(axes[0])
+
+
+def _panel(ax: Axes, stages: Sequence[History], figure: str) -> None:
+    from matplotlib import ticker
+
+    starts = list(itertools.accumulate(map(len, stages), initial=0))
+    drawn: list[float] = []
+    for n, (stage, start) in enumerate(zip(stages, starts, strict=False)):
+        epochs = (
+            [stage.entering, *stage.epochs] if n else stage.epochs
+        )  # an untrained model would set the scale
+        for part, (colour, label) in _PARTS.items():
+            points = [
+                (start + e.epoch, y) for e in epochs if (y := getattr(e, f"{part}_{figure}")) is not None
+            ]
+            if points:
+                ax.plot(
+                    *zip(*points, strict=True), ".-", color=colour, markersize=4, label=None if n else label
+                )
+                drawn += [y for _, y in points]
+        if n:
+            ax.axvline(start, color=DARK, linestyle="--", linewidth=1)
+        if len(stages) > 1:
+            ax.text(
+                start + len(stage) / 2,
+                1.01,
+                f"stage {n + 1}",
+                ha="center",
+                va="bottom",
+                transform=ax.get_xaxis_transform(),
+            )
+    chosen = getattr(stages[-1].best, f"validation_{figure}")
+    if chosen is not None and stages[-1].epochs:
+        ax.plot(
+            starts[-2] + stages[-1].best.epoch,
+            chosen,
+            "o",
+            color=DARK,
+            fillstyle="none",
+            markersize=10,
+            label="chosen epoch",
+        )
+    if drawn and min(drawn) > 0 and max(drawn) > 5 * min(drawn):
+        ax.set_yscale("log")
+        ax.yaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if max(drawn) < 1e3 * min(drawn) else (1,))
+        )
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    ax.set(xlabel="epoch", ylabel="error (%)" if figure == "error" else "loss", xlim=(0, None))
+    ax.grid(axis="y", alpha=0.25)
+    if drawn:
+        ax.legend(frameon=False, fontsize=9)
+    tidy(ax)
