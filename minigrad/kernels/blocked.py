@@ -5,7 +5,7 @@ the input is kept for backward, which computes the basis again while the block i
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from minigrad.kernels import parallel
 from minigrad.kernels.memory import Backward, axes_by_stride, contiguous, inverse
 
 _WIDTH = 8192  # NumPy pays for each row that it starts, so short rows are laid side by side
+_TABLE = 1 << 17  # but no more of them than keeps the repeated weights within this many elements
 
 
 class Series(Protocol):
@@ -23,73 +24,91 @@ class Series(Protocol):
     def tables(self, weights: Array) -> Array:
         """The weights in the form that the other two use, with the columns still last."""
 
-    def values(self, x: Array, tables: Array) -> Array: ...
+    def values(self, x: Array, tables: Array, out: Array) -> Array:
+        """f(x), written into `out`."""
 
     def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
         """The gradient of x, and that of the weights summed over the rows; None if not wanted."""
 
 
+class _Layout:
+    """How to see an array like x as a matrix, one slab of its outermost axis at a time.
+
+    A slab is a view where the axes that share a function are outermost in memory, as behind a
+    convolution or a linear layer. Otherwise it is a copy, but never one of the whole array.
+    """
+
+    def __init__(self, x: Array, weights: Array) -> None:
+        own = [axis for axis in range(x.ndim) if weights.shape[axis] > 1]
+        shared = [axis for axis in range(x.ndim) if axis not in own and x.shape[axis] > 1]
+        single = [axis for axis in range(x.ndim) if x.shape[axis] == 1]
+        self.order = axes_by_stride(x, shared) + single + axes_by_stride(x, own)
+        self.shape = [x.shape[axis] for axis in self.order]
+        self.functions, basis = math.prod(weights.shape[:-1]), weights.shape[-1]
+        rows = x.size // self.functions
+        most = min(_WIDTH, _TABLE // basis) // self.functions
+        if len(shared) > 1:
+            self.fold, self.outer = _divisor(rows // self.shape[0], min(most, rows // 16)), self.shape
+        else:
+            self.fold = _divisor(rows, min(most, rows // 16))
+            self.outer = [rows // self.fold, self.fold, *self.shape[len(shared) :]]
+        self.width = self.functions * self.fold
+        self.strips = parallel.spans(self.width, 1, x, 2 * _WIDTH)
+        self.slabs = parallel.spans(self.outer[0], x.size // self.outer[0] // len(self.strips), x)
+
+    def empty(self, like: Array) -> Array:
+        return xp(like).empty(self.shape, like.dtype).transpose(inverse(self.order))
+
+    def blocks(self, slab: slice, *arrays: Array) -> Iterator[tuple[Any, ...]]:
+        """The columns of each block of this slab, and that block of each array. Those of `empty` are views."""
+        parts = [array.transpose(self.order).reshape(self.outer)[slab] for array in arrays]
+        matrices = [xp(part).ascontiguousarray(part).reshape(-1, self.width) for part in parts]
+        for columns in self.strips:
+            for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, parts[0]):
+                yield columns, *(matrix[rows, columns] for matrix in matrices)
+
+
 def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
-    module, basis = xp(x), weights.shape[-1]
-    own = [axis for axis in range(x.ndim) if weights.shape[axis] > 1]
-    shared = [axis for axis in range(x.ndim) if axis not in own]
-    order = axes_by_stride(x, shared) + axes_by_stride(x, own)
-    functions = math.prod(weights.shape[:-1])
-    fold = _fold(x.size // functions, functions)
-    shape = (x.size // functions // fold, functions * fold)
-
-    def as_matrix(array: Array) -> Array:
-        return contiguous(array.transpose(order)).reshape(shape)
-
-    def as_input(matrix: Array) -> Array:
-        return matrix.reshape([x.shape[axis] for axis in order]).transpose(inverse(order))
-
-    inputs = as_matrix(x)
-    tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, functions))
+    module, basis, layout = xp(x), weights.shape[-1], _Layout(x, weights)
+    order, fold = layout.order, layout.fold
+    tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, -1))
     tables = module.tile(tables, fold) if fold > 1 else tables
     scales = None if scale is None else module.tile(scale.transpose(order).reshape(-1), fold)
-    strips = parallel.spans(shape[1], 1, x, 2 * _WIDTH)
-    runs = parallel.spans(shape[0], strips[0].stop, x)
 
-    def scaled(rows: slice, columns: slice) -> Array:
-        return inputs[rows, columns] if scales is None else inputs[rows, columns] * scales[columns]
+    def scaled(block: Array, columns: slice) -> Array:
+        return block if scales is None else block * scales[columns]
 
-    def forward_block(block: tuple[slice, slice]) -> None:
-        y[block] = series.values(scaled(*block), tables[..., block[1]])
+    def forward_slab(slab: slice) -> None:
+        for columns, block, out in layout.blocks(slab, x, y):
+            series.values(scaled(block, columns), tables[..., columns], out)
 
-    y = module.empty(shape, x.dtype)
-    parallel.each(forward_block, [(rows, columns) for columns in strips for rows in runs], x)
+    y = layout.empty(x)
+    parallel.each(forward_slab, layout.slabs, x)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
-        grad = grad.transpose(order)
-        grad = (grad if not any(grad.strides) else contiguous(grad)).reshape(shape)  # a sum's is one number
-        dx = module.empty(shape, x.dtype) if wanted[0] else None
-        groups = [runs[part] for part in parallel.split(len(runs), -(-16 // len(strips)))]
-        dw = module.zeros((len(groups), basis, shape[1]), x.dtype) if wanted[1] else None
+        dx = layout.empty(x)
 
-        def backward_group(task: tuple[int, slice]) -> None:
-            k, columns = task
-            for rows in groups[k]:
-                slope, sums = series.gradients(
-                    scaled(rows, columns), tables[..., columns], grad[rows, columns], wanted
-                )
-                if dx is not None:
-                    dx[rows, columns] = slope if scales is None else slope * scales[columns]
-                if dw is not None:
-                    dw[k, :, columns] += sums
+        def backward_slabs(run: slice) -> Array:
+            total = module.zeros((basis, layout.width), x.dtype)
+            for slab in layout.slabs[run]:
+                for columns, block, g, out in layout.blocks(slab, x, grad, dx):
+                    slope, sums = series.gradients(scaled(block, columns), tables[..., columns], g, wanted)
+                    if wanted[0]:
+                        out[...] = scaled(slope, columns)
+                    if wanted[1]:
+                        total[:, columns] += sums
+            return total.reshape(basis, fold, -1).sum(1)
 
-        parallel.each(backward_group, [(k, columns) for columns in strips for k in range(len(groups))], x)
-        if dw is not None:
-            dw = dw.sum(0).reshape(basis, fold, functions).sum(1).T
-            dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])
-            dw = contiguous(dw.transpose(*inverse(order), x.ndim))
-        return None if dx is None else as_input(dx), dw
+        runs = parallel.split(len(layout.slabs), min(16, max(2, x.size // (8 * basis * layout.functions))))
+        dw = module.asarray(sum(parallel.each(backward_slabs, runs, x))).T
+        dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])
+        return dx, contiguous(dw.transpose(*inverse(order), x.ndim))
 
-    return as_input(y), backward
+    return y, backward
 
 
-def _fold(rows: int, width: int) -> int:
-    """How many rows to lay side by side: it must divide them, and leave enough to be worth the tables."""
-    counts = np.arange(1, max(1, min(_WIDTH // width, rows // 32)) + 1)
-    return int(counts[rows % counts == 0][-1])
+def _divisor(number: int, most: int) -> int:
+    """The largest divisor that is at most `most`, or 1."""
+    candidates = np.arange(1, max(most, 1) + 1)
+    return int(candidates[number % candidates == 0][-1])

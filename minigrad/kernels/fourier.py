@@ -34,8 +34,8 @@ class Fourier:
         module.multiply(out[0], rates, out=out[1])
         return out
 
-    def values(self, x: Array, tables: Array) -> Array:
-        return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0])
+    def values(self, x: Array, tables: Array, out: Any = None) -> Array:
+        return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0], out)
 
     def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
         clipped = x.clip(-self.edge, self.edge)
@@ -43,7 +43,8 @@ class Fourier:
         z = self._circle(clipped, tables)
         dx = dw = None
         if wanted[0]:
-            dx = _horner(z, tables[1]) * grad
+            dx = _horner(z, tables[1], clipped)
+            dx *= grad
             dx *= inside
         if wanted[1]:
             order = tables.shape[1] - 1
@@ -63,12 +64,12 @@ class Fourier:
         return z
 
 
-def _horner(z: Array, coefficients: Array) -> Array:
+def _horner(z: Array, coefficients: Array, out: Any = None) -> Array:
     total = z * coefficients[-1]
     for coefficient in coefficients[-2:0:-1]:
         total += coefficient
         total *= z
-    return total.real + coefficients[0].real.copy()
+    return xp(z).add(total.real, coefficients[0].real, out=out)
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,10 @@ class SmoothedFourier:
     def tables(self, weights: Array) -> Array:
         return self.series.tables(weights)
 
-    def values(self, x: Array, tables: Array) -> Array:
+    def values(self, x: Array, tables: Array, out: Array) -> Array:
         share, ends = self._blend(x)
-        return share * self.series.values(x, tables) + (1 - share) * self.series.values(ends, tables)
+        inner, outer = self.series.values(x, tables), self.series.values(ends, tables)
+        return xp(x).add(share * inner, (1 - share) * outer, out=out)
 
     def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
         share, ends = self._blend(x)

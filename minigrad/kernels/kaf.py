@@ -46,7 +46,8 @@ class Gaussians:
             count = points.stop - points.start
             first = -step * (count - 1) / 2
             reach = math.sqrt(exponent + first**2) - abs(first)
-            self.groups.append(_Group(points, float(dictionary[points].mean()), first, step, reach))
+            middle = float(dictionary[points].mean())
+            self.groups.append(_Group(points, middle, first, step if count > 1 else 0.0, reach))
             self.offsets[points] = first + step * np.arange(count)
 
     def tables(self, weights: Array) -> Array:  # (D, columns) -> (D, αⱼ or αⱼ·eⱼ, 1, columns)
@@ -54,14 +55,13 @@ class Gaussians:
         factors = like(np.stack([damping, damping * self.offsets], axis=1), weights)
         return factors[:, :, None, None] * weights[:, None, None]
 
-    def values(self, x: Array, tables: Array) -> Array:
-        y: Any = 0
+    def values(self, x: Array, tables: Array, out: Array) -> Array:
+        out[...] = 0
         for group in self.groups:
             _, envelope, ratio = self._factors(x, group)
             envelope *= _horner(ratio, tables[group.points, 0])
-            envelope += y
-            y = envelope
-        return y
+            out += envelope
+        return out
 
     def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
         dx = xp(x).zeros_like(x) if wanted[0] else None

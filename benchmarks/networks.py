@@ -1,0 +1,75 @@
+"""The networks that are timed, written once for any library with PyTorch's layer names."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Network:
+    batch: int
+    image: tuple[int, int, int]
+    channels: tuple[int | str, ...] = ()  # filters of each convolution; "pool" for a max-pooling
+    kernel: int = 5
+    pool: tuple[int, int] = (2, 2)  # size and stride
+    hidden: tuple[int, ...] = ()
+
+    def layers(self, nn: Any, activation: Callable[[int], Any]) -> list[Any]:
+        width, height, across = self.image
+        layers = []
+        for filters in self.channels:
+            if isinstance(filters, str):
+                layers.append(nn.MaxPool2d(*self.pool))
+                height, across = ((side - self.pool[0]) // self.pool[1] + 1 for side in (height, across))
+            else:
+                layers += [nn.Conv2d(width, filters, self.kernel, padding=self.kernel // 2), activation(filters)]
+                width = filters
+        layers.append(nn.Flatten())
+        width *= height * across
+        for units in self.hidden:
+            layers += [nn.Linear(width, units), activation(units)]
+            width = units
+        return [*layers, nn.Linear(width, 10)]
+
+
+NETWORKS = {
+    "cifar": Network(125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)),
+    "mlp": Network(250, (1, 28, 28), hidden=(2048, 2048, 2048)),
+    "mnist": Network(250, (1, 28, 28), (32, "pool", 64, "pool"), hidden=(2048, 2048, 2048)),
+    "wide": Network(64, (3, 40, 28), (64, "pool", 192, "pool"), pool=(3, 2), hidden=(512,)),
+    "deep": Network(96, (3, 24, 48), (48, "pool", 80, "pool", 160, "pool"), hidden=(1024,)),
+    "small": Network(32, (3, 36, 52), (32, "pool", 64, "pool", 64, "pool"), hidden=(256,)),
+    "vgg": Network(64, (3, 32, 32), (64, 64, "pool", 128, 128, "pool", 256, 256, "pool"), kernel=3, hidden=(512,)),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    network: str
+    activation: str = "relu"
+    target: float | None = None  # the most that our time ÷ PyTorch's should be
+    compiled: bool = False  # PyTorch's activations go through torch.compile
+    inference: bool = False  # one image, forward only
+
+
+ROWS = {
+    "cifar-relu": Row("CIFAR network, ReLU", "cifar", target=0.7),
+    "cifar-fourier": Row("CIFAR network, Fourier", "cifar", "fourier", 0.25),
+    "cifar-fourier-compiled": Row("CIFAR network, Fourier, compiled", "cifar", "fourier", 0.9, compiled=True),
+    "mlp-fourier": Row("MLP, Fourier", "mlp", "fourier", 0.8),
+    "mlp-kaf": Row("MLP, KAF", "mlp", "kaf", 0.4),
+    "wide-relu": Row("Wide 5×5 CNN, ReLU", "wide", target=1.0),
+    "deep-relu": Row("Deep 5×5 CNN, ReLU", "deep", target=1.0),
+    "small-relu": Row("Small 5×5 CNN, ReLU", "small", target=1.0),
+    "wide-fourier": Row("Wide 5×5 CNN, Fourier", "wide", "fourier", 0.4),
+    "deep-fourier": Row("Deep 5×5 CNN, Fourier", "deep", "fourier", 0.4),
+    "small-fourier": Row("Small 5×5 CNN, Fourier", "small", "fourier", 0.4),
+    "mnist-relu": Row("MNIST CNN, ReLU", "mnist"),
+    "mnist-fourier": Row("MNIST CNN, Fourier", "mnist", "fourier"),
+    "vgg-relu": Row("3×3 VGG-style, ReLU", "vgg"),
+    "mlp-fourier-compiled": Row("MLP, Fourier, compiled", "mlp", "fourier", compiled=True),
+    "mlp-kaf-compiled": Row("MLP, KAF, compiled", "mlp", "kaf", compiled=True),
+    "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
+    "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
+}

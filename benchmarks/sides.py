@@ -1,0 +1,120 @@
+"""One side of a comparison, in a process of its own: `python -m benchmarks.sides SIDE ROW FOLDER DTYPE`.
+
+It leaves its first loss and gradients in FOLDER, then times a turn of steps for each line that it reads.
+minigrad goes first, and leaves the weights and the batch for PyTorch.
+"""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.networks import NETWORKS, ROWS, Row
+
+Step = Callable[[], Any]
+SGD: dict[str, Any] = {"lr": 1e-3, "momentum": 0.9}
+
+
+def minigrad_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, Step]:
+    import minigrad as mg
+    from minigrad import functional as F
+    from minigrad import nn, optim
+
+    mg.manual_seed(0)
+    network = NETWORKS[row.network]
+    make: Any = {"relu": lambda units: nn.ReLU(), "fourier": nn.Fourier, "kaf": nn.KAF}[row.activation]
+    model = nn.Sequential(*network.layers(nn, make)).astype(dtype)
+    x = mg.randn(1 if row.inference else network.batch, *network.image, dtype=dtype)
+    labels = np.arange(len(x)) % 10
+    arrays: Any = {name: p.data for name, p in model.named_parameters()}
+    np.savez(folder / "start.npz", x=x.data, labels=labels, **arrays)
+    optimizer = optim.SGD(model.parameters(), **SGD)
+    return model, _stepper(row, model, optimizer, x, labels, F.cross_entropy, mg.no_grad)
+
+
+def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, Step]:
+    """PyTorch at its best: channels-last, ReLU in place, and the fused optimiser."""
+    import torch
+    from torch import nn
+
+    def fourier(x: Any, c: Any) -> Any:
+        t = x.clamp(-3, 3) * (math.pi / 4)
+        y = c[0]
+        for i in range(1, 6):
+            angle = i * t
+            y = y + c[i] * angle.cos() + c[5 + i] * angle.sin()
+        return y
+
+    def kaf(x: Any, alpha: Any) -> Any:  # point by point, which is faster than one broadcast
+        points = [-3 + 6 * j / 19 for j in range(20)]
+        return sum(a * (-(19**2) / 216 * (x - d) ** 2).exp() for a, d in zip(alpha, points, strict=True))
+
+    function, name, size = (kaf, "alpha", 20) if row.activation == "kaf" else (fourier, "coefficients", 11)
+    activate = torch.compile(function, dynamic=False) if row.compiled else function
+
+    class Learned(nn.Module):
+        def __init__(self, units: int) -> None:
+            super().__init__()
+            self.register_parameter(name, nn.Parameter(torch.empty(units, size)))
+
+        def forward(self, x: Any) -> Any:
+            weights = self.get_parameter(name).T.contiguous()
+            return activate(x, (weights[..., None, None] if x.ndim == 4 else weights).unbind())
+
+    make: Any = (lambda units: nn.ReLU(inplace=True)) if row.activation == "relu" else Learned
+    model: Any = nn.Sequential(*NETWORKS[row.network].layers(nn, make))
+    start = {key: torch.from_numpy(value) for key, value in np.load(folder / "start.npz").items()}
+    x, labels = start.pop("x").contiguous(memory_format=torch.channels_last), start.pop("labels")
+    model.to(getattr(torch, dtype)).load_state_dict(start)
+    model.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), fused=True, **SGD)
+    return model, _stepper(row, model, optimizer, x, labels, nn.functional.cross_entropy, torch.inference_mode)
+
+
+def _stepper(row: Row, model: Any, optimizer: Any, x: Any, labels: Any, loss: Any, no_grad: Any) -> Step:
+    def infer() -> Any:
+        with no_grad():
+            return model(x)
+
+    def train() -> Any:
+        optimizer.zero_grad()
+        value = loss(model(x), labels)
+        value.backward()
+        optimizer.step()
+        return value
+
+    return infer if row.inference else train
+
+
+def memory(field: str) -> float | None:
+    """Resident memory in MiB, now (VmRSS) or at its peak (VmHWM). Only Linux tells."""
+    status = Path("/proc/self/status")
+    return int(status.read_text().split(f"{field}:")[1].split()[0]) / 1024 if status.exists() else None
+
+
+def main(side: str, row: str, folder: str, dtype: str) -> None:
+    model, step = (minigrad_side if side == "minigrad" else pytorch_side)(ROWS[row], Path(folder), dtype)
+    before = memory("VmRSS")
+    results = {"output": step().detach().numpy()}
+    results |= {name: p.grad.numpy() for name, p in model.named_parameters() if p.grad is not None}
+    np.savez(Path(folder, f"{side}.npz"), **results)
+    del results
+    print("{}", flush=True)
+    for line in sys.stdin:
+        step()  # the other side has had the cache
+        times, began = [], time.perf_counter()
+        while len(times) < 2 or time.perf_counter() - began < float(line):
+            start = time.perf_counter()
+            step()
+            times.append(time.perf_counter() - start)
+        peak = memory("VmHWM")
+        print(json.dumps({"seconds": times, "peak_mib": peak and before and peak - before}), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,69 @@
+"""Timing a whole step against PyTorch: each side in its own process, in turns, on the same threads."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+SIDES = ("minigrad", "pytorch")
+
+
+def environment(threads: int) -> dict[str, str]:
+    """The same thread count for all, and OpenBLAS free to pick its best kernels for this CPU."""
+    kept = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    return kept | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
+
+
+@contextmanager
+def started(row: str, dtype: str, threads: int) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
+    """Both sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for the output and each gradient."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        workers = {}
+        for side in SIDES:
+            command = [sys.executable, "-m", "benchmarks.sides", side, row, folder, dtype]
+            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            workers[side] = stack.enter_context(subprocess.Popen(command, env=environment(threads), **pipes))
+            _reply(workers[side])
+        ours, theirs = (dict(np.load(Path(folder, f"{side}.npz"))) for side in SIDES)
+        yield workers, {k: float(np.linalg.norm(ours[k] - theirs[k]) / np.linalg.norm(theirs[k])) for k in ours | theirs}
+
+
+def check(row: str, threads: int) -> float:
+    """Both sides must give the same loss and gradients. In float32 near-ties in ReLU would blur that."""
+    with started(row, "float64", threads) as (_, differences):
+        worst = float(np.max(list(differences.values())))
+    if not worst < 1e-9:
+        raise RuntimeError(f"{row}: the two sides differ in float64: {differences}")
+    return worst
+
+
+def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any]:
+    """Each side's median time for a step in float32, and its peak memory."""
+    replies: dict[str, list[Any]] = {side: [] for side in SIDES}
+    with started(row, "float32", threads) as (workers, differences):
+        if not differences["output"] < 1e-4:
+            raise RuntimeError(f"{row}: the two sides' outputs differ by {differences['output']:.2g} in float32")
+        for _ in range(turns):
+            for side, worker in workers.items():
+                time.sleep(0.25)  # until the other side's idle threads stop spinning
+                print(seconds, file=worker.stdin, flush=True)
+                replies[side].append(_reply(worker))
+    ms = {side: 1e3 * statistics.median(t for turn in replies[side] for t in turn["seconds"]) for side in SIDES}
+    peaks = {side: replies[side][-1]["peak_mib"] for side in SIDES}
+    return {"ms": ms, "ratio": ms["minigrad"] / ms["pytorch"], "peak_mib": peaks}
+
+
+def _reply(worker: Any) -> Any:
+    line = worker.stdout.readline()
+    if not line:
+        raise RuntimeError(f"`{' '.join(worker.args[1:5])}` stopped; its error is above")
+    return json.loads(line)

@@ -1,0 +1,73 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad import nn
+from tests.helpers import assert_matches_twin
+
+
+def channels_last(array):
+    return np.ascontiguousarray(array.transpose(2, 3, 0, 1)).transpose(2, 3, 0, 1)
+
+
+@pytest.mark.parametrize("units", [(1,), (7,), (7, 23), (7, 23, 110), (1, 23, 1)])
+@pytest.mark.parametrize("layout", [np.asarray, channels_last])
+@pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
+def test_many_blocks_match_the_twin(units, layout, kind, rng):
+    x, scale = layout(2 * rng.standard_normal((11, 7, 23, 110), np.float32)), rng.uniform(0.5, 2, units)
+
+    def f(weights, x=x):
+        x = mg.Tensor(x)
+        if kind == "kaf":
+            return F.kaf(x * weights.mean(), weights, np.linspace(-3, 3, 5), 0.7, scale=scale)
+        return F.fourier(x * weights.mean(), weights, smoothing=0.5 * (kind == "smoothed"), scale=scale)
+
+    assert_matches_twin(f, [1 + rng.standard_normal((*units, 5), np.float32)])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", [1, 9, 50])
+def test_high_orders_stay_accurate(order, dtype, rng):
+    assert_matches_twin(
+        F.fourier,
+        [rng.uniform(-5, 5, (300, 3)).astype(dtype), rng.normal(size=(3, 2 * order + 1)).astype(dtype)],
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("size", "gamma"), [(20, 1.67), (20, 0.005), (20, 200), (200, 183), (200, 1), (2, 1)]
+)
+def test_any_bandwidth_stays_accurate_near_and_far(size, gamma, dtype, rng):
+    x = np.concatenate([np.linspace(-12, 12, 1201), [-1e4, 1e4, 300]]).astype(dtype)[:, None]
+    alpha = 30 * rng.normal(size=(1, size)).astype(dtype)
+    assert_matches_twin(lambda x, a: F.kaf(x, a, np.linspace(-3, 3, size), gamma), [x, alpha])
+
+
+class Powers(nn.BasisActivation):
+    def basis(self, x):
+        return [x**i for i in range(4)]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Fourier(96),
+        lambda: nn.Fourier(96, order=50),
+        lambda: nn.Fourier(96, smoothing=0.2),
+        lambda: nn.KAF(96),
+        lambda: nn.KAF(96, size=100),
+        lambda: Powers(96),
+    ],
+)
+def test_forward_and_backward_peak_below_four_inputs(make):
+    layer, x = make(), mg.randn(64, 96, 32, 32, requires_grad=True)
+    tracemalloc.start()
+    layer(x).sum().backward()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert x.grad.shape == x.shape
+    assert peak <= 4 * x.data.nbytes

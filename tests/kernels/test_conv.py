@@ -1,0 +1,103 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad.kernels import conv, im2col, spectral
+from minigrad.kernels.window import Slide
+from minigrad.ops.conv import plain_conv2d
+from minigrad.ops.fast import fast
+from tests.helpers import assert_close, assert_matches_twin, value_and_gradients, weights_for
+
+
+@st.composite
+def slides(draw, most_stride=1):
+    kernel, dilation = draw(st.integers(1, 5)), draw(st.integers(1, 2))
+    padding = draw(st.integers(0, 6))
+    size = max(1, dilation * (kernel - 1) + 1 - 2 * padding) + draw(st.integers(0, 9))
+    return Slide(size, kernel, draw(st.integers(1, most_stride)), padding, dilation)
+
+
+def check(kernel, rows, cols, dtype, groups=1):
+    rng = np.random.default_rng(0)
+    shapes = [(2, 3 * groups, rows.size, cols.size), (2 * groups, 3, rows.kernel, cols.kernel), (2 * groups,)]
+    twin = partial(plain_conv2d, rows=rows, cols=cols, groups=groups)
+    assert_matches_twin(
+        lambda *xs: fast("conv2d", kernel, twin, xs), [rng.normal(size=s).astype(dtype) for s in shapes]
+    )
+
+
+dtypes = st.sampled_from([np.float32, np.float64])
+
+
+@settings(max_examples=60)
+@given(slides(), slides(), dtypes)
+def test_spectral_matches_the_twin(rows, cols, dtype):
+    check(partial(spectral.conv2d, rows=rows, cols=cols), rows, cols, dtype)
+
+
+@settings(max_examples=60)
+@given(slides(), slides(), st.integers(0, 5), st.integers(1, 5), dtypes)
+def test_tiles_match_the_twin(rows, cols, down, across, dtype):
+    def tile(slide, side):
+        return Slide(side + slide.span - 1, slide.kernel, dilation=slide.dilation) if side else slide
+
+    check(
+        partial(conv.tiled, rows=rows, cols=cols, tile=(tile(rows, down), tile(cols, across))),
+        rows,
+        cols,
+        dtype,
+    )
+
+
+@settings(max_examples=60)
+@given(slides(3), slides(3), st.integers(1, 3), dtypes)
+def test_im2col_matches_the_twin(rows, cols, groups, dtype):
+    check(partial(im2col.conv2d, rows=rows, cols=cols, groups=groups), rows, cols, dtype, groups)
+
+
+def test_the_choice_follows_the_work():
+    def choice(batch, channels, filters, size, kernel):
+        return conv.choose_tile(batch, channels, filters, *[Slide(size, kernel, padding=kernel // 2)] * 2)
+
+    assert choice(125, 3, 96, 32, 5) is None
+    assert choice(125, 96, 128, 15, 1) is None
+    assert choice(1, 96, 128, 15, 5) is None
+    assert choice(125, 96, 128, 15, 5)[0].size == 15
+    assert choice(4, 32, 32, 320, 5)[0].size < 64
+
+
+@pytest.mark.parametrize(
+    ("x", "weight", "options"),
+    [
+        ((40, 32, 15, 11), (48, 32, 5, 5), {"padding": 2}),
+        ((2, 24, 130, 110), (24, 24, 5, 5), {"padding": (2, 1)}),
+        ((70, 3, 32, 40), (96, 3, 5, 5), {"padding": 2}),
+        ((30, 32, 33, 20), (16, 8, 3, 2), {"padding": 1, "stride": (2, 1), "groups": 4, "dilation": (1, 2)}),
+    ],
+)
+def test_sizes_that_take_many_blocks_agree_with_pytorch(x, weight, options, rng, torch):
+    arrays = [rng.standard_normal(shape, np.float32) for shape in (x, weight, weight[:1])]
+    leaves = [torch.tensor(a, requires_grad=True) for a in arrays]
+    y = torch.nn.functional.conv2d(*leaves, **options)
+    y.backward(torch.tensor(weights_for(y.detach().numpy())))
+    ours = value_and_gradients(partial(F.conv2d, **options), arrays)
+    for got, wanted in zip(ours, [y.detach(), *(t.grad for t in leaves)], strict=True):
+        assert_close(got, wanted.numpy())
+
+
+def test_the_output_lies_channels_last_and_activations_keep_it_so():
+    y = F.conv2d(mg.randn(4, 2, 9, 9), mg.randn(6, 2, 3, 3))
+    for z in (y, F.relu(y), F.tanh(y), F.dropout(y), F.max_pool2d(y, 2), F.fourier(y, mg.randn(6, 5))):
+        assert z.data.transpose(2, 3, 0, 1).flags.c_contiguous
+
+
+def test_a_nan_stays_in_its_own_image(rng):
+    x = rng.standard_normal((40, 32, 15, 15), np.float32)
+    x[3, 0, 0, 0] = np.nan
+    y = F.conv2d(x, mg.randn(48, 32, 5, 5), padding=2).numpy()
+    assert np.isnan(y).any((1, 2, 3)).nonzero()[0].tolist() == [3]

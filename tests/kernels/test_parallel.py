@@ -1,0 +1,87 @@
+import threading
+import time
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad import nn
+from minigrad.kernels import parallel
+
+LIKE = np.zeros(1)
+needs_blas_control = pytest.mark.skipif(not parallel._blas(), reason="threadpoolctl cannot steer this BLAS")
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+@needs_blas_control
+@pytest.mark.parametrize("limit", [1, 3])
+def test_the_users_thread_limit_is_kept_and_given_back(limit):
+    def work(_):
+        time.sleep(0.002)
+        return threading.get_ident()
+
+    with threadpool_limits(limit):
+        before = blas_threads()
+        assert len(set(parallel.each(work, range(40), LIKE))) <= limit
+        assert blas_threads() == before
+
+
+def test_an_error_in_any_block_reaches_the_caller_and_leaves_blas_as_it_was():
+    before = blas_threads()
+    with pytest.raises(ZeroDivisionError):
+        parallel.each(lambda i: 1 / (i - 30), range(60), LIKE)
+    assert blas_threads() == before
+    assert parallel.each(lambda i: i * i, range(50), LIKE) == [i * i for i in range(50)]
+
+
+def network():
+    first = [nn.Conv2d(3, 32, 5, padding=2), nn.Fourier(32), nn.MaxPool2d(3, 2)]
+    second = [
+        nn.Conv2d(32, 32, 5, padding=2),
+        nn.KAF(32),
+        nn.MaxPool2d(2),
+        nn.Flatten(),
+        nn.Linear(32 * 49, 10),
+    ]
+    return nn.Sequential(*first, *second)
+
+
+def gradients(model, loss):
+    return [g.numpy().tobytes() for g in mg.grad(loss, model.parameters())]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_step_repeats_bit_for_bit(threads):
+    model, x = network(), mg.randn(48, 3, 32, 32)
+    with threadpool_limits(threads):
+        runs = [gradients(model, F.square(model(x)).mean()) for _ in range(3)]
+    assert runs[0] == runs[1] == runs[2]
+
+
+def test_two_live_graphs_share_no_scratch_memory():
+    model, batches = network(), [mg.randn(48, 3, 32, 32) for _ in range(2)]
+    alone = [gradients(model, F.square(model(x)).mean()) for x in batches]
+    losses = [F.square(model(x)).mean() for x in batches]
+    assert [gradients(model, loss) for loss in losses] == alone
+
+
+def test_user_threads_can_train_side_by_side():
+    model, x, results = network(), mg.randn(24, 3, 32, 32), []
+    expected, before = mg.grad(model(x).sum(), model.parameters()), blas_threads()
+    threads = [
+        threading.Thread(target=lambda: results.append(mg.grad(model(x).sum(), model.parameters())))
+        for _ in range(3)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(results) == 3 and blas_threads() == before
+    for result in results:
+        for ours, theirs in zip(result, expected, strict=True):
+            np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-4 * abs(theirs.numpy()).max())
