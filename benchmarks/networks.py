@@ -22,7 +22,10 @@ class Network:
                 layers.append(nn.MaxPool2d(*self.pool))
                 height, across = ((side - self.pool[0]) // self.pool[1] + 1 for side in (height, across))
             else:
-                layers += [nn.Conv2d(width, filters, self.kernel, padding=self.kernel // 2), activation(filters)]
+                layers += [
+                    nn.Conv2d(width, filters, self.kernel, padding=self.kernel // 2),
+                    activation(filters),
+                ]
                 width = filters
         layers.append(nn.Flatten())
         width *= height * across
@@ -33,13 +36,17 @@ class Network:
 
 
 NETWORKS = {
-    "cifar": Network(125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)),
+    "cifar": Network(
+        125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)
+    ),
     "mlp": Network(250, (1, 28, 28), hidden=(2048, 2048, 2048)),
     "mnist": Network(250, (1, 28, 28), (32, "pool", 64, "pool"), hidden=(2048, 2048, 2048)),
     "wide": Network(64, (3, 40, 28), (64, "pool", 192, "pool"), pool=(3, 2), hidden=(512,)),
     "deep": Network(96, (3, 24, 48), (48, "pool", 80, "pool", 160, "pool"), hidden=(1024,)),
     "small": Network(32, (3, 36, 52), (32, "pool", 64, "pool", 64, "pool"), hidden=(256,)),
-    "vgg": Network(64, (3, 32, 32), (64, 64, "pool", 128, 128, "pool", 256, 256, "pool"), kernel=3, hidden=(512,)),
+    "vgg": Network(
+        64, (3, 32, 32), (64, 64, "pool", 128, 128, "pool", 256, 256, "pool"), kernel=3, hidden=(512,)
+    ),
 }
 
 

@@ -73,7 +73,9 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
     model.to(getattr(torch, dtype)).load_state_dict(start)
     model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), fused=True, **SGD)
-    return model, _stepper(row, model, optimizer, x, labels, nn.functional.cross_entropy, torch.inference_mode)
+    return model, _stepper(
+        row, model, optimizer, x, labels, nn.functional.cross_entropy, torch.inference_mode
+    )
 
 
 def _stepper(row: Row, model: Any, optimizer: Any, x: Any, labels: Any, loss: Any, no_grad: Any) -> Step:

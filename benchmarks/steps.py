@@ -34,7 +34,13 @@ def started(row: str, dtype: str, threads: int) -> Iterator[tuple[dict[str, Any]
             workers[side] = stack.enter_context(subprocess.Popen(command, env=environment(threads), **pipes))
             _reply(workers[side])
         ours, theirs = (dict(np.load(Path(folder, f"{side}.npz"))) for side in SIDES)
-        yield workers, {k: float(np.linalg.norm(ours[k] - theirs[k]) / np.linalg.norm(theirs[k])) for k in ours | theirs}
+        yield (
+            workers,
+            {
+                k: float(np.linalg.norm(ours[k] - theirs[k]) / np.linalg.norm(theirs[k]))
+                for k in ours | theirs
+            },
+        )
 
 
 def check(row: str, threads: int) -> float:
@@ -51,13 +57,17 @@ def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any
     replies: dict[str, list[Any]] = {side: [] for side in SIDES}
     with started(row, "float32", threads) as (workers, differences):
         if not differences["output"] < 1e-4:
-            raise RuntimeError(f"{row}: the two sides' outputs differ by {differences['output']:.2g} in float32")
+            raise RuntimeError(
+                f"{row}: the two sides' outputs differ by {differences['output']:.2g} in float32"
+            )
         for _ in range(turns):
             for side, worker in workers.items():
                 time.sleep(0.25)  # until the other side's idle threads stop spinning
                 print(seconds, file=worker.stdin, flush=True)
                 replies[side].append(_reply(worker))
-    ms = {side: 1e3 * statistics.median(t for turn in replies[side] for t in turn["seconds"]) for side in SIDES}
+    ms = {
+        side: 1e3 * statistics.median(t for turn in replies[side] for t in turn["seconds"]) for side in SIDES
+    }
     peaks = {side: replies[side][-1]["peak_mib"] for side in SIDES}
     return {"ms": ms, "ratio": ms["minigrad"] / ms["pytorch"], "peak_mib": peaks}
 

@@ -27,8 +27,10 @@ class Series(Protocol):
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         """f(x), written into `out`."""
 
-    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
-        """The gradient of x, and that of the weights summed over the rows; None if not wanted."""
+    def gradients(
+        self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
+    ) -> tuple[Any, Any]:
+        """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
 
 
 class _Layout:
@@ -92,8 +94,10 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> t
         def backward_slabs(run: slice) -> Array:
             total = module.zeros((basis, layout.width), x.dtype)
             for slab in layout.slabs[run]:
-                for columns, block, g, out in layout.blocks(slab, x, grad, dx):
-                    slope, sums = series.gradients(scaled(block, columns), tables[..., columns], g, wanted)
+                for columns, block, value, g, out in layout.blocks(slab, x, y, grad, dx):
+                    slope, sums = series.gradients(
+                        scaled(block, columns), value, tables[..., columns], g, wanted
+                    )
                     if wanted[0]:
                         out[...] = scaled(slope, columns)
                     if wanted[1]:

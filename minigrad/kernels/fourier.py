@@ -37,7 +37,9 @@ class Fourier:
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
         return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0], out)
 
-    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
+    def gradients(
+        self, x: Array, y: Any, tables: Array, grad: Array, wanted: Sequence[bool]
+    ) -> tuple[Any, Any]:
         clipped = x.clip(-self.edge, self.edge)
         inside = clipped == x
         z = self._circle(clipped, tables)
@@ -92,15 +94,17 @@ class SmoothedFourier:
         inner, outer = self.series.values(x, tables), self.series.values(ends, tables)
         return xp(x).add(share * inner, (1 - share) * outer, out=out)
 
-    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
+    def gradients(
+        self, x: Array, y: Any, tables: Array, grad: Array, wanted: Sequence[bool]
+    ) -> tuple[Any, Any]:
         share, ends = self._blend(x)
-        dx, dw = self.series.gradients(x, tables, grad * share, wanted)
+        dx, dw = self.series.gradients(x, None, tables, grad * share, wanted)
         if wanted[0]:
             ramp = (self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)
             gap = self.series.values(x, tables) - self.series.values(ends, tables)
             dx -= grad * gap * xp(x).sign(x) * (ramp == share) / (2 * self.smoothing)
         if wanted[1]:
-            dw += self.series.gradients(ends, tables, grad * (1 - share), [False, True])[1]
+            dw += self.series.gradients(ends, None, tables, grad * (1 - share), [False, True])[1]
         return dx, dw
 
     def _blend(self, x: Array) -> tuple[Array, Array]:

@@ -2,14 +2,14 @@
 
 The columns repeat each pixel KH·KW times, so they are made for a few rows of the output at a time,
 used while in cache, and made again in backward. They are copied from a (C, H, W, N) form of the
-input, where a run of neighbours is long even with one channel. A last row of ones carries the bias.
+input, where a run of neighbours is long even with one channel.
 """
 
 from collections.abc import Sequence
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.memory import Backward, contiguous, swap_layout
+from minigrad.kernels.memory import Backward, column_sums, contiguous, swap_layout
 from minigrad.kernels.window import Slide, shifted
 
 _BLOCK = 1 << 19  # elements of columns and output together
@@ -19,43 +19,40 @@ def conv2d(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
 ) -> tuple[Array, Backward]:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
-    module, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
-    taps = weight[0].size
-    padded = _padded(x, rows, cols)
-    matrix = module.concatenate([weight.reshape(filters, taps), bias[:, None]], axis=1)
-    matrix = matrix.reshape(groups, filters // groups, taps + 1)
+    module, batch, filters = xp(x), len(x), len(weight)
+    matrix = weight.reshape(groups, filters // groups, -1)
+    taps = matrix.shape[2]
+    windows = _windows(x, rows, cols, groups)
     blocks = _blocks(rows.out, cols.out, batch * (groups * taps + filters), x)
 
-    def columns(block: tuple[slice, slice]) -> Array:  # (groups, taps + 1, positions)
-        windows = module.lib.stride_tricks.as_strided(
-            padded,
-            (groups, channels // groups, rows.kernel, cols.kernel, rows.out, cols.out, batch),
-            _window_strides(padded, channels // groups, rows, cols),
-        )[..., block[0], block[1], :]
-        out = module.empty((groups, taps + 1, windows[0, 0, 0, 0].size), x.dtype)
-        out[:, :taps].reshape(windows.shape)[...] = windows
-        out[:, taps] = 1
-        return out
+    def columns(block: tuple[slice, slice]) -> Array:  # (groups, taps, positions)
+        return module.ascontiguousarray(windows[..., block[0], block[1], :]).reshape(groups, taps, -1)
 
     def by_group(images: Array) -> Array:  # (h, w, N, O) -> (groups, positions, O/groups), a view
         return images.reshape(-1, groups, filters // groups).swapaxes(0, 1)
 
-    y = module.empty((rows.out, cols.out, batch, filters), x.dtype)
-    parallel.each(
-        lambda b: module.matmul(columns(b).swapaxes(1, 2), matrix.swapaxes(1, 2), out=by_group(y[b])),
-        blocks,
-        x,
-    )
+    def forward_block(block: tuple[slice, slice]) -> None:
+        module.matmul(columns(block).swapaxes(1, 2), matrix.swapaxes(1, 2), out=by_group(y[block]))
+        y[block] += biases
+
+    y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
+    parallel.each(forward_block, blocks, x)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         grad = contiguous(swap_layout(grad))
         dx = swap_layout(_input_gradient(grad, weight, rows, cols, groups)) if wanted[0] else None
         if not (wanted[1] or wanted[2]):
             return dx, None, None
-        runs = [blocks[run] for run in parallel.split(len(blocks), 16)]  # bounds the partial sums held
-        total = sum(parallel.each(lambda run: sum(columns(b) @ by_group(grad[b]) for b in run), runs, x))
-        total = module.swapaxes(total, 1, 2).reshape(filters, taps + 1)
-        return dx, contiguous(total[:, :taps]).reshape(weight.shape), total[:, taps].copy()
+
+        def sums(run: slice) -> tuple[Array, Array]:
+            dw, db = module.zeros_like(matrix), module.zeros_like(biases)
+            for block in blocks[run]:
+                dw += by_group(grad[block]).swapaxes(1, 2) @ columns(block).swapaxes(1, 2)
+                db += column_sums(grad[block].reshape(-1, db.size)).reshape(db.shape)
+            return dw, db
+
+        dws, dbs = zip(*parallel.each(sums, parallel.split(len(blocks), 16), x), strict=True)
+        return dx, sum(dws[1:], dws[0]).reshape(weight.shape), sum(dbs[1:], dbs[0]).sum(0)
 
     return swap_layout(y), backward
 
@@ -69,20 +66,24 @@ def _blocks(height: int, width: int, pixel_size: int, like: Array) -> list[tuple
     ]
 
 
-def _padded(x: Array, rows: Slide, cols: Slide) -> Array:
-    """(N, C, H, W) -> (C, H, W, N), with zeros around."""
-    (batch, channels, height, width), top, left = x.shape, rows.padding, cols.padding
-    out = xp(x).zeros((channels, height + 2 * top, width + 2 * left, batch), x.dtype)
-    inside, source = out[:, top : top + height, left : left + width], x.transpose(1, 2, 3, 0)
+def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:
+    """A view (groups, C/groups, KH, KW, H', W', N) of a padded (C, H, W, N) copy."""
+    module, (batch, channels, height, width), top, left = xp(x), x.shape, rows.padding, cols.padding
+    padded = module.zeros((channels, height + 2 * top, width + 2 * left, batch), x.dtype)
+    inside, source = padded[:, top : top + height, left : left + width], x.transpose(1, 2, 3, 0)
     runs = parallel.spans(height, channels * width * batch, x)
-    parallel.each(lambda s: xp(x).copyto(inside[:, s], source[:, s]), runs, x)
-    return out
-
-
-def _window_strides(padded: Array, per_group: int, rows: Slide, cols: Slide) -> tuple[int, ...]:
-    channel, down, across, image = padded.strides
-    taps = (down * rows.dilation, across * cols.dilation)
-    return (channel * per_group, channel, *taps, down * rows.stride, across * cols.stride, image)
+    parallel.each(lambda s: module.copyto(inside[:, s], source[:, s]), runs, x)
+    plane, down, across, image = padded.strides
+    axes = [
+        (groups, plane * channels // groups),
+        (channels // groups, plane),
+        (rows.kernel, down * rows.dilation),
+        (cols.kernel, across * cols.dilation),
+        (rows.out, down * rows.stride),
+        (cols.out, across * cols.stride),
+        (batch, image),
+    ]
+    return module.lib.stride_tricks.as_strided(padded, *zip(*axes, strict=True))
 
 
 def _input_gradient(grad: Array, weight: Array, rows: Slide, cols: Slide, groups: int) -> Array:

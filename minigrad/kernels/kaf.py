@@ -1,19 +1,22 @@
-"""A mix of Gaussians from two exponentials per group of neighbours.
+"""A mix of Gaussians from two exponentials.
 
-Measure x and the dictionary from the middle of an evenly spaced group, in units of 1/√γ, as t and
-eⱼ = e₀ + j·δ. Then each Gaussian is the one before times a common ratio:
+Measure x from the middle point of an evenly spaced dictionary, in units of 1/√γ, as t. The points
+then lie at j·δ, and each Gaussian is its neighbour times a common ratio:
 
-    exp(-(t - eⱼ)²) = exp(t·(2e₀ - t)) · rʲ · exp(-eⱼ²),        r = exp(2δt)
+    exp(-(t - jδ)²) = exp(-t²) · rʲ · exp(-j²δ²),        r = exp(2δt)
 
-The last factor is a constant that joins αⱼ, which leaves a polynomial in r for Horner's rule. The
-first two factors are tiny and huge by turns, so groups are narrow and t is clipped, and neither can
-overflow or sink into the slow denormal numbers. Beyond the clip a group gives 0, where its Gaussians
-are below 1e-10 in float32 and 1e-190 in float64. An uneven dictionary gets groups of one point.
+The last factor is a constant that joins αⱼ. That leaves a polynomial in r for the points above the
+middle, and one in 1/r for those below, both for Horner's rule.
+
+Far out the first factor is tiny and the second huge. So t is clipped before either can overflow or
+sink into the slow denormal numbers, and a wide dictionary is cut into groups, each with its own
+middle. Beyond the clip a group gives 0, where its Gaussians are below 2e-8 in float32 and 1e-160 in
+float64. An uneven dictionary gets groups of one point.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,89 +24,92 @@ from minigrad.backend import Array, like, xp
 from minigrad.kernels import parallel
 from minigrad.kernels.memory import column_sums
 
-_HALF_WIDTH = 1.9  # of a group, in units of 1/√γ
-
-
-class _Group(NamedTuple):
-    points: slice
-    middle: float
-    first: float  # e₀
-    step: float  # δ
-    reach: float  # the clip on t
+_HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
 
 
 class Gaussians:
     def __init__(self, dictionary: Array, gamma: float, dtype: Any) -> None:
-        self.root = math.sqrt(gamma)
+        self.dictionary, self.root, count = dictionary, math.sqrt(gamma), len(dictionary)
+        self.reach = math.sqrt(0.8 * -math.log(np.finfo(dtype).tiny))  # the clip on t
         gaps = np.diff(dictionary)
-        tolerance = 4 * np.finfo(dtype).eps * abs(dictionary).max()
-        even = len(gaps) > 0 and np.ptp(gaps) <= tolerance and gaps[0] != 0
-        step = self.root * float(gaps.mean()) if even else 0.0
-        most = int(2 * _HALF_WIDTH / abs(step)) + 1 if even else 1
-        exponent = 0.8 * -math.log(np.finfo(dtype).tiny)  # the first factor stays above exp(-exponent)
-        self.groups, self.offsets = [], np.empty(len(dictionary))
-        for points in parallel.split(len(dictionary), -(-len(dictionary) // most)):
-            count = points.stop - points.start
-            first = -step * (count - 1) / 2
-            reach = math.sqrt(exponent + first**2) - abs(first)
-            middle = float(dictionary[points].mean())
-            self.groups.append(_Group(points, middle, first, step if count > 1 else 0.0, reach))
-            self.offsets[points] = first + step * np.arange(count)
+        even = count > 1 and gaps[0] != 0 and np.ptp(gaps) <= 4 * np.finfo(dtype).eps * abs(dictionary).max()
+        step = self.root * float(gaps.mean()) if even else math.inf
+        most = 2 * int(_HALF_WIDTH / abs(step)) + 1
+        self.step = step if most > 1 else 0.0  # δ
+        self.groups = [range(count)[run] for run in parallel.split(count, -(-count // most))]
+        offsets = self.step * np.concatenate([np.arange(len(g)) - len(g) // 2 for g in self.groups])
+        self.damping = np.exp(-(offsets**2))
+        self.centre, self.far = float(dictionary.mean()), float(np.ptp(dictionary)) + self.reach / self.root
 
-    def tables(self, weights: Array) -> Array:  # (D, columns) -> (D, αⱼ or αⱼ·eⱼ, 1, columns)
-        damping = np.exp(-(self.offsets**2))
-        factors = like(np.stack([damping, damping * self.offsets], axis=1), weights)
-        return factors[:, :, None, None] * weights[:, None, None]
+    def tables(self, weights: Array) -> Array:
+        """(D, columns) -> (2, D, columns): αⱼ and αⱼ·(dⱼ - centre), each times exp(-j²δ²)."""
+        factors = np.stack([self.damping, self.damping * (self.dictionary - self.centre)])
+        return like(factors[:, :, None], weights) * weights
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         out[...] = 0
         for group in self.groups:
-            _, envelope, ratio = self._factors(x, group)
-            envelope *= _horner(ratio, tables[group.points, 0])
+            envelope, ratios = self._factors(x, group)
+            envelope *= _polynomial(ratios, tables[0], group)
             out += envelope
         return out
 
-    def gradients(self, x: Array, tables: Array, grad: Array, wanted: Sequence[bool]) -> tuple[Any, Any]:
-        dx = xp(x).zeros_like(x) if wanted[0] else None
-        dw = xp(x).empty((len(tables), x.shape[1]), x.dtype) if wanted[1] else None
+    def gradients(
+        self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
+    ) -> tuple[Any, Any]:
+        """df/dx = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·y), with x and dⱼ measured from the dictionary's centre."""
+        dx, dw = None, xp(x).zeros(tables.shape[1:], x.dtype)
+        if wanted[0]:
+            dx = (self.centre - x).clip(-self.far, self.far)  # y is 0 out there, but ∞·0 is not
+            dx *= y
         for group in self.groups:
-            t, envelope, ratio = self._factors(x, group)
-            envelope *= grad
-            if dx is not None:  # df/dx = 2√γ·Σⱼ αⱼ·(eⱼ - t)·κⱼ
-                t *= _horner(ratio, tables[group.points, 0])
-                t -= _horner(ratio, tables[group.points, 1])
-                t *= envelope
-                dx += t
-            if dw is not None:
-                dw[group.points.start] = column_sums(envelope)
-                for j in range(group.points.start + 1, group.points.stop):
-                    envelope *= ratio
-                    dw[j] = column_sums(envelope)
+            envelope, ratios = self._factors(x, group)
+            if dx is not None:
+                dx += envelope * _polynomial(ratios, tables[1], group)
+            if wanted[1]:
+                envelope *= grad
+                dw[_middle(group)] = column_sums(envelope)
+                for ratio, points in zip(ratios, _sides(group), strict=True):
+                    power = None
+                    for j in points:
+                        power = xp(x).multiply(envelope if power is None else power, ratio, out=power)
+                        dw[j] = column_sums(power)
         if dx is not None:
-            dx *= -2 * self.root
-        if dw is not None:
-            dw *= like(np.exp(-(self.offsets**2))[:, None], x)
-        return dx, dw
+            dx *= grad
+            dx *= 2 * self.root**2
+        return dx, dw * like(self.damping[:, None], x)
 
-    def _factors(self, x: Array, group: _Group) -> tuple[Array, Array, Array]:
-        """t, the first factor, and r."""
-        unclipped = x - group.middle
-        unclipped *= self.root
-        t = unclipped.clip(-group.reach, group.reach)
-        envelope = 2 * group.first - t
+    def _factors(self, x: Array, group: range) -> tuple[Array, tuple[Array, Array]]:
+        """exp(-t²), and r with 1/r."""
+        module = xp(x)
+        scratch = x - float(self.dictionary[_middle(group)])
+        scratch *= self.root
+        t = scratch.clip(-self.reach, self.reach)
+        envelope = -t
         envelope *= t
-        xp(x).exp(envelope, out=envelope)
-        envelope *= t == unclipped
-        ratio = xp(x).multiply(t, 2 * group.step, out=unclipped)
-        return t, envelope, xp(x).exp(ratio, out=ratio)
+        module.exp(envelope, out=envelope)
+        envelope *= t == scratch
+        ratio = module.exp(module.multiply(t, 2 * self.step, out=scratch), out=scratch)
+        return envelope, (ratio, 1 / ratio)
 
 
-def _horner(ratio: Array, coefficients: Array) -> Array:
-    if len(coefficients) == 1:
-        return coefficients[0]
-    total = ratio * coefficients[-1]
-    for coefficient in coefficients[-2:0:-1]:
-        total += coefficient
-        total *= ratio
-    total += coefficients[0]
+def _middle(group: range) -> int:
+    return group[len(group) // 2]
+
+
+def _sides(group: range) -> tuple[range, range]:
+    """The points above the middle and those below, each from the middle outwards."""
+    return range(_middle(group) + 1, group.stop), range(_middle(group) - 1, group.start - 1, -1)
+
+
+def _polynomial(ratios: Sequence[Array], coefficients: Array, group: range) -> Array:
+    total = coefficients[_middle(group)]
+    for ratio, points in zip(ratios, _sides(group), strict=True):
+        if points:
+            side = ratio * coefficients[points[-1]]
+            for j in points[-2::-1]:
+                side += coefficients[j]
+                side *= ratio
+            side += total
+            total = side
     return total

@@ -3,19 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
 
 # What a kernel returns beside its value: (gradient, which inputs want one) -> a gradient or None each.
 Backward: TypeAlias = Callable[[Array, Sequence[bool]], Sequence[Array | None]]
-
-# glibc hands a freed block of 128 KiB or more back to the system, so each scratch array would be
-# faulted in anew, which triples the time of a blocked kernel. It raises that threshold by itself to
-# the largest block freed so far, up to 32 MiB. This frees such a block, without ever touching it.
-# MALLOC_* settings of the user's switch the adjustment off, and other allocators ignore it.
-np.empty(31 << 20, np.uint8)
 
 
 def swap_layout(images: Array) -> Array:

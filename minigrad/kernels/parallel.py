@@ -22,12 +22,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from minigrad.backend import Array, xp
+from minigrad.kernels.allocator import keep_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BLOCK = 1 << 17  # elements: enough that threads rarely wait for the GIL, few enough to stay in cache
 _GPU_BLOCK = 1 << 25  # a GPU wants few, large calls; this only bounds the scratch memory
+# NumPy copies rows that are shorter than its buffer before it works on them, which our blocks do not need.
+_UFUNC_BUFFER = 1024
 _MOST_THREADS = 16  # beyond this they would queue for the GIL
 _SMALL_PRODUCT = 1 << 22  # multiplications that one core does in the time it takes to wake another
 
@@ -76,6 +79,7 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], like: Array) -> 
     queue = iter(range(len(items)))
 
     def drain() -> None:
+        np.setbufsize(_UFUNC_BUFFER)  # this thread's copy of the context ends with the call
         try:
             for position in queue:
                 results[position] = work(items[position])
@@ -84,12 +88,13 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], like: Array) -> 
                 pass
 
     try:
+        keep_freed_memory()
         with _blas_on_one_thread():
             count = min(_lent, _MOST_THREADS, len(items)) - 1
             pool = _helpers(os.getpid())
             helpers = [pool.submit(contextvars.copy_context().run, drain) for _ in range(count)]
             try:
-                drain()
+                contextvars.copy_context().run(drain)
             finally:
                 for helper in helpers:
                     if not helper.cancel():
@@ -113,10 +118,11 @@ def split(count: int, parts: int) -> list[slice]:
 def matmul(a: Array, b: Array) -> Array:
     """`a @ b` for two matrices, with the longer side of the result split among the threads."""
     (rows, inner), columns = a.shape, b.shape[1]
-    if xp(a) is not np or rows * inner * columns < _SMALL_PRODUCT // 16:
+    work = max(rows, 16) * inner * columns  # with few rows, the time goes into reading b
+    if xp(a) is not np or work < _SMALL_PRODUCT // 16:
         return a @ b
     out = np.empty((rows, columns), np.result_type(a, b))
-    parts = max(1, min(thread_count(), _MOST_THREADS, rows * inner * columns // _SMALL_PRODUCT))
+    parts = max(1, min(thread_count(), _MOST_THREADS, work // _SMALL_PRODUCT))
     if rows > columns:
         each(lambda s: np.matmul(a[s], b, out=out[s]), split(rows, parts), a)
     else:

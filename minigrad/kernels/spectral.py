@@ -24,6 +24,8 @@ from minigrad.kernels import parallel
 from minigrad.kernels.memory import Backward, contiguous, swap_layout
 from minigrad.kernels.window import Slide
 
+_STRIP = 900_000  # multiplications
+
 
 class Matrices(NamedTuple):
     """The transforms for a grid of P × Q frequencies, of which F = P//2 + 1 rows are kept."""
@@ -69,49 +71,75 @@ def _matrices(rows: Slide, cols: Slide, dtype: Any, module: Any) -> Matrices:
 
 
 def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
-    """x is (N, C, H, W), weight (O, C, KH, KW) and bias (O,). The stride is 1."""
-    module, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
-    m = _matrices(rows, cols, x.dtype, module)
-    kept = range(len(m.filters))
-    taps = contiguous(weight.reshape(filters, channels, -1).transpose(2, 1, 0)).reshape(
-        -1, channels * filters
-    )
-    x_rows = parallel.matmul(m.down, contiguous(swap_layout(x)).reshape(rows.size, -1))
-    x_rows = x_rows.reshape(len(kept), 2 * cols.size, batch * channels)
-    y_rows = module.empty((len(kept), 2 * cols.out, batch * filters), x.dtype)
+    """x is (N, C, H, W), weight (O, C, KH, KW) and bias (O,). The stride is 1.
 
-    def spectra(f: int) -> tuple[Array, Array]:  # one row of frequencies: (3Q, N, C) and (3Q, C, O)
-        images = (m.across @ x_rows[f]).reshape(-1, batch, channels)
-        return images, (m.filters[f] @ taps).reshape(-1, channels, filters)
+    Between the two transforms down the image, each row of frequencies is on its own. It is one task
+    for a thread, and its large spectra are made again in backward, not kept.
+    """
+    module, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
+    m, area = _matrices(rows, cols, x.dtype, module), grid(rows) * grid(cols)
+    kept = len(m.filters)
+    taps = contiguous(weight.reshape(filters, channels, -1).T).reshape(-1, channels * filters)
+    x_rows = _apply_to_all(m.down, contiguous(swap_layout(x))).reshape(kept, 2 * cols.size, -1)
+    y_rows = module.empty((kept, 2 * cols.out, batch * filters), x.dtype)
+
+    def spectra(f: int) -> tuple[Array, Array]:  # (3Q, N, C) and (3Q, C, O)
+        images = _apply(m.across, x_rows[f]).reshape(-1, batch, channels)
+        return images, _apply(m.filters[f], taps).reshape(-1, channels, filters)
 
     def forward_row(f: int) -> None:
         images, kernels = spectra(f)
-        module.matmul(m.across_back, (images @ kernels).reshape(-1, batch * filters), out=y_rows[f])
+        _apply(m.across_back, images @ kernels, y_rows[f])
 
-    parallel.each(forward_row, kept, x)
+    parallel.each(forward_row, range(kept), x)
     # A constant has only the frequency 0, so the bias goes in there, on far fewer elements.
-    y_rows[0, : cols.out].reshape(-1, filters)[...] += bias * (grid(rows) * grid(cols))
-    y = parallel.matmul(m.down_back, y_rows.reshape(2 * len(kept), -1))
+    y_rows[0, : cols.out].reshape(-1, filters)[...] += bias * area
+    y = _apply_to_all(m.down_back, y_rows).reshape(rows.out, cols.out, batch, filters)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
-        g_rows = parallel.matmul(m.down_back.T, contiguous(swap_layout(grad)).reshape(rows.out, -1))
-        g_rows = g_rows.reshape(len(kept), 2 * cols.out, batch * filters)
+        g_rows = _apply_to_all(m.down_back.T, contiguous(swap_layout(grad))).reshape(kept, 2 * cols.out, -1)
         dx_rows = module.empty_like(x_rows)
 
         def backward_row(f: int) -> Any:
             images, kernels = spectra(f)
-            g = (m.across_back.T @ g_rows[f]).reshape(-1, batch, filters)
+            g = _apply(m.across_back.T, g_rows[f]).reshape(-1, batch, filters)
             if wanted[0]:
-                module.matmul(m.across.T, (g @ kernels.swapaxes(1, 2)).reshape(len(g), -1), out=dx_rows[f])
-            return m.filters[f].T @ (images.swapaxes(1, 2) @ g).reshape(len(g), -1) if wanted[1] else 0
+                _apply(m.across.T, g @ kernels.swapaxes(1, 2), dx_rows[f])
+            return _apply(m.filters[f].T, images.swapaxes(1, 2) @ g) if wanted[1] else 0
 
-        d_taps: Any = sum(parallel.each(backward_row, kept, grad))
+        d_taps: Any = sum(parallel.each(backward_row, range(kept), grad))
         dx = dw = None
         if wanted[0]:
-            dx = parallel.matmul(m.down.T, dx_rows.reshape(2 * len(kept), -1))
-            dx = swap_layout(dx.reshape(rows.size, cols.size, batch, channels))
+            dx = swap_layout(_apply_to_all(m.down.T, dx_rows).reshape(rows.size, cols.size, batch, channels))
         if wanted[1]:
-            dw = contiguous(d_taps.reshape(-1, channels, filters).transpose(2, 1, 0)).reshape(weight.shape)
-        return dx, dw, g_rows[0, : cols.out].reshape(-1, filters).sum(0) * (grid(rows) * grid(cols))
+            dw = contiguous(d_taps.reshape(-1, channels, filters).T).reshape(weight.shape)
+        return dx, dw, g_rows[0, : cols.out].reshape(-1, filters).sum(0) * area
 
-    return swap_layout(y.reshape(rows.out, cols.out, batch, filters)), backward
+    return swap_layout(y), backward
+
+
+def _apply(matrix: Array, array: Array, out: Any = None) -> Array:
+    """A small matrix times the leading axes of a long array, in strips that stay in the nearest cache.
+
+    OpenBLAS also has a path for products this small that does not copy its operands first.
+    """
+    module, wide = xp(array), array.reshape(matrix.shape[1], -1)
+    out = module.empty((len(matrix), wide.shape[1]), array.dtype) if out is None else out
+    strip = max(_STRIP // matrix.size // 64, 4) * 64
+    count = wide.shape[1] // strip if module is np else 0
+    if count:
+        source, target = (
+            a[:, : count * strip].reshape(len(a), count, strip).swapaxes(0, 1) for a in (wide, out)
+        )
+        np.matmul(matrix, source, out=target)
+    out[:, count * strip :] = matrix @ wide[:, count * strip :]
+    return out
+
+
+def _apply_to_all(matrix: Array, array: Array) -> Array:
+    """The same, shared among the threads."""
+    wide = array.reshape(matrix.shape[1], -1)
+    out = xp(array).empty((len(matrix), wide.shape[1]), array.dtype)
+    runs = parallel.spans(wide.shape[1], len(wide), array, 2 * parallel.BLOCK)
+    parallel.each(lambda run: _apply(matrix, wide[:, run], out[:, run]), runs, array)
+    return out

@@ -83,7 +83,7 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
         ax.plot(xs, layer.start[i], color=DARK, linestyle="--", linewidth=1, label="starting shape", zorder=3)
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="learned shape")
     outside = 1 - float(shares.sum())
-    notes = [f"#{layer.functions[i]}"] * int(layer.count > 1) + [f"{outside:.0%} of inputs outside"] * (
+    notes = [f"#{layer.functions[i]}"] * int(layer.count > 1) + [f"{outside:.0%} off the axis"] * (
         outside >= 0.01
     )
     ax.set_title(", ".join(notes), fontsize=7, loc="left", pad=2, color=DARK)
