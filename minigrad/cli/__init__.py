@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from minigrad._version import __version__
 from minigrad.backend import DeviceError
-from minigrad.cli import plot, train
+from minigrad.cli import plot, predict, train
 from minigrad.train.loop import TrainingDiverged
 
 __all__ = ["main"]
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="minigrad", description="Train networks that learn their own activation functions.")
     parser.add_argument("--version", action="version", version=f"minigrad {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in (train, plot):
+    for command in (train, plot, predict):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

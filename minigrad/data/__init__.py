@@ -2,7 +2,8 @@
 
 from minigrad.data.batches import augment, batches
 from minigrad.data.dataset import Dataset, Split, from_arrays
+from minigrad.data.download import fetch
 from minigrad.data.loading import load
 from minigrad.data.preprocess import Preprocessor
 
-__all__ = ["Dataset", "Preprocessor", "Split", "augment", "batches", "from_arrays", "load"]
+__all__ = ["Dataset", "Preprocessor", "Split", "augment", "batches", "fetch", "from_arrays", "load"]

@@ -1,0 +1,156 @@
+"""What the readers share: telling the parts of a data set apart, and checking pixels and labels."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.data.dataset import MAX_CLASSES
+from minigrad.data.sources import File
+
+_ROLES = {
+    "train": r"train",
+    "test": r"(?<![a-z])(test|t10k)",
+    "validation": r"(?<![a-z])val(id|idation)?(?![a-z])",
+}
+
+
+@dataclass
+class Part:
+    """Labelled images from one file or folder."""
+
+    role: str | None  # "train", "validation" or "test"; None if nothing says
+    file: File
+    images: Array  # uint8 (N, C, H, W)
+    labels: Array  # whole numbers, or class names
+
+
+@dataclass
+class Reading:
+    parts: list[Part] = field(default_factory=list)
+    classes: Sequence[str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Candidate:
+    """A data set that a reader has seen, but not yet read."""
+
+    root: tuple[str, ...]
+    first: File
+    read: Callable[[], Reading]
+
+
+def role_of(name: str) -> str | None:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    roles = [role for role, pattern in _ROLES.items() if re.search(pattern, words)]
+    return roles[0] if len(roles) == 1 else None
+
+
+def file_role(file: File) -> str | None:
+    """From the file's name or, failing that, the nearest folder's."""
+    return next(filter(None, map(role_of, reversed(file.parts))), None)
+
+
+def candidates(files: Iterable[File], read: Callable[[list[File]], Reading]) -> list[Candidate]:
+    """One for each folder. Folders such as train/ and test/ count as part of the one above."""
+    groups = defaultdict(list)
+    for file in files:
+        depth = next((i for i, name in enumerate(file.parts) if role_of(name)), len(file.parts) - 1)
+        groups[file.parts[:depth]].append(file)
+    return [Candidate(root, group[0], lambda g=group: read(g)) for root, group in groups.items()]  # type: ignore[misc]
+
+
+def as_images(array: Array, file: File, notes: list[str]) -> Array:
+    """uint8 (N, C, H, W) from flat rows, grey images, or colour images with the channels first or last."""
+    if not array.size:
+        raise file.error(f"holds no images: its shape is {array.shape}")
+    array = as_pixels(array, file, notes)
+    if array.ndim == 2:
+        return _unflatten(array, file, notes)
+    if array.ndim == 3:
+        return array[:, None]
+    first, last = (array.ndim == 4 and array.shape[axis] in (1, 3) for axis in (1, -1))
+    if first == last and not (first and array.shape[1] == 1 == array.shape[3]):
+        raise file.error(
+            f"has shape {array.shape}, where exactly one of the second and last axes must be 1 or 3 channels"
+        )
+    return array if first else array.transpose(0, 3, 1, 2)
+
+
+def as_pixels(array: Array, file: File, notes: list[str]) -> Array:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise file.error("holds pixels that are not numbers")
+    low, high = float(array.min()), float(array.max())
+    if low < 0 or high > 255:
+        raise file.error(
+            f"holds pixels from {low:g} to {high:g}, but they must be 0 to 255, or 0 to 1. "
+            "For other numbers use minigrad.data.from_arrays"
+        )
+    if array.dtype.kind == "b" or (high <= 1 and array.dtype.kind == "f" and (array % 1).any()):
+        notes.append(f"{file.label}: pixels from 0 to 1 were scaled to 0 to 255")
+        array = array * 255.0
+    return np.rint(array).astype(np.uint8)
+
+
+def image_side(pixels: int, channels: int) -> int | None:
+    side = math.isqrt(max(pixels, 0) // channels)
+    return side if side > 1 and channels * side * side == pixels else None
+
+
+def _unflatten(rows: Array, file: File, notes: list[str]) -> Array:
+    if side := image_side(rows.shape[1], 1):
+        return rows.reshape(-1, 1, side, side)
+    if not (side := image_side(rows.shape[1], 3)):
+        raise file.error(
+            f"has {rows.shape[1]} pixels a row, which is no square grey or colour image. "
+            "For tables and other shapes use minigrad.data.from_arrays"
+        )
+    orders = {
+        "plane by plane": rows.reshape(-1, 3, side, side),
+        "pixel by pixel": rows.reshape(-1, side, side, 3).transpose(0, 3, 1, 2),
+    }
+    roughness = {
+        name: sum(abs(np.diff(images[:200].astype(np.int16), axis=axis)).mean() for axis in (2, 3))
+        for name, images in orders.items()
+    }
+    order = (
+        "pixel by pixel"
+        if roughness["pixel by pixel"] < 0.95 * roughness["plane by plane"]
+        else "plane by plane"
+    )
+    notes.append(f"{file.label}: colours were read {order}, judged by which order gives smoother pictures")
+    return orders[order]
+
+
+def as_labels(array: Array, file: File) -> Array:
+    """A vector of whole numbers from 0 up, or of class names. A column and one-hot rows will do."""
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    elif array.ndim == 2 and array.size and array.dtype.kind in "biuf":
+        if not (((array == 1).sum(1) == 1) & ((array != 0).sum(1) == 1)).all():
+            raise file.error(f"holds labels of shape {array.shape} that are not one-hot")
+        array = array.argmax(1)
+    if array.ndim != 1 or array.dtype.kind not in "biufUS":
+        raise file.error(f"holds {array.dtype} of shape {array.shape}, which are no labels")
+    if array.dtype.kind in "US":
+        return np.array([text(name) for name in array.tolist()], str)
+    with np.errstate(invalid="ignore"):
+        numbers = array.astype(np.float64)
+        wrong = ~((numbers >= 0) & (numbers < MAX_CLASSES) & (numbers == np.rint(numbers)))
+    if wrong.any():
+        raise file.error(
+            f"example {wrong.argmax() + 1} has the label {array[wrong.argmax()]}, "
+            f"but labels must be whole numbers from 0 to {MAX_CLASSES - 1:,}, or names"
+        )
+    return array.astype(np.int64)
+
+
+def text(value: object) -> str:
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)

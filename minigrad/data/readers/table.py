@@ -1,0 +1,242 @@
+"""CSV with one image a row, as Kaggle has MNIST, in the many ways that people and spreadsheets save it."""
+
+import csv
+import re
+from collections import Counter
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.data.readers.parts import (
+    Candidate,
+    Part,
+    Reading,
+    as_images,
+    as_labels,
+    candidates,
+    file_role,
+    image_side,
+)
+from minigrad.data.sources import File
+
+_LABEL_NAME = re.compile(
+    r"(class[ _]?)?(labels?|class(es)?|targets?|y|digits?|category|character)", re.IGNORECASE
+)
+_INDEX_NAME = re.compile(r"|unnamed: 0|id|index|image_?id|row", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_PEEK = 1 << 18  # bytes that tell a table of pixels from other text
+_FEWEST_PIXELS = 16
+
+
+def find(files: list[File], any_table: bool = False) -> list[Candidate]:
+    def is_table(file: File) -> bool:
+        if any_table and (len(files) == 1 or re.search(r"\.[ct]sv(\.gz)?$", file.name.lower())):
+            return True
+        lines = _decode(file.read(_PEEK)).splitlines()[:50]
+        rows = (re.split(r'["\s]*[,;|\s]["\s]*', line) for line in lines)
+        return any(len(row) >= _FEWEST_PIXELS and sum(map(_is_number, row)) > 0.8 * len(row) for row in rows)
+
+    return candidates((file for file in files if file.kind == "text" and is_table(file)), _read)
+
+
+def _read(files: list[File]) -> Reading:
+    reading = Reading()
+    for file in files:
+        table = _Table(file, reading.notes)
+        column, pixels = table.columns()
+        if column is not None:
+            images = as_images(table.numbers(pixels), file, reading.notes)
+            reading.parts.append(Part(file_role(file), file, images, table.labels(column)))
+        elif file_role(file) == "test" and len(files) > 1:
+            reading.notes.append(f"{file.label}: has no labels, so it is not used")
+        else:
+            raise file.error(f"has no label column: its {len(pixels)} columns are all the pixels of an image")
+    return reading
+
+
+class _Table:
+    """The rows of a file, without title, header, comments and empty lines."""
+
+    def __init__(self, file: File, notes: list[str]) -> None:
+        self.file = file
+        lines = enumerate(re.split(r"\r\n?|\n", _decode(file.read()).replace("\xa0", " ").rstrip("\x1a")), 1)
+        self.rows = {n: line for n, line in lines if line.strip(' \t,;|"')}
+        if not self.rows:
+            raise file.error("holds no rows")
+        sample = list(self.rows.values())[:50]
+        self.separator = next(
+            (s for s in "\t;|," if sum(line.count(s) for line in sample) > max(map(len, sample)) / 40), None
+        )
+        self.header: list[str] = []
+        for number, line in list(self.rows.items()):  # all that comes before the first row of numbers
+            cells = self.cells(line)
+            if self._is_data(cells):
+                break
+            self.header = cells if len(cells) > 2 and sum(map(bool, cells)) > len(cells) / 2 else self.header
+            del self.rows[number]
+        self._drop_remarks(notes)
+        if not self.rows:
+            raise file.error(
+                "holds no rows of numbers; a table needs a label and the pixels of one image in each row"
+            )
+        self.width = self._width()
+
+    def cells(self, line: str) -> list[str]:
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.separator)]
+        try:
+            return [
+                cell.strip()
+                for cell in next(csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True))
+            ]
+        except csv.Error as error:
+            raise self.file.error(f"has a line that is not CSV ({error})") from error
+
+    def _is_data(self, cells: list[str]) -> bool:
+        numbers = [cell for cell in cells if _is_number(cell)]
+        if len(numbers) < max(4, len(cells) / 2) or any(_LABEL_NAME.fullmatch(cell) for cell in cells):
+            return False
+        counting = [[str(i) for i in range(start, start + len(numbers))] for start in (0, 1)]
+        return bool(self.header) or numbers not in counting  # pandas numbers the columns that have no name
+
+    def _drop_remarks(self, notes: list[str]) -> None:
+        """Comments, a header that comes again, and a last line of words."""
+        last = max(self.rows, default=0)
+        for number, line in list(self.rows.items()):
+            if line.lstrip().startswith("#") or (not line[:1].isdigit() and self.cells(line) == self.header):
+                del self.rows[number]
+            elif (
+                number == last
+                and len(filled := list(filter(None, self.cells(line)))) < 3
+                and " " in filled[0]
+            ):
+                notes.append(f"{self.file.label}: the last line, {filled[0]!r}, is no image and was skipped")
+                del self.rows[number]
+
+    def _width(self) -> int:
+        """The number of columns, without empty ones at the end. All rows must agree."""
+        ending = f" \t{self.separator or ''}"
+        widths = {}
+        for number, line in self.rows.items():
+            line = re.sub(r'(.""){1,99}$', "", line) if line.endswith('""') else line
+            self.rows[number] = line = line.rstrip(ending)
+            widths[number] = (
+                line.count(self.separator) + 1
+                if self.separator and '"' not in line
+                else len(self.cells(line))
+            )
+        while self.header and not self.header[-1]:
+            self.header.pop()
+        width = Counter(widths.values()).most_common(1)[0][0]
+        if len(self.header) == width - 1 and self.header[0]:  # R leaves out the name of its row numbers
+            self.header.insert(0, "")
+        width = len(self.header) or width
+        for number, count in widths.items():
+            if count != width:
+                cut = "; the file may be cut short" if number == max(widths) and count < width else ""
+                raise self.file.error(
+                    f"line {number} has {count} values, but {width} columns are expected{cut}"
+                )
+        return width
+
+    def columns(self) -> tuple[int | None, list[int]]:
+        """The label's column, if there is one, and those of the pixels."""
+        names = self.header or ["?"] * self.width
+        rest = [i for i in range(self.width) if not _INDEX_NAME.fullmatch(names[i])]
+        named = [i for i in rest if _LABEL_NAME.fullmatch(names[i])]
+        if len(named) > 1:
+            raise self.file.error(
+                f"has the columns {' and '.join(repr(names[i]) for i in named)}; keep one as the label"
+            )
+        if not named and _fills_image(len(rest)):
+            return None, rest
+        if not named and _fills_image(len(rest) - 2) and self._counts_rows(rest[0]):
+            rest = rest[1:]
+        if not _fills_image(len(rest) - 1):
+            raise self.file.error(
+                f"has {len(rest)} columns, which is not a label and a square grey or colour image. "
+                "For tables and other shapes use minigrad.data.from_arrays"
+            )
+        column = named[0] if named else self._label_at_either_end(rest)
+        return column, [i for i in rest if i != column]
+
+    def _counts_rows(self, column: int) -> bool:
+        return any(self.texts(column) == [str(i + start) for i in range(len(self.rows))] for start in (0, 1))
+
+    def _label_at_either_end(self, columns: list[int]) -> int:
+        """The end whose name is the odd one out or, failing that, whose values look like classes."""
+        ends = columns[0], columns[-1]
+        stems = [re.sub(r"\d+", "", name) for name in self.header or [""] * self.width]
+        tests = [
+            lambda end: stems[end] != stems[columns[1]],
+            lambda end: not any(map(_is_number, self.texts(end))),
+            lambda end: _looks_like_classes(self.numbers([end])[:, 0]),
+        ]
+        for test in tests:
+            if len(passing := [end for end in ends if test(end)]) == 1:
+                return passing[0]
+        raise self.file.error(
+            "the label could be in the first or the last column; add a header that names one 'label'"
+        )
+
+    def texts(self, column: int) -> list[str]:
+        return [cell.strip() for cell in self._load([column], str)[:, 0].tolist()]
+
+    def labels(self, column: int) -> Array:
+        texts = self.texts(column)
+        for number, value in zip(self.rows, texts, strict=True):
+            if value.lower() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"):
+                raise self.file.error(f"line {number} has no label, but {value!r}")
+        numeric = sum(map(_is_number, texts)) > 0.9 * len(texts)  # then a stray word is a slip, and no class
+        return as_labels(self.numbers([column])[:, 0] if numeric else np.array(texts), self.file)
+
+    def numbers(self, columns: list[int]) -> Array:
+        try:
+            values = self._load(columns, np.float32)
+            if np.isfinite(values).all():
+                return values
+        except ValueError:
+            pass
+        return np.array([self._slowly(number, columns) for number in self.rows], np.float32)
+
+    def _load(self, columns: list[int], dtype: type) -> Array:
+        lines = list(self.rows.values())
+        if self.separator is None or any(
+            '"' in line for line in lines
+        ):  # quotes may hide spaces or separators
+            return np.array([[cells[i] for i in columns] for cells in map(self.cells, lines)]).astype(dtype)
+        return np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, usecols=columns, ndmin=2)
+
+    def _slowly(self, number: int, columns: list[int]) -> Array:
+        """One row, with decimal commas, or with an error that says where."""
+        cells = self.cells(self.rows[number])
+        for i in columns:
+            if not _is_number(cells[i]) or not abs(float(cells[i].replace(",", "."))) < 1e30:
+                raise self.file.error(
+                    f"line {number}, column {i + 1} holds {cells[i]!r}, which is not a number"
+                )
+        return np.array([cells[i].replace(",", ".") for i in columns], np.float32)
+
+
+def _looks_like_classes(values: Array) -> bool:
+    """A few small whole numbers, none of which dominates. An image's corner is blank, or takes any value."""
+    kinds, counts = np.unique(values, return_counts=True)
+    small = kinds.min() >= 0 and kinds.max() < min(max(10, 1.5 * len(kinds)), 100) and not (kinds % 1).any()
+    return bool(small and len(kinds) > 1 and counts.max() < 0.9 * len(values))
+
+
+def _fills_image(pixels: int) -> bool:
+    return bool(image_side(pixels, 1) or image_side(pixels, 3))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def _decode(content: bytes) -> str:
+    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return content.decode("utf-16", "replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
