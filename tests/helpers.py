@@ -1,8 +1,11 @@
 """What several test files share."""
 
+import re
+
 import numpy as np
 
 import minigrad as mg
+from minigrad.train.tensor_files import load_tensors
 
 TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-4}
 
@@ -55,3 +58,11 @@ TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
 
 def tiny_recipe(**changes):
     return mg.train.load_recipe().updated(TINY).updated({k.replace("__", "."): v for k, v in changes.items()})
+
+
+def outcome(folder):
+    """All that a run's files say, without its timings."""
+    tensors = [load_tensors(folder / f"{name}.safetensors")[0] for name in ("shapes", "preprocessing")]
+    metrics = re.sub(r'"seconds": [^,\n]*', "", (folder / "metrics.json").read_text("utf-8"))
+    arrays = [{name: array.tobytes() for name, array in file.items()} for file in tensors]
+    return (folder / "model.safetensors").read_bytes(), metrics, arrays

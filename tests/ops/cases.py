@@ -8,6 +8,8 @@ import operator
 
 import numpy as np
 
+import minigrad as mg
+from minigrad import backend
 from minigrad import functional as F
 
 CASES = {}
@@ -256,8 +258,6 @@ def linear(rng, torch):
 
 @case
 def dropout(rng, torch):
-    from minigrad import backend
-
     def ours(x):
         with backend.seeded(0):
             return F.dropout(x, 0.3)
@@ -272,7 +272,9 @@ def batch_norm(rng, torch):
     running = [rng.normal(size=2), rng.random(2) + 0.5]
 
     def ours(x, weight, bias):
-        return F.batch_norm(x, *(type(x)(r.astype(x.dtype)) for r in running), weight, bias, training)
+        return F.batch_norm(
+            x, *(mg.tensor(r, dtype=x.dtype, device=x.device) for r in running), weight, bias, training
+        )
 
     def theirs(x, weight, bias):
         return torch.nn.functional.batch_norm(

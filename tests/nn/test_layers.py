@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import minigrad as mg
+from minigrad import nn
+from tests.helpers import assert_close, leaf, weights_for
+
+# name: (arguments for a width, whether it takes images). Those that PyTorch has take the same there.
+LAYERS = {
+    "Linear": (lambda c: (c, 3), False),
+    "Conv2d": (lambda c: (c, 2, (2, 3), (2, 1), (0, 2)), True),
+    "MaxPool2d": (lambda c: (3, 2, 1), True),
+    "AvgPool2d": (lambda c: ((2, 3), 2, 1), True),
+    "BatchNorm1d": (lambda c: (c,), False),
+    "BatchNorm2d": (lambda c: (c, 1e-3, 0.3), True),
+    "Softmax": (lambda c: (1,), True),
+    "LeakyReLU": (lambda c: (0.2,), True),
+    "ELU": (lambda c: (0.7,), True),
+    **dict.fromkeys(
+        ["Flatten", "Identity", "ReLU", "Tanh", "Sigmoid", "SiLU", "Softplus"], (lambda c: (), True)
+    ),
+    "Dropout": (lambda c: (0.3,), True),
+    "Fourier": (lambda c: (c, 2), True),
+    "KAF": (lambda c: (c, 5), False),
+}
+sizes = st.tuples(st.integers(3, 4), st.integers(1, 3), st.integers(2, 4), st.integers(2, 4))
+
+
+def make(library, name, shape):
+    arguments, images = LAYERS[name]
+    return getattr(library, name)(*arguments(shape[1])), np.random.default_rng(shape).normal(
+        size=shape if images else shape[:2]
+    )
+
+
+def test_no_public_layer_lacks_a_gradient_check():
+    modules = {
+        name
+        for name in nn.__all__
+        if isinstance(getattr(nn, name), type) and issubclass(getattr(nn, name), nn.Module)
+    }
+    assert modules - set(LAYERS) == {
+        "Module",
+        "Activation",
+        "BasisActivation",
+        "Sequential",
+        "CrossEntropyLoss",
+        "MSELoss",
+    }
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@settings(max_examples=5)
+@given(shape=sizes)
+def test_first_and_second_derivatives_pass_gradcheck(name, shape):
+    layer, x = make(nn, name, shape)
+    assert mg.gradcheck(lambda x, *_: layer(x), [leaf(x), *layer.parameters()], order=2, max_size=20)
+
+
+@given(shape=sizes)
+def test_the_losses_pass_gradcheck(shape):
+    x = np.random.default_rng(shape).normal(size=shape[:2])
+    assert mg.gradcheck(nn.CrossEntropyLoss("sum"), [x, np.arange(shape[0]) % shape[1]], order=2)
+    assert mg.gradcheck(nn.MSELoss("none"), [x, x[::-1]], order=2)
+
+
+@pytest.mark.parametrize("name", sorted(set(LAYERS) - {"Dropout", "Fourier", "KAF"}))
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@settings(max_examples=5)
+@given(shape=sizes)
+def test_layers_agree_with_pytorch_in_training_and_after(name, dtype, shape, torch):
+    (ours, x), (theirs, _) = make(nn, name, shape), make(torch.nn, name, shape)
+    theirs.to(getattr(torch, dtype))
+    ours.astype(dtype).load_state_dict({key: value.numpy() for key, value in theirs.state_dict().items()})
+    for training in (True, False):
+        a, b = leaf(x, dtype), torch.tensor(x.astype(dtype), requires_grad=True)
+        y, expected = ours.train(training)(a), theirs.train(training)(b)
+        seed = weights_for(y.numpy())
+        got = [y, *mg.grad(y, [a, *ours.parameters()], seed), *ours.state_dict().values()]
+        wanted = [expected, *torch.autograd.grad(expected, [b, *theirs.parameters()], torch.tensor(seed))]
+        for mine, other in zip(got, [*wanted, *theirs.state_dict().values()], strict=True):
+            assert_close(mine.numpy() * 1.0, other.detach().numpy() * 1.0, least=0.1)
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+
+
+def test_dropout_keeps_the_mean_and_is_the_identity_after_eval():
+    model, x = nn.Sequential(nn.Sequential(nn.Dropout(0.2))), mg.ones(400, 500)
+    y = model(x).numpy()
+    assert (y == 0).mean() == pytest.approx(0.2, abs=0.005) and set(y.ravel()) == {0, 1.25}
+    assert (model(x).numpy() != y).any() and (model.eval()(x) == x).all()
+    assert not nn.Dropout(1)(x).any()
+
+
+def test_dropout_draws_the_same_mask_whatever_the_memory_order():
+    masks = []
+    for x in (mg.ones(2, 3, 4, 5), mg.ones(4, 5, 2, 3).transpose(2, 3, 0, 1)):
+        mg.manual_seed(1)
+        masks.append(nn.Dropout()(x).tolist())
+    assert masks[0] == masks[1]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: nn.Linear(0, 2),
+        lambda: nn.Conv2d(3, 4, 3, groups=2),
+        lambda: nn.Dropout(-1),
+        lambda: nn.BatchNorm2d(3)(mg.ones(2, 3)),
+        lambda: nn.BatchNorm1d(3)(mg.ones(2, 1)),
+    ],
+)
+def test_wrong_sizes_are_refused(call):
+    with pytest.raises(ValueError):
+        call()

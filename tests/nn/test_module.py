@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+
+
+class Nested(nn.Module):
+    def __init__(self):
+        self.layers = [nn.Linear(2, 2), nn.Linear(2, 2, bias=False)]
+        self.extras = {"pair": (nn.Dropout(), nn.Parameter([1.0]))}
+        self.again = self.layers[0]
+        self.again.owner = self
+        self.cache = mg.ones(1)
+        self.register_buffer("count", 0)
+
+    def forward(self, x):
+        return self.again(self.layers[0](x))
+
+
+def test_layers_in_lists_tuples_and_dicts_are_found():
+    model = Nested()
+    names = ["layers.0.weight", "layers.0.bias", "layers.1.weight", "extras.pair.1"]
+    assert [name for name, _ in model.named_parameters()] == names
+    assert list(model.state_dict()) == [*names, "again.weight", "again.bias", "count"]
+    assert not model.eval().extras["pair"][0].training
+
+
+def test_a_layer_used_twice_sums_its_gradients(rng):
+    model, x = Nested(), rng.normal(size=(3, 2))
+    assert mg.gradcheck(lambda *_: model(x), model.again.parameters())
+
+
+def test_a_state_dict_is_a_snapshot_and_loads_whole_or_not_at_all():
+    model = nn.Linear(2, 3)
+    saved = model.state_dict()
+    model.load_state_dict({"weight": np.arange(6).reshape(2, 3).T, "bias": np.zeros(3)})
+    assert model.weight.tolist() == [[0, 3], [1, 4], [2, 5]] != saved["weight"].tolist()
+    assert model.weight.dtype == np.float32 and model.weight.data.flags.c_contiguous
+    with pytest.raises(ValueError, match=r"bias has shape \(1,\).*other is not in the model"):
+        model.load_state_dict({**saved, "bias": np.zeros(1), "other": 1})
+    with pytest.raises(ValueError, match="bias is missing"):
+        model.load_state_dict({"weight": saved["weight"]})
+    assert model.weight.tolist() == [[0, 3], [1, 4], [2, 5]]
+
+
+def test_printing_shows_layers_and_parameter_counts():
+    model = nn.Sequential(nn.Linear(784, 10), nn.Sequential(nn.Fourier(10), nn.Dropout(0.1)), nn.ReLU())
+    assert str(model).splitlines() == [
+        "Sequential()                  7,960 parameters",
+        "  (0) Linear(784, 10)         7,850 parameters",
+        "  (1) Sequential()              110 parameters",
+        "    (0) Fourier(10, order=5)    110 parameters",
+        "    (1) Dropout(p=0.1)",
+        "  (2) ReLU()",
+    ]
+
+
+def test_sequential_is_indexed_like_a_list():
+    layers = [nn.Identity() for _ in range(12)]
+    model = nn.Sequential(*layers)
+    model[-2] = layers[-2] = nn.ReLU()
+    assert list(model) == layers and model[-1] is layers[-1] and list(model[1:3]) == layers[1:3]
+    with pytest.raises(TypeError, match="takes modules"):
+        nn.Sequential(nn.ReLU)

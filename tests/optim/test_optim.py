@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn, optim
+from tests.helpers import assert_close, leaf
+
+
+def descend(optimizer, parameters, wrap, steps):
+    for step in steps:
+        for i, parameter in enumerate(parameters):
+            gradient = np.random.default_rng([step, i]).normal(size=parameter.shape)
+            parameter.grad = None if (step, i) == (1, 1) else wrap(gradient)
+        optimizer.step()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("SGD", {}),
+        ("SGD", {"momentum": 0.9, "weight_decay": 0.1}),
+        ("SGD", {"momentum": 0.8, "nesterov": True}),
+        ("Adam", {}),
+        ("Adam", {"betas": (0.5, 0.9), "weight_decay": 0.1, "eps": 0.01}),
+        ("AdamW", {}),
+    ],
+)
+def test_steps_agree_with_pytorch_and_survive_a_state_dict(name, options, rng, torch):
+    arrays = [rng.normal(size=(700, 300)), rng.normal(size=3), np.array(2.0)]
+    ours, theirs = [leaf(a) for a in arrays], [torch.tensor(a, requires_grad=True) for a in arrays]
+
+    def make(library, p):
+        return getattr(library, name)([{"params": p[:2]}, {"params": p[2:], "lr": 0.5}], lr=0.1, **options)
+
+    first, second = make(optim, ours), make(optim, ours)
+    descend(first, ours, mg.tensor, range(2))
+    second.load_state_dict(first.state_dict())
+    descend(second, ours, mg.tensor, range(2, 5))
+    descend(make(torch.optim, theirs), theirs, torch.tensor, range(5))
+    for a, b in zip(ours, theirs, strict=True):
+        assert_close(a.numpy(), b.detach().numpy())
+
+
+def test_a_transposed_array_is_updated_in_place_and_in_blocks(rng):
+    start, gradient = rng.normal(size=(2, 600, 500))
+    parameter = mg.Tensor(start.copy().T, requires_grad=True)
+    parameter.grad, memory = mg.Tensor(gradient.T), parameter.data
+    optim.SGD([parameter], lr=0.5, momentum=0.9).step()
+    np.testing.assert_array_equal(memory, (start - 0.5 * gradient).T)
+    assert nn.Parameter(start.T).data.flags.c_contiguous
+
+
+def test_max_norm_holds_each_unit_and_leaves_small_ones_alone():
+    conv, activation = nn.Conv2d(1, 3, 2), nn.Fourier((2, 3))
+    conv.load_state_dict(
+        {"weight": np.reshape([0, 0.5, 4], (3, 1, 1, 1)) * np.ones((1, 2, 2)), "bias": [-5, 1, 5]}
+    )
+    activation.start_as("tanh", scale=9)
+    activation.coefficients.data[0, 0] *= 0
+    optim.max_norm(conv.parameters() + activation.parameters(), 2)
+    assert (conv.weight[:, 0, 0, 0].tolist(), conv.bias.tolist()) == ([0, 0.5, 1], [-2, 1, 2])
+    np.testing.assert_allclose(
+        np.linalg.norm(activation.coefficients.numpy(), axis=-1), [[0, 2, 2], [2, 2, 2]], rtol=1e-6
+    )
+    assert (activation.scale == 9).all()
+
+
+def test_a_groups_max_norm_holds_after_every_step():
+    a, b = leaf([[0, 0]]), leaf([[0, 0]])
+    optimizer = optim.SGD([{"params": [a], "max_norm": 1}, {"params": b}], lr=1)
+    ((a + b) * [-3, -4]).sum().backward()
+    optimizer.step()
+    np.testing.assert_allclose([a.numpy(), b.numpy()], [[[0.6, 0.8]], [[3, 4]]])
+
+
+@pytest.mark.parametrize(
+    ("schedule", "factors"),
+    [
+        (optim.constant(), [1, 1, 1, 1]),
+        (optim.cosine(), [1, 0.8536, 0.5, 0.1464]),
+        (optim.cosine(warmup=0.5), [1 / 3, 2 / 3, 1, 0.5]),
+        (optim.step_decay(), [1, 1, 0.1, 0.01]),
+        (optim.inverse_time(), [1, 1 / 2, 1 / 3, 1 / 4]),
+    ],
+)
+def test_schedules_scale_every_group(schedule, factors):
+    optimizer = optim.SGD([{"params": [leaf(0)]}, {"params": [leaf(0)], "lr": 10}], lr=1)
+    scheduler = optim.Scheduler(optimizer, schedule, total_steps=4)
+    for factor in factors:
+        assert [group["lr"] for group in optimizer.param_groups] == pytest.approx(
+            [factor, 10 * factor], rel=1e-3
+        )
+        scheduler.step()
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda p: optim.SGD([], 1), "no parameters"),
+        (lambda p: optim.SGD([p, p], 1), "twice"),
+        (lambda p: optim.SGD([p * 2], 1), "leaf"),
+        (lambda p: optim.SGD([p], -1), "lr"),
+        (lambda p: optim.SGD([p], 1, nesterov=True), "momentum"),
+        (lambda p: optim.Adam([{"params": [p], "learning_rate": 1}]), "learning_rate"),
+        (lambda p: optim.Adam([p], betas=(1, 0.9)), "betas"),
+    ],
+)
+def test_bad_settings_are_refused(make, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        make(leaf(1))

@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad import nn, optim
+from minigrad.train import fit
+
+X = np.random.default_rng(0).normal(size=(400, 2))
+TABLE = mg.data.from_arrays(X, np.where(X[:, 0] * X[:, 1] > 0, "same", "other"))
+
+
+def mlp(outputs=2, inputs=2):
+    return nn.Sequential(nn.Linear(inputs, 16), nn.ReLU(), nn.Dropout(0.1), nn.Linear(16, outputs))
+
+
+def quietly(model, data=TABLE, lr=0.03, **options):
+    return fit(model, data, optim.Adam(model.parameters(), lr), progress=False, **options)
+
+
+def bits(model):
+    return [value.data.tobytes() for value in model.state_dict().values()]
+
+
+def test_a_table_is_classified_and_the_best_epoch_is_kept():
+    model = mlp()
+    history = quietly(model, epochs=25)
+    assert len(history) == 25 and history.best.test_error < 10 < history.entering.test_error
+    assert history.best.validation_error == min(history["validation_error"]) and not model.training
+    assert mg.train.evaluate(model, TABLE.test) == (history.best.test_loss, history.best.test_error)
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+def test_a_regression_takes_its_targets_as_a_vector_or_a_column(shape):
+    model = nn.Sequential(nn.Linear(1, 4), nn.Fourier(4), nn.Linear(4, 1))
+    history = quietly(
+        model, mg.data.from_arrays(X[:, 0], np.sin(2 * X[:, 0]).reshape(shape)), epochs=30, loss=F.mse_loss
+    )
+    assert history.best.test_loss < 0.02 and history.best.test_error is None
+
+
+def test_whole_numbers_can_be_regression_targets():
+    data = mg.data.from_arrays(X, np.rint(3 * X[:, 0] + 12).astype(int))
+    history = quietly(nn.Linear(2, 1), data, lr=0.3, epochs=30, loss=F.mse_loss)
+    assert history.best.test_loss < 0.2 and history.best.test_error is None
+
+
+def test_early_stopping_ends_patience_epochs_after_the_best():
+    noise = mg.data.from_arrays(X, np.arange(400) % 2)
+    history = quietly(mlp(), noise, epochs=200, patience=3)
+    assert len(history) == history.best.epoch + 3 < 200
+
+
+def test_the_test_part_decides_nothing():
+    models = []
+    for test in (TABLE.test, mg.data.Split(TABLE.test.inputs, 1 - TABLE.test.targets)):
+        mg.manual_seed(3)
+        models.append(mlp())
+        quietly(models[-1], mg.data.Dataset(TABLE.train, test), epochs=8, patience=2)
+    assert bits(models[0]) == bits(models[1])
+
+
+def test_another_seed_gives_other_bits():
+    results = []
+    for seed in (1, 1, 2):
+        mg.manual_seed(0)
+        model = mlp()
+        quietly(model, epochs=2, seed=seed)
+        results.append(bits(model))
+    assert results[0] == results[1] != results[2]
+
+
+def test_without_validation_or_test_data_the_last_epoch_counts():
+    history = quietly(mlp(), mg.data.from_arrays(X, X[:, 0] > 0, test=0), epochs=3, validation=0)
+    assert history.best.epoch == 3 and history.best.test_error is history.best.validation_loss is None
+
+
+def test_the_schedule_is_followed_and_the_optimiser_gets_its_rate_back():
+    model = mlp()
+    optimizer = optim.SGD(model.parameters(), 0.1)
+    history = fit(model, TABLE, optimizer, 4, schedule=optim.step_decay(), progress=False)
+    assert (
+        history["learning_rate"] == pytest.approx([0.1, 0.1, 0.01, 0.001])
+        and optimizer.param_groups[0]["lr"] == 0.1
+    )
+
+
+def test_a_nan_stops_the_run_with_advice_at_the_last_good_epoch():
+    model, good = mlp(), []
+
+    def loss(output, labels):
+        return F.cross_entropy(output, labels) * (np.nan if len(good) == 3 else 1)
+
+    with pytest.raises(mg.train.TrainingDiverged, match="epoch 3.*learning rate"):
+        quietly(model, loss=loss, on_epoch=lambda history: good.append(bits(model)))
+    assert bits(model) == good[2]
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "options", "cause"),
+    [
+        (mlp(inputs=3), TABLE, {}, "expects 3 features"),
+        (mlp(), mg.data.from_arrays(X, [0] * 399 + [2], test=0), {}, "label 2"),
+        (mlp(), mg.data.from_arrays(X, X[:, 0]), {}, r"\(3, 2\) but the target \(3,\)"),
+        (mlp(), mg.data.from_arrays(X, X[:, 0]), {"loss": F.cross_entropy}, "integers"),
+        (mlp(), TABLE, {"loss": nn.CrossEntropyLoss("none")}, "one number"),
+        (mlp(), TABLE, {"epochs": 0}, "epochs"),
+        (mlp(), TABLE, {"patience": 2, "validation": 0}, "validation"),
+    ],
+)
+def test_mistakes_stop_it_before_any_training(model, data, options, cause):
+    before = bits(model)
+    with pytest.raises(ValueError, match=cause):
+        quietly(model, data, **options)
+    assert bits(model) == before
+
+
+def test_an_optimiser_from_before_the_swap_or_of_another_model_is_noticed():
+    model = mlp()
+    optimizer = optim.Adam(model.parameters())
+    with pytest.raises(ValueError, match="none of this model's"):
+        fit(mlp(), TABLE, optimizer)
+    with pytest.warns(UserWarning, match="lacks some learned activations"):
+        fit(nn.swap_activations(model, nn.KAF, X), TABLE, optimizer, 1, progress=False)
+
+
+@pytest.mark.parametrize("train", ["all", "activations"])
+def test_two_stages_on_a_model_of_ones_own(train):
+    model = mlp()
+    first, second = mg.train.fit_two_stages(
+        model, TABLE, lambda p: optim.Adam(p, 0.02), (10, 3), train=train, progress=False
+    )
+    assert (len(first), len(second)) == (10, 3) and all(p.requires_grad for p in model.parameters())
+    assert (model[0].weight == first.best_state["0.weight"]).all().item() == (train == "activations")
+    assert abs(model[1].coefficients.numpy() - model[1]._start[0]).max() > 0.01
+
+
+def test_progress_shows_the_loss_and_the_time_left(capsys):
+    model = mlp()
+    fit(model, TABLE, optim.Adam(model.parameters()), 2)
+    out, err = capsys.readouterr()
+    assert "epoch 2/2: loss" in out and "left, loss" in err

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+from minigrad import nn
+from minigrad.train import Recipe, load_recipe
+from minigrad.train.build import build_model
+from minigrad.train.recipe import built_in_recipes
+from minigrad.train.settings import flattened
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_recipes_survive_being_written_and_read(name, encoding, tmp_path):
+    recipe = load_recipe(name)
+    (tmp_path / "r.toml").write_text(recipe.to_toml(), encoding, newline="\r\n")
+    assert load_recipe(tmp_path / "r.toml") == recipe
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[train]\nepocs = 3", "unknown setting 'train.epocs'; did you mean 'train.epochs'"),
+        ("lr = 3", "did you mean 'train.lr'"),
+        ("[train]\nlr = 'fast'", "train.lr must be a number"),
+        ("[train]\nlr = nan", "train.lr must be at least 0"),
+        ("[train]\nepochs = true", "whole number"),
+        ("[train]\nbatch_size = 0", "at least 1"),
+        ("[model]\nchannels = [8, -1]", "model.channels"),
+        ("[model]\ndense_dropout = 1.0", "below 1"),
+        ("[stage2]\nhand_over = 'relu'", "one of fit, tanh"),
+        ("train = 3", "is a table"),
+        ("[train", "not valid TOML"),
+        ("format_version = 2", "newer minigrad"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_key(text, cause, tmp_path):
+    (tmp_path / "r.toml").write_text(text, "utf-8")
+    with pytest.raises(ValueError, match=f"r.toml: .*{cause}"):
+        load_recipe(tmp_path / "r.toml")
+
+
+def test_choosing_an_activation():
+    def places(recipe):
+        return recipe.model.conv_activation, recipe.model.dense_activation, recipe.stage2.activation
+
+    assert places(Recipe().with_activation("kaf")) == ("relu", "kaf", "kaf")
+    assert places(Recipe().with_activation("tanh")) == ("tanh", "tanh", "keep")
+    assert places(Recipe().with_activation("relu").with_activation("kaf")) == ("kaf", "kaf", "keep")
+
+
+def test_the_cifar_recipe_builds_the_papers_network():
+    recipe = load_recipe("cifar-two-stage-dropout")
+    model = build_model(recipe, (3, 32, 32), 10)
+    assert [layer.p for layer in model if isinstance(layer, nn.Dropout)] == [0.1, 0.25, 0.25, 0.5, 0.5, 0.5]
+    shapes = [(96, 3, 5, 5), (128, 96, 5, 5), (256, 128, 5, 5), (2048, 2304), (2048, 2048), (10, 2048)]
+    assert [layer.weight.shape for layer in model if hasattr(layer, "weight")] == shapes
+    assert not recipe.data.flip and not recipe.data.crop
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
+    assert [key for key in flattened(Recipe()) if f"`{key}`" not in manual] == []
