@@ -196,7 +196,9 @@ class Listing:
             source = io.BytesIO(file.read()) if packed else self.stack.enter_context(file.opener())
             archive = self.stack.enter_context(zipfile.ZipFile(source))
         for info in archive.infolist():
-            if not info.is_dir() and (member := self._member(file, info.filename, info.file_size)):
+            if not info.filename.endswith(("/", "\\")) and (
+                member := self._member(file, info.filename, info.file_size)
+            ):
                 member.opener = partial(archive.open, info)
                 yield member
 

@@ -33,20 +33,20 @@ class Series(Protocol):
         """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
 
 
-class _Layout:
+class Layout:
     """How to see an array like x as a matrix, one slab of its outermost axis at a time.
 
     A slab is a view where the axes that share a function are outermost in memory, as behind a
     convolution or a linear layer. Otherwise it is a copy, but never one of the whole array.
     """
 
-    def __init__(self, x: Array, weights: Array) -> None:
-        own = [axis for axis in range(x.ndim) if weights.shape[axis] > 1]
+    def __init__(self, x: Array, weight_shape: Sequence[int]) -> None:
+        own = [axis for axis in range(x.ndim) if weight_shape[axis] > 1]
         shared = [axis for axis in range(x.ndim) if axis not in own and x.shape[axis] > 1]
         single = [axis for axis in range(x.ndim) if x.shape[axis] == 1]
         self.order = axes_by_stride(x, shared) + single + axes_by_stride(x, own)
         self.shape = [x.shape[axis] for axis in self.order]
-        self.functions, basis = math.prod(weights.shape[:-1]), weights.shape[-1]
+        self.functions, basis = math.prod(weight_shape[:-1]), weight_shape[-1]
         rows = x.size // self.functions
         most = min(_WIDTH, _TABLE // basis) // self.functions
         if len(shared) > 1:
@@ -72,7 +72,7 @@ class _Layout:
 
 def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
-    module, basis, layout = xp(x), weights.shape[-1], _Layout(x, weights)
+    module, basis, layout = xp(x), weights.shape[-1], Layout(x, weights.shape)
     order, fold = layout.order, layout.fold
     tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, -1))
     tables = module.tile(tables, fold) if fold > 1 else tables

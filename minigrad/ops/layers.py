@@ -1,14 +1,16 @@
 """The linear layer, dropout and batch normalisation."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, floating
+from minigrad.kernels import batch_norm as norm_kernel
 from minigrad.kernels import dense
-from minigrad.ops.elementwise import sqrt, square
+from minigrad.ops.elementwise import sqrt
 from minigrad.ops.fast import fast, same_floats
 
 
@@ -59,25 +61,33 @@ def batch_norm(
     In training the mean and variance are the batch's, and the running ones move towards them.
     """
     x = floating(x)
-    for name, value in {"running_mean": running_mean, "weight": weight, "bias": bias}.items():
+    given = {"running_mean": running_mean, "running_var": running_var, "weight": weight, "bias": bias}
+    for name, value in given.items():
         if x.ndim < 2 or (value is not None and value.shape != x.shape[1:2]):
             expected = "(N, C, …)" if value is None else f"(N, {len(value)}, …) to match {name}"
             raise ValueError(f"batch_norm: input has shape {x.shape}, but must be {expected}")
-    axes, channels = (0, *range(2, x.ndim)), (x.shape[1], *[1] * (x.ndim - 2))
-    count = x.size // x.shape[1]
-    if training and count:
+    ones = np.ones(x.shape[1])
+    x, weight, bias = same_floats(x, ones if weight is None else weight, 0 * ones if bias is None else bias)
+    axes, channels, count = (0, *range(2, x.ndim)), (-1, *[1] * (x.ndim - 2)), x.size // x.shape[1]
+    training = training and count > 0
+    if training:
         if count == 1:
             raise ValueError(f"batch_norm: training needs more than one value per channel, but got {x.shape}")
-        mean = x.mean(axes)
-        centred = x - mean.reshape(channels)
-        variance = square(centred).mean(axes)
+        mean, variance = norm_kernel.moments(x.data)
         if running_mean is not None and running_var is not None:
             with no_grad():
-                running_mean += momentum * (mean - running_mean)
-                running_var += momentum * (variance * count / (count - 1) - running_var)
+                running_mean += momentum * (mean - running_mean.data)
+                running_var += momentum * (variance * count / (count - 1) - running_var.data)
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm: outside training it needs running_mean and running_var")
     else:
-        centred, variance = x - running_mean.data.reshape(channels), running_var.astype(x.dtype)
-    y = centred * ((1 if weight is None else weight) / sqrt(variance + eps)).reshape(channels)
-    return y if bias is None else y + bias.reshape(channels)
+        mean, variance = running_mean.data.astype(x.dtype), running_var.data.astype(x.dtype)
+
+    def twin(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        centre, spread = (x.mean(axes), x.var(axes)) if training else (Tensor(mean), Tensor(variance))
+        return (x - centre.reshape(channels)) * (weight / sqrt(spread + eps)).reshape(
+            channels
+        ) + bias.reshape(channels)
+
+    kernel = partial(norm_kernel.normalize, mean=mean, variance=variance, eps=float(eps), training=training)
+    return fast("batch_norm", kernel, twin, [x, weight, bias])

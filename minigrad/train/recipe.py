@@ -106,7 +106,7 @@ class Recipe:
 
     def with_activation(self, name: str) -> "Recipe":
         """A learned activation takes the place of the recipe's learned ones; a fixed one, of all."""
-        if name not in ACTIVATIONS:
+        if (name := name.lower()) not in ACTIVATIONS:
             raise ValueError(f"the activation must be one of {', '.join(ACTIVATIONS)}, not {name!r}")
         layers = {
             "model.conv_activation": self.model.conv_activation,
@@ -150,6 +150,8 @@ def load_recipe(source: str | Path = "default") -> Recipe:
         )
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: is not valid TOML in UTF-8: {error}") from error
+    if not values:
+        raise ValueError(f"{path}: holds no settings")
     return recipe_from_dict(values, path)
 
 

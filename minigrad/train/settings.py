@@ -67,6 +67,6 @@ def _checked(key: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
         if not least <= value < min(below, 2**63):
             upper = "finite" if below == math.inf else f"below {below}"
             raise ValueError(f"{key} must be at least {least} and {upper}, not {value}")
-    if limits.get("choices") and value not in limits["choices"]:
+    if limits.get("choices") and (value := value.lower()) not in limits["choices"]:
         raise ValueError(f"{key} must be one of {', '.join(limits['choices'])}, not {value!r}")
     return kind(value)

@@ -40,6 +40,10 @@ SAVED_AS = {
     "pandas' index": lines(lambda i, line: f"{i - 1 if i else ''},{line}"),
     "pandas' numbered header": lambda part: ",".join(map(str, range(785))) + "\n" + csv(part, header=False),
     "another name for the label": lambda part: csv(part, last=True).replace("label", "ziffer"),
+    "columns in another order": lines(lambda i, line: ",".join(line.split(",")[::-1])),
+    "a column of remarks": lines(lambda i, line: line + (",checked" if i else ",remark")),
+    "a row of units": lambda part: csv(part).replace("\n", "\ndigit" + ",grey" * 784 + "\n", 1),
+    "comments": lambda part: "```\n" + csv(part) + "# the end\n```\n",
     "header twice": lambda part: csv(part[:5]) + csv(part[5:]),
 }
 
@@ -95,17 +99,19 @@ def test_the_order_of_colours_is_found(axes, tmp_path):
         (csv(TRAIN).replace("\n7,", "\n-7,", 1), "the label -7"),
         (csv(TRAIN).replace("\n7,", "\n,", 1), "has no label"),
         (csv(TRAIN).replace("\n7,", "\nseven,", 1), "holds 'seven'"),
+        (csv(TRAIN).replace("\n7,", "\n#DIV/0!,", 1), "holds '#DIV/0!'"),
+        (csv(TRAIN).replace("\n7,", '\n"a\nb",', 1), "quotation mark"),
         (csv(TRAIN).splitlines()[0], "no rows of numbers"),
         (
             csv(
-                Split(TRAIN.images % 10 * 0 + TRAIN.labels[::-1, None, None, None], TRAIN.labels),
+                Split(0 * TRAIN.images + TRAIN.labels[::-1, None, None, None], TRAIN.labels),
                 header=False,
             ),
             "first or the last",
         ),
         (csv(Split(TRAIN.images[..., :20], TRAIN.labels)), "561 columns"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, cause, tmp_path):
     with pytest.raises(ValueError, match=f"a.csv: .*{cause}"):

@@ -71,3 +71,12 @@ def test_forward_and_backward_peak_below_four_inputs(make):
     tracemalloc.stop()
     assert x.grad.shape == x.shape
     assert peak <= 4 * x.data.nbytes
+
+
+@pytest.mark.parametrize("layout", [np.asarray, channels_last])
+def test_batch_norm_in_many_blocks_matches_the_twin_far_from_zero(layout, rng):
+    x = mg.Tensor(layout(30 + rng.standard_normal((11, 7, 23, 110), np.float32)))
+    weights = [rng.standard_normal(7, np.float32) for _ in range(2)]
+    assert_matches_twin(
+        lambda w, b: F.batch_norm(x + F.sin(x) * w.mean(), None, None, w, b, training=True), weights
+    )

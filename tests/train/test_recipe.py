@@ -30,6 +30,7 @@ def test_recipes_survive_being_written_and_read(name, encoding, tmp_path):
         ("[model]\ndense_dropout = 1.0", "below 1"),
         ("[stage2]\nhand_over = 'relu'", "one of fit, tanh"),
         ("train = 3", "is a table"),
+        ("", "no settings"),
         ("[train", "not valid TOML"),
         ("format_version = 2", "newer minigrad"),
     ],

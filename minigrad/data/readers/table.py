@@ -72,7 +72,8 @@ class _Table:
             cells = self.cells(line)
             if self._is_data(cells):
                 break
-            self.header = cells if len(cells) > 2 and sum(map(bool, cells)) > len(cells) / 2 else self.header
+            if len(set(cells)) > max(2, len(cells) / 2):  # a title or a row of units has few different cells
+                self.header = cells
             del self.rows[number]
         self._drop_remarks(notes)
         if not self.rows:
@@ -103,13 +104,13 @@ class _Table:
         """Comments, a header that comes again, and a last line of words."""
         last = max(self.rows, default=0)
         for number, line in list(self.rows.items()):
-            if line.lstrip().startswith("#") or (not line[:1].isdigit() and self.cells(line) == self.header):
+            cells = self.cells(line) if number == last or not line[0].isdigit() else ["0"]
+            comment = line.lstrip().startswith(("#", "```")) and not self._is_data(
+                cells
+            )  # #DIV/0! is a value
+            if comment or cells == self.header:
                 del self.rows[number]
-            elif (
-                number == last
-                and len(filled := list(filter(None, self.cells(line)))) < 3
-                and " " in filled[0]
-            ):
+            elif number == last and len(filled := list(filter(None, cells))) < 3 and " " in filled[0]:
                 notes.append(f"{self.file.label}: the last line, {filled[0]!r}, is no image and was skipped")
                 del self.rows[number]
 
@@ -118,6 +119,8 @@ class _Table:
         ending = f" \t{self.separator or ''}"
         widths = {}
         for number, line in self.rows.items():
+            if line.count('"') % 2:
+                raise self.file.error(f"line {number} has a quotation mark that is not closed")
             line = re.sub(r'(.""){1,99}$', "", line) if line.endswith('""') else line
             self.rows[number] = line = line.rstrip(ending)
             widths[number] = (
@@ -148,6 +151,8 @@ class _Table:
             raise self.file.error(
                 f"has the columns {' and '.join(repr(names[i]) for i in named)}; keep one as the label"
             )
+        if named and (pixels := self._numbered_pixels(named[0])):
+            return named[0], pixels
         if not named and _fills_image(len(rest)):
             return None, rest
         if not named and _fills_image(len(rest) - 2) and self._counts_rows(rest[0]):
@@ -159,6 +164,14 @@ class _Table:
             )
         column = named[0] if named else self._label_at_either_end(rest)
         return column, [i for i in rest if i != column]
+
+    def _numbered_pixels(self, label: int) -> list[int]:
+        """The columns with names such as pixel7 or 3x12, in the order of their numbers, if they fill an image."""
+        stems = [re.sub(r"\d+", "0", name.lower()) for name in self.header]
+        usual = Counter(stems).most_common(1)[0][0]
+        pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
+        pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", self.header[i])])
+        return pixels if _fills_image(len(pixels)) and len(pixels) > 0.8 * self.width else []
 
     def _counts_rows(self, column: int) -> bool:
         return any(self.texts(column) == [str(i + start) for i in range(len(self.rows))] for start in (0, 1))
