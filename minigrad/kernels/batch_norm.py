@@ -18,7 +18,8 @@ class _Channels:
     """Runs `work(*blocks of arrays, *rows of per-channel values)` over an array like x (N, C, …)."""
 
     def __init__(self, x: Array) -> None:
-        self.x, self.layout = x, Layout(x, (1, x.shape[1], *[1] * (x.ndim - 1)))
+        # The passes are so cheap that threads would queue for the GIL on blocks of the usual size.
+        self.x, self.layout = x, Layout(x, (1, x.shape[1], *[1] * (x.ndim - 1)), 4 * parallel.BLOCK)
 
     def run(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array] = ()) -> Array:
         """Returns the mean per channel of what `work` returns, if anything."""

@@ -40,7 +40,7 @@ class Layout:
     convolution or a linear layer. Otherwise it is a copy, but never one of the whole array.
     """
 
-    def __init__(self, x: Array, weight_shape: Sequence[int]) -> None:
+    def __init__(self, x: Array, weight_shape: Sequence[int], block: int = parallel.BLOCK) -> None:
         own = [axis for axis in range(x.ndim) if weight_shape[axis] > 1]
         shared = [axis for axis in range(x.ndim) if axis not in own and x.shape[axis] > 1]
         single = [axis for axis in range(x.ndim) if x.shape[axis] == 1]
@@ -54,9 +54,9 @@ class Layout:
         else:
             self.fold = _divisor(rows, min(most, rows // 16))
             self.outer = [rows // self.fold, self.fold, *self.shape[len(shared) :]]
-        self.width = self.functions * self.fold
+        self.width, self.block = self.functions * self.fold, block
         self.strips = parallel.spans(self.width, 1, x, 2 * _WIDTH)
-        self.slabs = parallel.spans(self.outer[0], x.size // self.outer[0] // len(self.strips), x)
+        self.slabs = parallel.spans(self.outer[0], x.size // self.outer[0] // len(self.strips), x, block)
 
     def empty(self, like: Array) -> Array:
         return xp(like).empty(self.shape, like.dtype).transpose(inverse(self.order))
@@ -66,7 +66,7 @@ class Layout:
         parts = [array.transpose(self.order).reshape(self.outer)[slab] for array in arrays]
         matrices = [xp(part).ascontiguousarray(part).reshape(-1, self.width) for part in parts]
         for columns in self.strips:
-            for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, parts[0]):
+            for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, parts[0], self.block):
                 yield columns, *(matrix[rows, columns] for matrix in matrices)
 
 
@@ -74,6 +74,7 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> t
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
     module, basis, layout = xp(x), weights.shape[-1], Layout(x, weights.shape)
     order, fold = layout.order, layout.fold
+    threads = max(2, x.size // (8 * parallel.BLOCK))  # so that all their scratch arrays stay near x's size
     tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, -1))
     tables = module.tile(tables, fold) if fold > 1 else tables
     scales = None if scale is None else module.tile(scale.transpose(order).reshape(-1), fold)
@@ -86,7 +87,7 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> t
             series.values(scaled(block, columns), tables[..., columns], out)
 
     y = layout.empty(x)
-    parallel.each(forward_slab, layout.slabs, x)
+    parallel.each(forward_slab, layout.slabs, x, threads)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         dx = layout.empty(x)
@@ -105,7 +106,7 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> t
             return total.reshape(basis, fold, -1).sum(1)
 
         runs = parallel.split(len(layout.slabs), min(16, max(2, x.size // (8 * basis * layout.functions))))
-        dw = module.asarray(sum(parallel.each(backward_slabs, runs, x))).T
+        dw = module.asarray(sum(parallel.each(backward_slabs, runs, x, threads))).T
         dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])
         return dx, contiguous(dw.transpose(*inverse(order), x.ndim))
 

@@ -27,7 +27,7 @@ from minigrad.kernels.allocator import keep_freed_memory
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BLOCK = 1 << 17  # elements: enough that threads rarely wait for the GIL, few enough to stay in cache
+BLOCK = 1 << 18  # elements: enough that threads rarely wait for the GIL, few enough to stay in cache
 _GPU_BLOCK = 1 << 25  # a GPU wants few, large calls; this only bounds the scratch memory
 # NumPy copies rows that are shorter than its buffer before it works on them, which our blocks do not need.
 _UFUNC_BUFFER = 1024
@@ -71,8 +71,10 @@ def _blas_on_one_thread() -> Iterator[None]:
         _lent = 0
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], like: Array) -> list[Result]:
-    """`[work(item) for item in items]`, on several threads if `like` is on the CPU."""
+def each(
+    work: Callable[[Item], Result], items: Sequence[Item], like: Array, most: int = _MOST_THREADS
+) -> list[Result]:
+    """`[work(item) for item in items]`, on up to `most` threads if `like` is on the CPU."""
     if xp(like) is not np or not _busy.acquire(blocking=False):
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
@@ -90,7 +92,7 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], like: Array) -> 
     try:
         keep_freed_memory()
         with _blas_on_one_thread():
-            count = min(_lent, _MOST_THREADS, len(items)) - 1
+            count = min(_lent, most, _MOST_THREADS, len(items)) - 1
             pool = _helpers(os.getpid())
             helpers = [pool.submit(contextvars.copy_context().run, drain) for _ in range(count)]
             try:

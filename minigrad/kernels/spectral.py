@@ -140,6 +140,6 @@ def _apply_to_all(matrix: Array, array: Array) -> Array:
     """The same, shared among the threads."""
     wide = array.reshape(matrix.shape[1], -1)
     out = xp(array).empty((len(matrix), wide.shape[1]), array.dtype)
-    runs = parallel.spans(wide.shape[1], len(wide), array, 2 * parallel.BLOCK)
+    runs = parallel.spans(wide.shape[1], len(wide), array)
     parallel.each(lambda run: _apply(matrix, wide[:, run], out[:, run]), runs, array)
     return out

@@ -61,7 +61,7 @@ def learned(
 
 def _twin_in_blocks(twin: Plain, x: Array, weights: Array) -> tuple[Array, Backward]:
     """The kernel of a user's own basis: its plain form on a few examples at a time, run again in backward."""
-    runs: Any = parallel.spans(len(x), x[0].size, x, parallel.BLOCK // 2) if x.ndim else [...]
+    runs: Any = parallel.spans(len(x), x[0].size, x, parallel.BLOCK // 4) if x.ndim else [...]
     y = xp(x).empty_like(x)
     with no_grad():
         for run in runs:

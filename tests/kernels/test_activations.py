@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import minigrad as mg
 from minigrad import functional as F
@@ -17,7 +18,7 @@ def channels_last(array):
 @pytest.mark.parametrize("layout", [np.asarray, channels_last])
 @pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
 def test_many_blocks_match_the_twin(units, layout, kind, rng):
-    x, scale = layout(2 * rng.standard_normal((11, 7, 23, 110), np.float32)), rng.uniform(0.5, 2, units)
+    x, scale = layout(2 * rng.standard_normal((19, 7, 23, 110), np.float32)), rng.uniform(0.5, 2, units)
 
     def f(weights, x=x):
         x = mg.Tensor(x)
@@ -65,8 +66,10 @@ class Powers(nn.BasisActivation):
 )
 def test_forward_and_backward_peak_below_four_inputs(make):
     layer, x = make(), mg.randn(64, 96, 32, 32, requires_grad=True)
+    gradient = mg.ones(x.shape)
     tracemalloc.start()
-    layer(x).sum().backward()
+    with threadpool_limits(16):
+        layer(x).backward(gradient)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert x.grad.shape == x.shape
@@ -75,7 +78,7 @@ def test_forward_and_backward_peak_below_four_inputs(make):
 
 @pytest.mark.parametrize("layout", [np.asarray, channels_last])
 def test_batch_norm_in_many_blocks_matches_the_twin_far_from_zero(layout, rng):
-    x = mg.Tensor(layout(30 + rng.standard_normal((11, 7, 23, 110), np.float32)))
+    x = mg.Tensor(layout(30 + rng.standard_normal((70, 7, 23, 110), np.float32)))
     weights = [rng.standard_normal(7, np.float32) for _ in range(2)]
     assert_matches_twin(
         lambda w, b: F.batch_norm(x + F.sin(x) * w.mean(), None, None, w, b, training=True), weights
