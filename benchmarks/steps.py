@@ -25,7 +25,7 @@ def environment(threads: int) -> dict[str, str]:
 
 @contextmanager
 def started(row: str, dtype: str, threads: int) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
-    """Both sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for the output and each gradient."""
+    """Both sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for each of their results."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         workers = {}
         for side in SIDES:

@@ -57,7 +57,11 @@ TINY_FLAGS = [f"--set={key}={value}" for key, value in TINY.items()]
 
 
 def tiny_recipe(**changes):
-    return mg.train.load_recipe().updated(TINY).updated({k.replace("__", "."): v for k, v in changes.items()})
+    return (
+        mg.train.load_recipe()
+        .updated({**TINY, "model.batch_norm": False})
+        .updated({k.replace("__", "."): v for k, v in changes.items()})
+    )
 
 
 def outcome(folder):

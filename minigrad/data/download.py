@@ -106,7 +106,8 @@ def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
                 return
             failures.append(f"{url}: the hash is wrong")
     raise BadData(
-        f"{path}: is {'damaged' if path.exists() else 'missing'}, and could not be fetched ({'; '.join(failures)}). "
+        f"{path}: is {'damaged' if path.exists() else 'missing'}, and could not be fetched "
+        f"({'; '.join(failures)}). "
         f"Put {', '.join(REMOTES[name].files)} from {REMOTES[name].mirrors[0]} into {path.parent}, "
         f"or pass a folder that you have, as in --data ./{name}"
     )

@@ -109,7 +109,8 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
             f"{last['stage']} ({chooser}); the lowest seen was {metrics['lowest_test_error']:.2f}%."
         )
     lines.append(
-        f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is in {folder.path}:"
+        f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is "
+        f"in {folder.path}:"
     )
     contents = {
         folder.path / "activations.png": "the activation functions",

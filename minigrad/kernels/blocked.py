@@ -62,7 +62,7 @@ class Layout:
         return xp(like).empty(self.shape, like.dtype).transpose(inverse(self.order))
 
     def blocks(self, slab: slice, *arrays: Array) -> Iterator[tuple[Any, ...]]:
-        """The columns of each block of this slab, and that block of each array. Those of `empty` are views."""
+        """Each block of a slab: its columns, and that block of each array. Those of `empty` are views."""
         parts = [array.transpose(self.order).reshape(self.outer)[slab] for array in arrays]
         matrices = [xp(part).ascontiguousarray(part).reshape(-1, self.width) for part in parts]
         for columns in self.strips:

@@ -35,7 +35,8 @@ def conv2d(
     x, weight, bias = with_bias("conv2d", x, weight, bias)
     if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
         raise ValueError(
-            f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, not {weight.shape}"
+            f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, "
+            f"not {weight.shape}"
         )
     rows, cols = slides("conv2d", x, weight.shape[2:], stride, padding, dilation)
     if x.shape[1] != weight.shape[1] * groups:

@@ -177,7 +177,8 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
         raise ValueError(f"{folder.path}: cannot resume with other settings: {'; '.join(changes)}")
     if state is not None and (old := state.metrics.data).sha256 != facts.sha256:
         raise ValueError(
-            f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash {old.sha256[:12]}), "
+            f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
+            f"{old.sha256[:12]}), "
             f"and this is '{facts.name}' (hash {facts.sha256[:12]}). Pass the same --data as before"
         )
     return state

@@ -114,7 +114,9 @@ def test_a_mistake_gives_one_line_and_exit_2(arguments, cause, run, tmp_path, ca
 def test_a_process_that_is_stopped_resumes_to_the_same_bits(how, stage, run, tmp_path):
     if how == "interrupt" and os.name == "nt":
         pytest.skip("Windows cannot send Ctrl-C to one process")
-    start = "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); import minigrad.cli as c; sys.exit(c.main())"
+    # A test run in the background ignores Ctrl-C, and its children would inherit that.
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    start += "; import sys, minigrad.cli; sys.exit(minigrad.cli.main())"
     command = [sys.executable, "-c", start, "train", *TINY_FLAGS, "--epochs", "6,6", "--out", tmp_path]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", errors="replace"

@@ -35,7 +35,8 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
             raise train.file.error("holds one image, and at least 2 are needed")
         splits["train"], splits["test"] = splits["train"].divide(test, seed)
         notes.append(
-            f"there is no test part, so {len(splits['test']):,} of the {len(train.images):,} images were split off as one, with seed {seed}"
+            f"there is no test part, so {len(splits['test']):,} of the {len(train.images):,} "
+            f"images were split off as one, with seed {seed}"
         )
     return Dataset(splits["train"], splits["test"], classes, validation=splits.get("validation"), notes=notes)
 

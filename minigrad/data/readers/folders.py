@@ -81,7 +81,8 @@ def _check_classes(files: list[File], depth: int) -> None:
     for file in files:
         if file.parts[depth] not in direct:
             raise file.error(
-                f"lies too deep to tell if '{file.parts[depth]}' is its class; pass the folder that holds the classes"
+                f"lies too deep to tell if '{file.parts[depth]}' is its class; pass the "
+                "folder that holds the classes"
             )
 
 

@@ -166,7 +166,7 @@ class _Table:
         return column, [i for i in rest if i != column]
 
     def _numbered_pixels(self, label: int) -> list[int]:
-        """The columns with names such as pixel7 or 3x12, in the order of their numbers, if they fill an image."""
+        """The columns named like pixel7 or 3x12, in the order of their numbers, if they fill an image."""
         stems = [re.sub(r"\d+", "0", name.lower()) for name in self.header]
         usual = Counter(stems).most_common(1)[0][0]
         pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]

@@ -1,0 +1,75 @@
+"""Time minigrad against its peers. With no rows named, run everything."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from benchmarks import report, steps
+from benchmarks.networks import ROWS
+from benchmarks.tiny_ops import LIBRARIES
+
+EXTRAS = ("tiny-ops", "scaling")
+
+
+def machine(threads: int) -> dict[str, Any]:
+    info = Path("/proc/cpuinfo").read_text("utf-8") if Path("/proc/cpuinfo").exists() else ""
+    facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)$", info, re.MULTILINE))
+    cpu = facts.get("model name") or platform.processor() or platform.machine()
+    cpu += f", family {facts['cpu family']}" if "cpu family" in facts else ""
+    cpu += ", AVX-512" if "avx512f" in info else ""
+    packages = {name: version(name) for name in ("numpy", "torch", "autograd", "mygrad")}
+    return {"cpu": cpu, "threads": threads, "python": platform.python_version(), **packages}
+
+
+def output_of(module: str, *arguments: str, threads: int) -> Any:
+    command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+    return json.loads(subprocess.check_output(command, env=steps.environment(threads)))
+
+
+def main() -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join([*ROWS, *EXTRAS]))
+    parser.add_argument("--threads", type=int, default=cores)
+    parser.add_argument("--turns", type=int, default=6, help="how often each side is timed")
+    parser.add_argument("--seconds", type=float, default=0.7, help="the length of a turn")
+    parser.add_argument(
+        "--publish", action="store_true", help="store the results, and rewrite the docs from them"
+    )
+    args = parser.parse_args()
+    if unknown := set(args.rows) - {*ROWS, *EXTRAS}:
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    if args.publish and args.rows:
+        parser.error("--publish needs a run of everything")
+
+    results: dict[str, Any] = {"machine": machine(args.threads), "steps": {}}
+    for row in args.rows or [*ROWS, *EXTRAS]:
+        print(f"running {row}", file=sys.stderr)
+        if row == "scaling":
+            results[row] = output_of("scaling", threads=args.threads)
+        elif row == "tiny-ops":
+            turns = [
+                [output_of("tiny_ops", name, threads=args.threads) for name in LIBRARIES]
+                for _ in range(args.turns)
+            ]
+            results[row] = dict(zip(LIBRARIES, map(statistics.median, zip(*turns, strict=True)), strict=True))
+        else:
+            difference = steps.check(row, args.threads)
+            results["steps"][row] = steps.compare(row, args.threads, args.turns, args.seconds) | {
+                "difference": difference
+            }
+    print("\n\n".join(report.sections(results).values()))
+    if args.publish:
+        report.publish(results)
+
+
+if __name__ == "__main__":
+    main()

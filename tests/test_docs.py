@@ -1,0 +1,35 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import minigrad as mg
+from benchmarks import report
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
+    assert list(tmp_path.glob("activations.*"))
+
+
+@pytest.mark.parametrize("package", [mg, mg.functional, mg.nn, mg.optim, mg.train, mg.data, mg.viz])
+def test_every_public_name_is_in_the_manual(package):
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    assert set(package.__all__) - words <= {"__version__"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_performance_page_shows_the_stored_results():
+    page = report.PAGE.read_text("utf-8")
+    assert report.filled(page, json.loads(report.RESULTS.read_text("utf-8"))) == page
