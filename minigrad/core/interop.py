@@ -41,18 +41,23 @@ def call(function: Any, args: Any, kwargs: dict[str, Any], tensor_type: Any) -> 
     """Run the op that stands for `function`. Without one, run NumPy's if no graph is at stake."""
     if function in _ops and "out" not in kwargs:
         return _ops[function](*args, **kwargs)
+    tensors: list[Any] = []
+    args = _bare(args, tensor_type, tensors)
+    options = {key: _bare(value, tensor_type, tensors) for key, value in kwargs.items()}
+    if modes.recording and function not in _WITHOUT_GRADIENT and any(t.requires_grad for t in tensors):
+        name = function.__name__ + (" into an array" if "out" in kwargs else "")
+        raise TypeError(
+            f"NumPy's {name} has no gradient in minigrad, and would drop the graph. "
+            "Call it on .detach() or .numpy(), or add the op with minigrad.record"
+        )
+    return function(*args, **options)
 
-    def bare(value: Any) -> Any:
-        if isinstance(value, (list, tuple)):
-            return type(value)(map(bare, value))
-        if not isinstance(value, tensor_type):
-            return value
-        if value.requires_grad and modes.recording and function not in _WITHOUT_GRADIENT:
-            name = function.__name__ + (" into an array" if "out" in kwargs else "")
-            raise TypeError(
-                f"NumPy's {name} has no gradient in minigrad, and would drop the graph. "
-                "Call it on .detach() or .numpy(), or add the op with minigrad.record"
-            )
+
+def _bare(value: Any, tensor_type: Any, found: list[Any]) -> Any:
+    """The value with each tensor replaced by its array. The tensors are added to `found`."""
+    if isinstance(value, (list, tuple)):
+        return type(value)(_bare(item, tensor_type, found) for item in value)
+    if isinstance(value, tensor_type):
+        found.append(value)
         return value.data
-
-    return function(*bare(args), **{key: bare(value) for key, value in kwargs.items()})
+    return value

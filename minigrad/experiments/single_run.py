@@ -42,6 +42,8 @@ def train(
         source, resize=chosen.data.resize or None, test=chosen.data.test, seed=chosen.data.split_seed
     )
     if progress:
+        if resume and not folder.checkpoint.exists() and not folder.model.exists():
+            print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
         shape = "x".join(map(str, dataset.train.images.shape[1:]))
         print(
             f"{dataset.name}: {len(dataset.train):,} training and {len(dataset.test):,} test images, {shape}"
@@ -92,8 +94,6 @@ def _unused_folder(name: str) -> Path:
 def _former_data(folder: RunFolder) -> str:
     """A run knows its data's name but not its path, so only a named set can be found again."""
     state = folder.load()
-    if state is None and folder.recipe.exists():
-        raise ValueError(f"{folder.path}: this run stopped before its first checkpoint; pass --data again")
     name = "sample" if state is None else state.metrics.data.name
     if name not in NAMES:
         raise ValueError(f"{folder.path}: this run used the data '{name}'; pass its path with --data again")

@@ -47,11 +47,12 @@ class Gaussians:
         return like(factors[:, :, None], weights) * weights
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
-        out[...] = 0
         for group in self.groups:
             envelope, ratios = self._factors(x, group)
-            envelope *= _polynomial(ratios, tables[0], group)
-            out += envelope
+            if group is self.groups[0]:
+                xp(x).multiply(envelope, _polynomial(ratios, tables[0], group), out=out)
+            else:
+                out += envelope * _polynomial(ratios, tables[0], group)
         return out
 
     def gradients(
@@ -84,11 +85,14 @@ class Gaussians:
         module = xp(x)
         scratch = x - float(self.dictionary[_middle(group)])
         scratch *= self.root
-        t = scratch.clip(-self.reach, self.reach)
+        # Mostly nothing is that far out, and looking is cheaper than clipping. A GPU would wait for it.
+        near = module is np and -self.reach <= scratch.min() and scratch.max() <= self.reach
+        t = scratch if near else scratch.clip(-self.reach, self.reach)
         envelope = -t
         envelope *= t
         module.exp(envelope, out=envelope)
-        envelope *= t == scratch
+        if not near:
+            envelope *= t == scratch
         ratio = module.exp(module.multiply(t, 2 * self.step, out=scratch), out=scratch)
         return envelope, (ratio, 1 / ratio)
 

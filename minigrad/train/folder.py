@@ -79,14 +79,7 @@ class RunFolder:
 
     # Writing
 
-    def save_setup(self, recipe: Recipe, preprocess: Preprocessor) -> None:
-        """The two files that never change, where they are missing."""
-        if not self.recipe.exists():
-            write_atomically(self.recipe, recipe.to_toml().encode())
-        if not self.preprocessing.exists():
-            save_tensors(self.preprocessing, {k: v for k, v in vars(preprocess).items() if v is not None})
-
-    def save(self, state: Checkpoint, keep_checkpoint: bool = False) -> None:
+    def save(self, state: Checkpoint, preprocess: Preprocessor, keep_checkpoint: bool = False) -> None:
         """The checkpoint first, then what follows from it. The metrics come last: they say "finished"."""
         text, curves = state.metrics.to_json(), to_tensors(state.shapes)
         if not keep_checkpoint:
@@ -96,6 +89,10 @@ class RunFolder:
             for position, slots in state.optimizer.items():
                 tensors |= prefixed(f"optimizer/{position}", slots)
             save_tensors(self.checkpoint, tensors, metrics=text)
+        if not self.recipe.exists():
+            write_atomically(self.recipe, state.metrics.recipe.to_toml().encode())
+        if not self.preprocessing.exists():
+            save_tensors(self.preprocessing, {k: v for k, v in vars(preprocess).items() if v is not None})
         if state.metrics.finished:
             save_tensors(self.model, state.model)
         save_tensors(self.shapes, curves)

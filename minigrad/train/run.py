@@ -57,8 +57,7 @@ def run_recipe(
             preprocess = Preprocessor.fit(recipe.data.preprocess, data.train.inputs)
             if overwrite:
                 folder.clear()
-            folder.save_setup(recipe, preprocess)
-            _Run(folder, state, data.map(preprocess), device, progress).finish()
+            _Run(folder, state, data, preprocess, device, progress).finish()
     return state.metrics.to_dict()
 
 
@@ -66,11 +65,18 @@ class _Run:
     """A run's live objects. They are built from the checkpoint, so starting and resuming are one path."""
 
     def __init__(
-        self, folder: RunFolder, state: Checkpoint, data: Dataset, device: str, progress: bool
+        self,
+        folder: RunFolder,
+        state: Checkpoint,
+        data: Dataset,
+        preprocess: Preprocessor,
+        device: str,
+        progress: bool,
     ) -> None:
-        self.folder, self.state, self.data, self.progress = folder, state, data, progress
+        self.folder, self.state, self.progress = folder, state, progress
+        self.data, self.preprocess = data.map(preprocess), preprocess
         self.recipe, self.stages = state.metrics.recipe, state.metrics.stages
-        self.probe = probe_inputs(data.train)
+        self.probe = probe_inputs(self.data.train)
         sizes = state.metrics.data.shape, len(data.classes)
         try:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
@@ -89,7 +95,7 @@ class _Run:
             self.state.metrics.finished = True
         if not was_whole:
             self.capture_shapes(epoch=None)
-        self.folder.save(self.state, keep_checkpoint=was_whole)
+        self.folder.save(self.state, self.preprocess, keep_checkpoint=was_whole)
 
     def train_stage(self, stage: int) -> None:
         recipe, state = self.recipe, self.state
@@ -98,9 +104,8 @@ class _Run:
             build.hand_over(recipe, self.model, self.probe)
         optimizer = build.build_optimizer(recipe, self.model, stage)
         if history is None:
-            for (
-                group
-            ) in optimizer.param_groups:  # so that the error on entering includes the first projection
+            # Project now, so that the error on entering the stage includes what max-norm does.
+            for group in optimizer.param_groups:
                 if group["max_norm"]:
                     optim.max_norm(group["params"], group["max_norm"])
         else:
@@ -112,7 +117,7 @@ class _Run:
             state.model, state.best = self.model.state_dict(), history.best_state
             state.optimizer = optimizer.state_dict()["state"]
             self.capture_shapes(epoch=sum(map(len, self.stages)))
-            self.folder.save(state)
+            self.folder.save(state, self.preprocess)
 
         try:
             fit(
@@ -178,9 +183,11 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
     if state is not None and (old := state.metrics.data).sha256 != facts.sha256:
         raise ValueError(
             f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
-            f"{old.sha256[:12]}), "
-            f"and this is '{facts.name}' (hash {facts.sha256[:12]}). Pass the same --data as before"
+            f"{old.sha256[:12]}), and this is '{facts.name}' (hash {facts.sha256[:12]}). "
+            "Pass the same --data as before"
         )
+    if state is None:
+        folder.preprocessing.unlink(missing_ok=True)  # nothing shows what data it was fitted on
     return state
 
 

@@ -27,10 +27,11 @@ def examples(data: Dataset, ax: Axes | None = None, *, per_class: int = 12) -> F
     for label, row in enumerate(sheet):
         for i, image in enumerate(images[np.flatnonzero(data.train.labels == label)[:per_class]]):
             row[1:-1, i, 1:-1] = (image.transpose(1, 2, 0) - low) / (high - low or 1)
-    ax = (
-        ax
-        or new_figure(0.55 * per_class + 1.3, 0.55 * len(classes) * min(height / width, 3) + 0.6).subplots()
-    )
+    if ax is None:
+        margin = 0.4 + 0.1 * max(map(len, classes))  # inches for the names
+        figure = new_figure(0.55 * per_class + margin, 0.55 * len(classes) * min(height / width, 3) + 0.5)
+        figure.set_layout_engine("compressed")
+        ax = figure.subplots()
     ax.imshow(sheet.reshape(len(classes) * (height + 2), -1, channels), cmap="gray", vmin=0, vmax=1)
     ax.set_yticks((np.arange(len(classes)) + 0.5) * (height + 2), [as_text(name) for name in classes])
     ax.set_xticks([])

@@ -98,7 +98,7 @@ def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
         ax.plot(xs, layer.start[i], color=colour, linestyle="--", linewidth=0.7, alpha=0.5)
         ax.plot(xs, layer.learned[i], color=colour, linewidth=1.1, label=None if i else as_text(layer.title))
     ax.set(xlabel="input x", ylabel="output f(x)")
-    ax.legend(frameon=False, fontsize=8, title="dashed: start; shaded: inputs", title_fontsize=8)
+    ax.legend(edgecolor="none", fontsize=8, title="dashed: start; shaded: inputs", title_fontsize=8)
     tidy(ax)
 
 

@@ -130,6 +130,11 @@ def test_a_process_that_is_stopped_resumes_to_the_same_bits(how, stage, run, tmp
     assert outcome(tmp_path) == outcome(run) and (tmp_path / "activations.png").exists()
 
 
+def test_resuming_before_any_checkpoint_starts_the_run_and_says_so(run, tmp_path, capsys):
+    assert minigrad("train", *TINY_FLAGS, "--epochs", "6,6", "--out", tmp_path, "--resume") == 0
+    assert outcome(tmp_path) == outcome(run) and "starts from the beginning" in capsys.readouterr().out
+
+
 def test_any_names_survive_a_cp1252_console_without_a_display(tmp_path):
     names = {name.replace("/3/", "/猫 $x$/"): content for name, content in picture_files().items()}
     data, out = write(tmp_path / "данные", names), tmp_path / "результат"

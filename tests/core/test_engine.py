@@ -116,6 +116,28 @@ def test_losses_kept_in_a_list_hold_no_graph():
         gc.enable()
 
 
+def test_a_step_leaves_no_reference_cycles():
+    convs = [
+        nn.Conv2d(3, 32, 5),
+        nn.BatchNorm2d(32),
+        nn.KAF(32),
+        nn.MaxPool2d(2),
+        nn.Conv2d(32, 32, 5, bias=False),
+    ]
+    model = nn.Sequential(*convs, nn.ReLU(), nn.Flatten(), nn.Dropout(), nn.Fourier(3200), nn.Linear(3200, 3))
+    optimizer, x = optim.Adam(model.parameters(), max_norm=1), mg.randn(32, 3, 32, 32)
+    gc.disable()
+    try:
+        for _ in range(2):  # the first step also imports and fills caches
+            gc.collect()
+            F.cross_entropy(model(x), np.arange(32) % 3).backward()
+            optimizer.step()
+            model(x)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
 def test_grad_leaves_dot_grad_alone_and_reaches_inner_tensors():
     x, unused = leaf(2.0), leaf([1.0, 1.0])
     h = x * x

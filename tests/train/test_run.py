@@ -85,7 +85,7 @@ def test_the_seed_alone_decides_the_bits(unbroken, tmp_path):
     assert outcome(tmp_path / "same") == outcome(unbroken) != outcome(tmp_path / "other")
 
 
-@pytest.mark.parametrize("writes", range(24))  # 2 to set up, 3 at each of 6 checkpoints, and 4 at the end
+@pytest.mark.parametrize("writes", range(24))  # 3 at each of 6 checkpoints, 2 more at the first, 4 at the end
 def test_resuming_after_any_write_ends_on_the_same_bits(writes, unbroken, tmp_path, monkeypatch):
     fail_at_write(monkeypatch, writes, KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):

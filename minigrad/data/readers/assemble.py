@@ -59,7 +59,7 @@ def _by_role(first: File, found: list[Part]) -> dict[str, Part]:
 
 
 def _number_the_labels(parts: dict[str, Part], classes: Sequence[str] | None) -> list[str]:
-    """Turn class names into numbers, in place, and return the names. Case and accents' encoding do not count."""
+    """Turn class names into numbers, in place, and return the names. Their case does not count."""
 
     def key(name: object) -> str:
         return unicodedata.normalize("NFC", str(name)).casefold()

@@ -42,8 +42,9 @@ def find(files: list[File], size: Sequence[int] | None, without_parts: bool = Fa
         }
         wraps_parts = any(len({role_of(name) for name in below.get(part, ())} - {None}) > 1 for part in parts)
         inside_another = any(root[: len(other.root)] == other.root for other in found)
-        if any(role == "train" and len(below.get(part, ())) > 1 for part, role in parts.items()):
-            found += [] if wraps_parts or inside_another else [candidate(root, parts)]
+        has_classes = any(role == "train" and len(below.get(part, ())) > 1 for part, role in parts.items())
+        if has_classes and not wraps_parts and not inside_another:
+            found.append(candidate(root, parts))
     return found
 
 

@@ -13,7 +13,7 @@ from minigrad.data.dataset import MAX_CLASSES
 from minigrad.data.sources import File
 
 _ROLES = {
-    "train": r"train",
+    "train": r"(?<![a-z])train",
     "test": r"(?<![a-z])(test|t10k)",
     "validation": r"(?<![a-z])val(id|idation)?(?![a-z])",
 }
