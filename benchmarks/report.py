@@ -15,7 +15,7 @@ CHART = PAGE.parent / "images" / "speed.png"
 
 
 def table(header: str, rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, "---|" + "|".join(["--:"] * header.count("|")), *map(" | ".join, rows)]
+    lines = [header, "---" + " | --:" * header.count("|"), *map(" | ".join, rows)]
     return "\n".join(f"| {line} |" for line in lines)
 
 

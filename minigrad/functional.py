@@ -11,6 +11,7 @@ from minigrad.ops.activations import (
     softplus,
     tanh,
 )
+from minigrad.ops.batch_norm import batch_norm
 from minigrad.ops.conv import conv2d
 from minigrad.ops.elementwise import (
     abs,
@@ -32,7 +33,7 @@ from minigrad.ops.elementwise import (
 )
 from minigrad.ops.fourier import fourier
 from minigrad.ops.kaf import kaf
-from minigrad.ops.layers import batch_norm, dropout, linear
+from minigrad.ops.layers import dropout, linear
 from minigrad.ops.losses import cross_entropy, mse_loss
 from minigrad.ops.pool import avg_pool2d, max_pool2d
 from minigrad.ops.reductions import cumsum, logsumexp, max, mean, min, prod, std, sum, var

@@ -93,18 +93,16 @@ def _propagate(
         while order:
             node = order.pop()  # every op that used it has run, so its gradient is complete
             gradient = gradients.pop(node)
-            if node in targets if targets is not None else node._retains_grad or node._op is None:
+            if (node._op is None or node._retains_grad) if targets is None else (node in targets):
                 found[node] = gradient
-            wanted = [parent in needed for parent in node.parents]
-            if True in wanted:
-                for parent, part in zip(node.parents, _apply_rules(node, gradient, wanted), strict=True):
-                    if parent in needed:
-                        part = _fit_to(parent, part, node)
-                        if watch:
-                            _check_for_nan(part, [gradient], f"{node.op}: its gradient")
-                        gradients[parent] = gradients[parent] + part if parent in gradients else part
-                if not keep:
-                    node.parents, node._rules = (), None
+            parts = _apply_rules(node, gradient, needed)
+            for parent, part in parts:
+                part = _fit_to(parent, part, node)
+                if watch:
+                    _check_for_nan(part, [gradient], f"{node.op}: its gradient")
+                gradients[parent] = gradients[parent] + part if parent in gradients else part
+            if parts and not keep:
+                node.parents, node._rules = (), None
             needed.discard(node)
     return found if create_graph else _unshared(found, seed)
 
@@ -133,11 +131,14 @@ def _plan(output: Tensor, targets: set[Tensor] | None) -> tuple[list[Tensor], se
     return [node for node in order if node in needed], needed
 
 
-def _apply_rules(node: Tensor, gradient: Tensor, wanted: list[bool]) -> Sequence[Any]:
-    rules: Any = node._rules
-    if callable(rules):
-        return rules(gradient, wanted)
-    return [rule(gradient, node) if want else None for rule, want in zip(rules, wanted, strict=True)]
+def _apply_rules(node: Tensor, gradient: Tensor, needed: set[Tensor]) -> list[tuple[Tensor, Any]]:
+    """Each parent that needs a gradient, with its part of it from this op."""
+    rules, parents = node._rules, node.parents
+    if not callable(rules):
+        return [(parent, rules[i](gradient, node)) for i, parent in enumerate(parents) if parent in needed]
+    wanted = [parent in needed for parent in parents]
+    parts = rules(gradient, wanted) if any(wanted) else ()
+    return [(parent, parts[i]) for i, parent in enumerate(parents) if wanted[i]]
 
 
 def _fit_to(parent: Tensor, gradient: Any, node: Tensor) -> Tensor:

@@ -25,14 +25,15 @@ class Tensor:
     op that made this tensor from its `parents`; a leaf has neither.
     """
 
+    grad: Tensor | None = None
+    parents: tuple[Tensor, ...] = ()
+    _op: str | None = None
+    _rules: Any = None
+    _tick = 0
+    _requires_grad = _retains_grad = False
+
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self.data: Array = data if type(data) is np.ndarray else _as_array(data)
-        self.grad: Tensor | None = None
-        self.parents: tuple[Tensor, ...] = ()
-        self._op: str | None = None
-        self._rules: Any = None
-        self._tick = 0
-        self._requires_grad = self._retains_grad = False
         if requires_grad:
             self.requires_grad = True
 
@@ -387,9 +388,12 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
     if not isinstance(a, Tensor):
         return operands(b, a)[::-1] if isinstance(b, Tensor) else operands(tensor(a), b)
     dtype = a.data.dtype
-    if not isinstance(b, Tensor):
+    if isinstance(b, Tensor):
+        if b.data.dtype is dtype and type(a.data) is type(b.data):
+            return a, b
+    else:
         if type(b) in (int, float) and (dtype.kind == "f" or (dtype == np.int64 and type(b) is int)):
-            return a, Tensor(xp(a).array(b, dtype))  # the common case, kept quick
+            return a, Tensor(xp(a).array(b, dtype))
         if np.iscomplexobj(b) or b is None:
             raise TypeError(f"a tensor works with real numbers, not with {b!r}")
         b = tensor(b, dtype=dtype if dtype.kind == "f" else None, device=a.device)

@@ -70,7 +70,9 @@ class Layout:
                 yield columns, *(matrix[rows, columns] for matrix in matrices)
 
 
-def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> tuple[Array, Backward]:
+def activate(
+    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None = None
+) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
     module, basis, layout = xp(x), weights.shape[-1], Layout(x, weights.shape)
     order, fold = layout.order, layout.fold
@@ -86,8 +88,9 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None) -> t
         for columns, block, out in layout.blocks(slab, x, y):
             series.values(scaled(block, columns), tables[..., columns], out)
 
-    y = layout.empty(x)
-    parallel.each(forward_slab, layout.slabs, x, threads)
+    y = layout.empty(x) if known is None else known
+    if known is None:
+        parallel.each(forward_slab, layout.slabs, x, threads)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         dx = layout.empty(x)

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import im2col, parallel, spectral
@@ -11,6 +12,7 @@ from minigrad.kernels.window import Slide, shifted
 
 _MOVE = 24  # multiplications that a GEMM does in the time it takes to write and read one element
 _CALLS = 400_000  # the same, for the Python calls behind one row of frequencies
+_GROUP = 160  # tiles, counted over the whole batch, that are transformed together
 _TILES = (8, 12, 16, 24, 32, 48)  # output pixels along a tile's side
 
 
@@ -42,8 +44,9 @@ def choose_tile(
         transforms = 2 * kept * across.size * (down.size + factors + _MOVE) + kept * factors * _MOVE
         if tile != (rows, cols):
             transforms += down.size * across.size * _MOVE
-        products = kept * factors * channels * filters * (images + taps + _MOVE)
-        return images * (channels + filters) * transforms + products + kept * _CALLS
+        groups = -(-images // max(_GROUP, batch))
+        products = kept * factors * channels * filters * (images + groups * (taps + _MOVE))
+        return images * (channels + filters) * transforms + products + groups * kept * _CALLS
 
     best = min(itertools.product(_tiles(rows), _tiles(cols)), key=spectral_cost)
     direct_cost = batch * rows.out * cols.out * channels * taps * (filters + _MOVE)
@@ -64,56 +67,74 @@ def _count(whole: Slide, tile: Slide) -> int:
 def tiled(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, tile: tuple[Slide, Slide]
 ) -> tuple[Array, Backward]:
-    """Convolve overlapping tiles as if they were more images of the batch, and join the results."""
-    inputs = _Cut(x.shape[2:], rows, cols, tile, overlapping=True)
-    outputs = _Cut((rows.out, cols.out), rows, cols, tile, overlapping=False)
-    y, tiles_backward = spectral.conv2d(inputs.cut(x), weight, bias, *tile)
+    """Convolve overlapping tiles as if they were more images, a group at a time, and join the results."""
+    module, source = xp(x), contiguous(swap_layout(x))
+    inputs, outputs = _Tiles(rows, cols, tile, of_input=True), _Tiles(rows, cols, tile, of_input=False)
+    # A group has enough images to pay for the filters' spectra, and few enough to stay near the cache.
+    groups = parallel.spans(len(inputs.places), len(x), x, _GROUP)
+    y, backwards = module.empty((rows.out, cols.out, len(x), len(weight)), x.dtype), []
+    for group in groups:
+        result, group_backward = spectral.conv2d(inputs.cut(source, group), weight, bias, *tile)
+        outputs.join(y, result, group)
+        backwards.append(group_backward)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
-        dx, dw, db = tiles_backward(outputs.cut(grad), wanted)
-        return None if dx is None else inputs.join(dx), dw, db
+        grad = contiguous(swap_layout(grad))
+        dx, dw, db = (
+            module.zeros(swap_layout(x).shape, x.dtype),
+            module.zeros_like(weight),
+            module.zeros_like(bias),
+        )
+        for group, group_backward in zip(groups, backwards, strict=True):
+            parts: Any = group_backward(outputs.cut(grad, group), wanted)
+            if wanted[0]:
+                inputs.join(dx, parts[0], group)
+            if wanted[1]:
+                dw += parts[1]
+            db += parts[2]
+        return swap_layout(dx), dw, db
 
-    return outputs.join(y), backward
+    return swap_layout(y), backward
 
 
-class _Cut:
-    """Images to tiles and back. Joining adds up where tiles overlap, so each is the other's gradient."""
+class _Tiles:
+    """Where the tiles lie in (H, W, N, C) images. The input's overlap, and the output's do not."""
 
-    def __init__(
-        self, size: Sequence[int], rows: Slide, cols: Slide, tile: tuple[Slide, Slide], overlapping: bool
-    ) -> None:
-        self.size = size
-        self.side = [t.size if overlapping else t.out for t in tile]
+    def __init__(self, rows: Slide, cols: Slide, tile: tuple[Slide, Slide], of_input: bool) -> None:
+        self.of_input, self.side = of_input, tuple(t.size if of_input else t.out for t in tile)
         runs = []  # per axis and tile: its pixels in the image, and where they lie in the tile
-        for length, side, whole, part in zip(size, self.side, (rows, cols), tile, strict=True):
-            lead = whole.padding - part.padding if overlapping else 0
+        for side, whole, part in zip(self.side, (rows, cols), tile, strict=True):
+            length, lead = (whole.size, whole.padding - part.padding) if of_input else (whole.out, 0)
             starts = [i * part.out - lead for i in range(_count(whole, part))]
             inside = [slice(max(s, 0), max(min(s + side, length), s, 0)) for s in starts]
             runs.append([(run, shifted(run, start)) for run, start in zip(inside, starts, strict=True)])
         self.places = [tuple(zip(*pair, strict=True)) for pair in itertools.product(*runs)]
 
-    def cut(self, images: Array) -> Array:
-        source = contiguous(swap_layout(images))
-        tiles = xp(images).empty((*self.side, len(self.places), *source.shape[2:]), images.dtype)
+    def cut(self, images: Array, group: slice) -> Array:
+        """A group's tiles as a batch (tiles·N, C, h, w), with zeros where they reach over the edge."""
+        places = self.places[group]
+        tiles = xp(images).empty((*self.side, len(places), *images.shape[2:]), images.dtype)
 
         def copy(k: int) -> None:
-            in_image, in_tile = self.places[k]
-            if source[in_image].shape[:2] != tiles.shape[:2]:
+            in_image, in_tile = places[k]
+            if images[in_image].shape[:2] != self.side:
                 tiles[:, :, k] = 0
-            if source[in_image].size:
-                tiles[(*in_tile, k)] = source[in_image]
+            if images[in_image].size:
+                tiles[(*in_tile, k)] = images[in_image]
 
-        parallel.each(copy, range(len(self.places)), images)
-        return swap_layout(tiles.reshape(*self.side, -1, images.shape[1]))
+        parallel.each(copy, range(len(places)), images)
+        return swap_layout(tiles.reshape(*self.side, -1, images.shape[3]))
 
-    def join(self, tiles: Array) -> Array:
-        source = swap_layout(tiles).reshape(*self.side, len(self.places), -1)
-        images = xp(tiles).zeros((*self.size, source.shape[-1]), tiles.dtype)
+    def join(self, images: Array, tiles: Array, group: slice) -> None:
+        """Put them back. Overlapping ones are added up, in order, which makes this the gradient of `cut`."""
+        places = self.places[group]
+        source = swap_layout(tiles).reshape(*self.side, len(places), *images.shape[2:])
 
-        def add(part: slice) -> None:
-            for k, (in_image, in_tile) in enumerate(self.places):
-                if images[in_image].size:
-                    images[(*in_image, part)] += source[(*in_tile, k, part)]
+        def put(k: int) -> None:
+            in_image, in_tile = places[k]
+            if not self.of_input:
+                images[in_image] = source[(*in_tile, k)]
+            elif images[in_image].size:
+                images[in_image] += source[(*in_tile, k)]
 
-        parallel.each(add, parallel.split(images.shape[-1], parallel.thread_count()), tiles)
-        return swap_layout(images.reshape(*self.size, -1, tiles.shape[1]))
+        parallel.each(put, range(len(places)), images, most=1 if self.of_input else len(places))

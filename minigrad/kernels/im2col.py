@@ -6,6 +6,8 @@ input, where a run of neighbours is long even with one channel.
 """
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
@@ -36,7 +38,13 @@ def conv2d(
         y[block] += biases
 
     y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
-    parallel.each(forward_block, blocks, x)
+    if groups == 1 and y.size < weight.size // 4:
+        # With few outputs, as for one image, the work is in reading the weights, so threads share those.
+        runs = parallel.split(weight.shape[1], min(parallel.thread_count(), 1 + weight.size // (1 << 17)))
+        total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), runs, x))
+        y[...] = total.T.reshape(y.shape) + biases
+    else:
+        parallel.each(forward_block, blocks, x)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         grad = contiguous(swap_layout(grad))
@@ -55,6 +63,12 @@ def conv2d(
         return dx, sum(dws[1:], dws[0]).reshape(weight.shape), sum(dbs[1:], dbs[0]).sum(0)
 
     return swap_layout(y), backward
+
+
+def _some_channels(windows: Array, weight: Array, run: slice) -> Array:
+    """What these channels add to every output, as (O, positions)."""
+    matrix = weight[:, run].reshape(len(weight), -1)
+    return matrix @ xp(weight).ascontiguousarray(windows[run]).reshape(matrix.shape[1], -1)
 
 
 def _blocks(height: int, width: int, pixel_size: int, like: Array) -> list[tuple[slice, slice]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,11 +11,11 @@ from minigrad import backend
 from minigrad import functional as F
 from minigrad.backend import Array
 from minigrad.core import edits
-from minigrad.core.modes import no_grad, switched
+from minigrad.core.modes import no_grad, plain_ops
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import FIXED
 from minigrad.nn.module import Buffer, Module, Parameter, check_counts
-from minigrad.ops.basis import learned
+from minigrad.ops.basis import Form, learned
 
 Start: TypeAlias = str | Callable[[Any], Any]
 STARTS = (*FIXED, "identity", "random")
@@ -58,19 +59,17 @@ class BasisActivation(Module):
         return getattr(self, self.weights_name)
 
     def forward(self, x: Tensor) -> Tensor:
+        return self._activate(x)
+
+    def _activate(self, x: Tensor, known: Array | None = None) -> Tensor:
         unscaled = self.scale.device == "cpu" and (self.scale.data == 1).all()  # saves a pass
-        return self._activate(x, self.weights, None if unscaled else self.scale)
+        # A basis with parameters of its own needs the whole graph, which only the plain form records.
+        with plain_ops() if len(self.parameters()) > 1 else nullcontext():
+            return learned(self._form(), x, self.weights, None if unscaled else self.scale, known)
 
-    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
-        """Fourier and KAF put their own kernels here."""
-
-        def plain(x: Tensor, weights: Tensor) -> Tensor:
-            return (self._stacked_basis(x) * weights).sum(-1)
-
-        if len(self.parameters()) == 1:
-            return learned(type(self).__name__, x, weights, scale, plain)
-        with switched("plain", True):  # the basis has parameters of its own, which need the whole graph
-            return learned(type(self).__name__, x, weights, scale, plain)
+    def _form(self) -> Form:
+        """Fourier and KAF put their analytic gradients and their kernels here."""
+        return Form(type(self).__name__, lambda x, weights: (self._stacked_basis(x) * weights).sum(-1))
 
     def curve(self, xs: Any) -> Array:
         """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
@@ -81,8 +80,9 @@ class BasisActivation(Module):
         """The functions `which`, counted flat, each on its own row of `xs`: now, or as they started."""
         weights, scale = self._start if start else (self.weights.numpy(), self.scale.numpy())
         arrays = xs.T, weights.reshape(scale.size, -1)[which], scale.reshape(-1)[which]
+        x, weights, scale = (backend.like(array, self.weights) for array in arrays)
         with no_grad():
-            return self._activate(*(Tensor(backend.like(a, self.weights)) for a in arrays)).numpy().T
+            return learned(self._form(), x, weights, scale).numpy().T
 
     def start_as(self, init: Start, scale: Any = 1.0) -> None:
         """Set the scale, and make every function match `init` on ±boundary/scale."""

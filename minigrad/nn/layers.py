@@ -42,7 +42,7 @@ class Conv2d(Module):
         out_channels: int,
         kernel_size: Pair,
         stride: Pair = 1,
-        padding: Pair = 0,
+        padding: Pair | str = 0,
         dilation: Pair = 1,
         groups: int = 1,
         bias: bool = True,
@@ -57,10 +57,8 @@ class Conv2d(Module):
             pair("Conv2d", "kernel_size", kernel_size),
             pair("Conv2d", "stride", stride),
         )
-        self.padding, self.dilation = (
-            pair("Conv2d", "padding", padding, 0),
-            pair("Conv2d", "dilation", dilation),
-        )
+        self.padding = padding if isinstance(padding, str) else pair("Conv2d", "padding", padding, 0)
+        self.dilation = pair("Conv2d", "dilation", dilation)
         self.weight, self.bias = _weight_and_bias(
             (out_channels, in_channels // groups, *self.kernel_size), bias
         )

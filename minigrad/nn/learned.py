@@ -10,8 +10,9 @@ from minigrad.backend import Array
 from minigrad.core.tensor import Tensor, floating
 from minigrad.nn.basis import BasisActivation, Start
 from minigrad.nn.module import Parameter, check_counts
-from minigrad.ops.fourier import check_settings, waves
-from minigrad.ops.kaf import gaussians
+from minigrad.ops.basis import Form
+from minigrad.ops.fourier import fourier_form, waves
+from minigrad.ops.kaf import gaussians, kaf_form
 
 
 class Fourier(BasisActivation):
@@ -33,16 +34,16 @@ class Fourier(BasisActivation):
         init: Start = "tanh",
     ) -> None:
         check_counts("Fourier", order=order)
-        check_settings(half_period, tail, smoothing)
         self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
+        self._form()  # checks them
         super().__init__(units, half_period - tail, init)
 
     def basis(self, x: Tensor) -> Tensor:
         """The waves at the clipped input, before any smoothing."""
         return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
 
-    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
-        return F.fourier(x, weights, self.half_period, self.tail, self.smoothing, scale=scale)
+    def _form(self) -> Form:
+        return fourier_form(self.half_period, self.tail, self.smoothing)
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         if not (isinstance(init, str) and init == "tanh" and (scales == 1).all()):
@@ -92,8 +93,8 @@ class KAF(BasisActivation):
     def basis(self, x: Tensor) -> Tensor:
         return gaussians(floating(x), self.dictionary, self.gamma)
 
-    def _activate(self, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor:
-        return F.kaf(x, weights, self.dictionary, self.gamma, scale=scale)
+    def _form(self) -> Form:
+        return kaf_form(self.dictionary, self.gamma)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

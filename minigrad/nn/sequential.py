@@ -60,5 +60,7 @@ def _with_pool(layer: Module, pool: Module, x: Any) -> Tensor | None:
         and len(layer.units) == 1
         and type(layer).forward is BasisActivation.forward
     ):
-        return activate_and_pool(layer, x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
+        return activate_and_pool(
+            layer._activate, x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode
+        )
     return None

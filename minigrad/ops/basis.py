@@ -1,7 +1,7 @@
 """What all learned activations share: f(x) = Σⱼ wⱼ·φⱼ(s·x) / s, with weights w and a fixed scale s."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from minigrad.backend import Array, xp
 from minigrad.core.engine import grad
@@ -15,19 +15,21 @@ from minigrad.ops.fast import fast, same_floats
 Plain = Callable[[Tensor, Tensor], Tensor]
 
 
-def learned(
-    name: str,
-    x: Any,
-    weights: Any,
-    scale: Any,
-    plain: Plain,
-    series: Callable[[Any], blocked.Series] | None = None,
-) -> Tensor:
+class Form(NamedTuple):
+    """One kind of learned activation, with its settings."""
+
+    name: str
+    plain: Plain
+    series: Callable[[Any], blocked.Series] | None = None  # makes the kernel for a dtype, if there is one
+
+
+def learned(form: Form, x: Any, weights: Any, scale: Any, known: Array | None = None) -> Tensor:
     """Apply one function per unit. Weights are (*units, basis), and `scale` is None or (*units,).
 
     `units` lines up with the axes of x after the batch axis. The axes left over, and those where
-    `units` has a 1, share a function. `series` makes the kernel for a dtype, if there is one.
+    `units` has a 1, share a function. A result that is `known` already is only recorded.
     """
+    name, plain, series = form
     x, weights = same_floats(x, weights)
     units = weights.shape[:-1]
     while units[-1:] == (1,):
@@ -54,7 +56,7 @@ def learned(
     def kernel(x: Array, weights: Array) -> tuple[Array, Backward]:
         if series is None:
             return _twin_in_blocks(twin, x, weights)
-        return blocked.activate(series(x.dtype), x, weights, None if scale is None else scale.data)
+        return blocked.activate(series(x.dtype), x, weights, None if scale is None else scale.data, known)
 
     return fast(name, kernel, twin, [x, weights])
 

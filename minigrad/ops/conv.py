@@ -1,5 +1,6 @@
 """Convolution. As in every deep learning library, the filter is not flipped."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from minigrad.kernels import conv as kernel
 from minigrad.kernels.window import Slide
 from minigrad.ops.fast import fast
 from minigrad.ops.layers import with_bias
+from minigrad.ops.shapes import pad
 from minigrad.ops.windows import Pair, slides, windows
 
 
@@ -24,13 +26,14 @@ def conv2d(
     weight: Tensor,
     bias: Tensor | None = None,
     stride: Pair = 1,
-    padding: Pair = 0,
+    padding: Pair | str = 0,
     dilation: Pair = 1,
     groups: int = 1,
 ) -> Tensor:
     """y[n, o, h, w] = bias[o] + Σ weight[o, c, i, j]·x[n, c, h·stride + i·dilation, w·stride + j·dilation].
 
-    x is (N, C, H, W) before its padding of zeros, and weight (O, C/groups, KH, KW).
+    x is (N, C, H, W) before its padding of zeros, and weight (O, C/groups, KH, KW). The padding may
+    also be "same", which keeps the size, or "valid", which is none.
     """
     x, weight, bias = with_bias("conv2d", x, weight, bias)
     if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
@@ -38,6 +41,8 @@ def conv2d(
             f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, "
             f"not {weight.shape}"
         )
+    if isinstance(padding, str):
+        x, padding = _named_padding(x, padding, slides("conv2d", x, 1, stride, 0, dilation), weight.shape[2:])
     rows, cols = slides("conv2d", x, weight.shape[2:], stride, padding, dilation)
     if x.shape[1] != weight.shape[1] * groups:
         raise ValueError(
@@ -48,3 +53,17 @@ def conv2d(
     return fast(
         "conv2d", partial(kernel.conv2d, **settings), partial(plain_conv2d, **settings), [x, weight, bias]
     )
+
+
+def _named_padding(x: Tensor, name: str, axes: Sequence[Slide], sizes: Sequence[int]) -> tuple[Tensor, Pair]:
+    """A kernel of even size needs one pixel more behind the image than before it."""
+    if name == "valid":
+        return x, 0
+    if name != "same" or any(axis.stride > 1 for axis in axes):
+        raise ValueError(
+            f"conv2d: padding must be numbers, 'valid', or 'same' with a stride of 1, not {name!r}"
+        )
+    reach = [axis.dilation * (size - 1) for axis, size in zip(axes, sizes, strict=True)]
+    if any(pixels % 2 for pixels in reach):
+        x = pad(x, [(0, 0), (0, 0), *((0, pixels % 2) for pixels in reach)])
+    return x, [pixels // 2 for pixels in reach]

@@ -1,5 +1,6 @@
 """The Fourier activation of Eisenach, Wang and Liu, with its analytic gradients."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from minigrad.backend import like, xp
 from minigrad.core.engine import record
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import fourier as kernel
-from minigrad.ops.basis import learned
+from minigrad.ops.basis import Form, learned
 from minigrad.ops.elementwise import abs, clip, cos, sign, sin
 from minigrad.ops.shapes import concatenate
 
@@ -67,27 +68,19 @@ def fourier(
     Coefficients are (*units, 2k + 1), in the order a₀, a₁ … aₖ, b₁ … bₖ. `smoothing` is the ε of
     NPF_ε. With a constant `scale` s for each unit, the result is f(s·x)/s.
     """
-    check_settings(half_period, tail, smoothing)
     shape = np.shape(coefficients)
     if not shape or shape[-1] < 3 or shape[-1] % 2 == 0:
         raise ValueError(f"fourier: coefficients must be (*units, 2*order + 1) with order >= 1, not {shape}")
-    half_period, edge, smoothing = float(half_period), float(half_period - tail), float(smoothing)
-    quick = (
-        kernel.SmoothedFourier(half_period, edge, smoothing)
-        if smoothing
-        else kernel.Fourier(half_period, edge)
-    )
-
-    def plain(x: Tensor, coefficients: Tensor) -> Tensor:
-        return plain_fourier(x, coefficients, half_period, edge, smoothing)
-
-    return learned("fourier", x, coefficients, scale, plain, lambda dtype: quick)
+    return learned(fourier_form(half_period, tail, smoothing), x, coefficients, scale)
 
 
-def check_settings(half_period: float, tail: float, smoothing: float) -> None:
+def fourier_form(half_period: float, tail: float, smoothing: float) -> Form:
     if not 0 <= tail < half_period < np.inf:
-        raise ValueError(
-            f"fourier: needs 0 <= tail < half_period, but got tail={tail}, half_period={half_period}"
-        )
+        raise ValueError(f"fourier: needs 0 <= tail < half_period, not {tail} and {half_period}")
     if not 0 <= smoothing < half_period - tail:
-        raise ValueError(f"fourier: needs 0 <= smoothing < half_period - tail, but got smoothing={smoothing}")
+        raise ValueError(f"fourier: needs 0 <= smoothing < half_period - tail, not smoothing={smoothing}")
+    half_period, edge, smoothing = float(half_period), float(half_period - tail), float(smoothing)
+    plain = partial(plain_fourier, half_period=half_period, edge=edge, smoothing=smoothing)
+    if smoothing:
+        return Form("fourier", plain, lambda dtype: kernel.SmoothedFourier(half_period, edge, smoothing))
+    return Form("fourier", plain, lambda dtype: kernel.Fourier(half_period, edge))

@@ -1,5 +1,6 @@
 """The kernel activation function (KAF) studied by Cirillo et al., with its analytic gradients."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from minigrad.backend import Array, like, to_host, xp
 from minigrad.core.engine import record
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import kaf as kernel
-from minigrad.ops.basis import learned
+from minigrad.ops.basis import Form, learned
 from minigrad.ops.elementwise import clip, exp, square
 
 
@@ -56,11 +57,11 @@ def kaf(x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any =
         raise ValueError(
             f"kaf: needs a dictionary (D,) and alpha (*units, D), not {points.shape} and {np.shape(alpha)}"
         )
-    gamma = float(gamma)
-    if not 0 < gamma < np.inf or not np.isfinite(points).all():
+    return learned(kaf_form(points, float(gamma)), x, alpha, scale)
+
+
+def kaf_form(dictionary: Array, gamma: float) -> Form:
+    if not 0 < gamma < np.inf or not np.isfinite(dictionary).all():
         raise ValueError(f"kaf: gamma must be above 0 and the dictionary finite, but got gamma={gamma}")
-
-    def plain(x: Tensor, alpha: Tensor) -> Tensor:
-        return plain_kaf(x, alpha, points, gamma)
-
-    return learned("kaf", x, alpha, scale, plain, lambda dtype: kernel.Gaussians(points, gamma, dtype))
+    plain = partial(plain_kaf, dictionary=dictionary, gamma=gamma)
+    return Form("kaf", plain, partial(kernel.Gaussians, dictionary, gamma))

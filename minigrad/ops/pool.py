@@ -51,7 +51,7 @@ def avg_pool2d(
 
 
 def activate_and_pool(
-    activation: Callable[[Tensor], Tensor],
+    activation: Callable[..., Tensor],
     x: Tensor,
     size: Pair,
     stride: Pair | None,
@@ -68,7 +68,7 @@ def activate_and_pool(
     rows, cols = _slides("max_pool2d", x, size, stride, padding, ceil_mode)
     with no_grad():
         winners = kernel.Winners(activation(x).data, rows, cols)
-    return activation(gather_winners(x, winners))
+    return activation(gather_winners(x, winners), known=winners.maxima)
 
 
 def gather_winners(x: Tensor, winners: kernel.Winners) -> Tensor:

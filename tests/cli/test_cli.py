@@ -38,7 +38,7 @@ def test_training_on_a_folder_of_idx_files(activation, second, tmp_path, capsys,
     assert (
         str(folder / "activations.png") in capsys.readouterr().out and (folder / "activations.png").exists()
     )
-    assert type(mg.train.load_run(folder).model[1]).__name__ == second
+    assert type(mg.train.load_run(folder).model[2]).__name__ == second
     assert not any(b"private-place" in path.read_bytes() for path in folder.iterdir())
     assert minigrad("train", "--out", folder, "--resume") == 2 and "'digits'" in capsys.readouterr().err
 

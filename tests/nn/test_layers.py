@@ -114,3 +114,14 @@ def test_dropout_draws_the_same_mask_whatever_the_memory_order():
 def test_wrong_sizes_are_refused(call):
     with pytest.raises(ValueError):
         call()
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("padding", ["same", "valid"])
+@pytest.mark.parametrize("kernel", [3, (2, 4)])
+def test_padding_by_name_agrees_with_pytorch(padding, kernel, torch):
+    ours, x = nn.Conv2d(2, 3, kernel, padding=padding, dilation=(2, 1)), mg.randn(2, 2, 6, 7)
+    arrays = (torch.tensor(t.numpy()) for t in (x, ours.weight, ours.bias))
+    assert_close(
+        ours(x).numpy(), torch.nn.functional.conv2d(*arrays, padding=padding, dilation=(2, 1)).numpy()
+    )
