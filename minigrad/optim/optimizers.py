@@ -7,7 +7,7 @@ from typing import Any
 
 from minigrad.backend import Array, to_device, xp
 from minigrad.core import edits
-from minigrad.core.tensor import Tensor, tensor
+from minigrad.core.tensor import Tensor, as_tensor, tensor
 from minigrad.kernels.update import in_blocks
 from minigrad.optim.constraints import max_norm
 
@@ -47,7 +47,9 @@ class Optimizer:
                 state = self.state.setdefault(parameter, {"step": 0})
                 state["step"] += 1
                 slots = [self._slot(parameter, name) for name in self.slots(group)]
-                tasks.setdefault(state["step"], []).append([parameter.data, parameter.grad.data, *slots])
+                tasks.setdefault(state["step"], []).append(
+                    [parameter.data, as_tensor(parameter.grad).data, *slots]
+                )
                 edits.note_edit(parameter.data)
             for step, arrays in tasks.items():
                 in_blocks(partial(self.update, group, step), arrays)

@@ -64,7 +64,7 @@ def _checked(key: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
         raise ValueError(f"{key} must be {wanted}, not {value!r}")
     if kind in (int, float):
         least, below = limits.get("least", 0), limits.get("below", math.inf)
-        if not least <= value < min(below, 2**63):
+        if not least <= value < below or (type(value) is int and value >= 2**63):  # TOML's largest
             upper = "finite" if below == math.inf else f"below {below}"
             raise ValueError(f"{key} must be at least {least} and {upper}, not {value}")
     if limits.get("choices") and (value := value.lower()) not in limits["choices"]:

@@ -130,6 +130,12 @@ def test_a_process_that_is_stopped_resumes_to_the_same_bits(how, stage, run, tmp
     assert outcome(tmp_path) == outcome(run) and (tmp_path / "activations.png").exists()
 
 
+def test_a_run_that_diverges_gives_advice_in_one_line_and_can_be_plotted(tmp_path, capsys):
+    assert minigrad("train", *TINY_FLAGS, "--set=train.lr=1e38", "--quiet", "--out", tmp_path) == 1
+    error = capsys.readouterr().err
+    assert "learning rate" in error and error.count("\n") == 1 and minigrad("plot", tmp_path) == 0
+
+
 def test_resuming_before_any_checkpoint_starts_the_run_and_says_so(run, tmp_path, capsys):
     assert minigrad("train", *TINY_FLAGS, "--epochs", "6,6", "--out", tmp_path, "--resume") == 0
     assert outcome(tmp_path) == outcome(run) and "starts from the beginning" in capsys.readouterr().out

@@ -35,7 +35,7 @@ def test_steps_agree_with_pytorch_and_survive_a_state_dict(name, options, rng, t
     first, second = make(optim, ours), make(optim, ours)
     descend(first, ours, mg.tensor, range(2))
     second.load_state_dict(first.state_dict())
-    descend(second, ours, mg.tensor, range(2, 5))
+    descend(second, ours, np.asarray, range(2, 5))
     descend(make(torch.optim, theirs), theirs, torch.tensor, range(5))
     for a, b in zip(ours, theirs, strict=True):
         assert_close(a.numpy(), b.detach().numpy())

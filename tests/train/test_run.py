@@ -206,7 +206,7 @@ def test_two_runs_cannot_write_one_folder(finished):
 
 def test_divergence_keeps_a_checkpoint_that_is_finite(tmp_path):
     with pytest.raises(mg.train.TrainingDiverged, match="checkpoint is kept"):
-        run(tmp_path, tiny_recipe(train__lr=1e18, train__max_norm=0, train__activation_max_norm=0))
+        run(tmp_path, tiny_recipe(train__lr=1e30, train__max_norm=0, train__activation_max_norm=0))
     assert all(
         np.isfinite(array).all() for array in load_tensors(tmp_path / "checkpoint.safetensors")[0].values()
     )
