@@ -8,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import minigrad as mg
@@ -175,17 +174,17 @@ def test_the_source_uses_nothing_that_windows_lacks():
 
 def test_the_cifar_recipe_trains_both_stages_on_the_jpeg_copy(real_data, tmp_path):
     small = [
-        "model.channels=8,8,8",
-        "model.hidden=32,32",
-        "data.limit=1000",
+        "model.channels=16,24,32",
+        "model.hidden=128,128",
+        "data.limit=8000",
         "model.conv_dropout=0",
         "train.batch_size=25",
     ]
-    flags = ["--data", real_data / "cifar10-jpeg.tar.gz", "--epochs", "3,1", *(f"--set={s}" for s in small)]
+    flags = ["--data", real_data / "cifar10-jpeg.tar.gz", "--epochs", "2,1", *(f"--set={s}" for s in small)]
     assert minigrad("train", "cifar-two-stage-dropout", *flags, "--out", tmp_path) == 0
     metrics = json.loads((tmp_path / "metrics.json").read_text("utf-8"))
     assert metrics["data"]["classes"][0] == "airplane" and len(metrics["stages"]) == 2
-    assert np.isfinite(metrics["test_error"]) and metrics["lowest_test_error"] < 85
+    assert metrics["test_error"] < 85  # chance is 90
 
 
 @pytest.mark.skipif(

@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -105,8 +106,7 @@ def test_cifar_in_every_form_has_its_class_names(form, tmp_path):
 
 
 def test_the_python2_fixture_is_what_python_itself_reads():
-    with np.testing.suppress_warnings() as suppressed:
-        suppressed.filter(Warning)
+    with warnings.catch_warnings(action="ignore"):  # NumPy has renamed the modules that it names
         batch = pickle.loads(cifar_files("python2")["test_batch"], encoding="bytes")
     np.testing.assert_array_equal(batch[b"data"].reshape(-1, 3, 32, 32), COLOUR[50:].images)
 
