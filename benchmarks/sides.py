@@ -50,7 +50,7 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
             y = y + c[i] * angle.cos() + c[5 + i] * angle.sin()
         return y
 
-    def kaf(x: Any, alpha: Any) -> Any:  # point by point, which is faster than one broadcast
+    def kaf(x: Any, alpha: Any) -> Any:  # point by point, so that no array is 20 times the input
         points = [-3 + 6 * j / 19 for j in range(20)]
         return sum(a * (-(19**2) / 216 * (x - d) ** 2).exp() for a, d in zip(alpha, points, strict=True))
 
