@@ -53,14 +53,16 @@ def conv2d(
             return dx, None, None
 
         def sums(run: slice) -> tuple[Array, Array]:
-            dw, db = module.zeros_like(matrix), module.zeros_like(biases)
+            dw = module.zeros((groups, taps, filters // groups), x.dtype)
+            db = module.zeros_like(biases)
             for block in blocks[run]:
-                dw += by_group(grad[block]).swapaxes(1, 2) @ columns(block).swapaxes(1, 2)
+                dw += columns(block) @ by_group(grad[block])
                 db += column_sums(grad[block].reshape(-1, db.size)).reshape(db.shape)
             return dw, db
 
         dws, dbs = zip(*parallel.each(sums, parallel.split(len(blocks), 16), x), strict=True)
-        return dx, sum(dws[1:], dws[0]).reshape(weight.shape), sum(dbs[1:], dbs[0]).sum(0)
+        dw = contiguous(sum(dws[1:], dws[0]).swapaxes(1, 2)).reshape(weight.shape)
+        return dx, dw, sum(dbs[1:], dbs[0]).sum(0)
 
     return swap_layout(y), backward
 

@@ -53,7 +53,7 @@ def _helpers(process: int) -> ThreadPoolExecutor:
 
 def thread_count() -> int:
     """How many threads NumPy's BLAS may use, and so the kernels."""
-    return _lent or min((blas.num_threads or 1 for blas in _blas()), default=os.cpu_count() or 1)
+    return _lent or min((blas.num_threads or 1 for blas in _blas()), default=0) or os.cpu_count() or 1
 
 
 @contextmanager
