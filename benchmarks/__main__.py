@@ -1,32 +1,32 @@
-"""Time minigrad against its peers. With no rows named, run everything."""
+"""Time minigrad against its peers. With no rows named, run all that this machine can."""
 
 import argparse
+import contextlib
 import json
-import os
 import platform
-import re
 import statistics
 import subprocess
 import sys
 from importlib.metadata import version
-from pathlib import Path
+from importlib.util import find_spec
 from typing import Any
 
 from benchmarks import report, steps
 from benchmarks.networks import ROWS
 from benchmarks.tiny_ops import LIBRARIES
+from minigrad import devices
+from minigrad.backend import DeviceError
+from minigrad.ranks import cores
 
 EXTRAS = ("tiny-ops", "scaling")
 
 
 def machine(threads: int) -> dict[str, Any]:
-    info = Path("/proc/cpuinfo").read_text("utf-8") if Path("/proc/cpuinfo").exists() else ""
-    facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)$", info, re.MULTILINE))
-    cpu = facts.get("model name") or platform.processor() or platform.machine()
-    cpu += f", family {facts['cpu family']}" if "cpu family" in facts else ""
-    cpu += ", AVX-512" if "avx512f" in info else ""
-    packages = {name: version(name) for name in ("numpy", "torch", "autograd", "mygrad")}
-    return {"cpu": cpu, "threads": threads, "python": platform.python_version(), **packages}
+    names = [name for name in ("numpy", "torch", "autograd", "mygrad") if find_spec(name)]
+    facts = {"cpu": devices.cpu_name(), "threads": threads, "python": platform.python_version()}
+    with contextlib.suppress(DeviceError):
+        facts["gpu"] = devices.describe_gpus()
+    return facts | {name: version(name) for name in names}
 
 
 def output_of(module: str, *arguments: str, threads: int) -> Any:
@@ -35,10 +35,9 @@ def output_of(module: str, *arguments: str, threads: int) -> Any:
 
 
 def main() -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join([*ROWS, *EXTRAS]))
-    parser.add_argument("--threads", type=int, default=cores)
+    parser.add_argument("--threads", type=int, default=len(cores()))
     parser.add_argument("--turns", type=int, default=6, help="how often each side is timed")
     parser.add_argument("--seconds", type=float, default=0.7, help="the length of a turn")
     parser.add_argument(
@@ -51,22 +50,26 @@ def main() -> None:
         parser.error("--publish needs a run of everything")
 
     results: dict[str, Any] = {"machine": machine(args.threads), "steps": {}}
-    for row in args.rows or [*ROWS, *EXTRAS]:
+    usable = [name for name, row in ROWS.items() if row.device == "cpu" or "gpu" in results["machine"]]
+    if lacking := set(args.rows) - {*usable, *EXTRAS}:
+        parser.error(f"{min(lacking)} needs a GPU; `minigrad devices` says what is missing")
+    libraries = [name for name in LIBRARIES if find_spec(name)]
+    for row in args.rows or [*usable, *EXTRAS]:
         print(f"running {row}", file=sys.stderr)
         if row == "scaling":
             results[row] = output_of("scaling", threads=args.threads)
         elif row == "tiny-ops":
             turns = [
-                [output_of("tiny_ops", name, threads=args.threads) for name in LIBRARIES]
+                [output_of("tiny_ops", name, threads=args.threads) for name in libraries]
                 for _ in range(args.turns)
             ]
-            results[row] = dict(zip(LIBRARIES, map(statistics.median, zip(*turns, strict=True)), strict=True))
+            results[row] = dict(zip(libraries, map(statistics.median, zip(*turns, strict=True)), strict=True))
         else:
             difference = steps.check(row, args.threads)
             results["steps"][row] = steps.compare(row, args.threads, args.turns, args.seconds) | {
                 "difference": difference
             }
-    print("\n\n".join(report.sections(results).values()))
+    print("\n\n".join(report.sections([results]).values()))
     if args.publish:
         report.publish(results)
 

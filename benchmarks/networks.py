@@ -58,6 +58,8 @@ class Row:
     target: float | None = None  # the most that our time ÷ PyTorch's should be
     compiled: bool = False  # PyTorch's activations go through torch.compile
     inference: bool = False  # one image, forward only
+    layer: bool = False  # forward and backward of the first activation alone
+    device: str = "cpu"
 
 
 ROWS = {
@@ -79,4 +81,19 @@ ROWS = {
     "mlp-kaf-compiled": Row("MLP, KAF, compiled", "mlp", "kaf", compiled=True),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
+    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", 0.33, layer=True, device="cuda"),
+    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", 0.33, layer=True, device="cuda"),
+    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", 1.0, device="cuda"),
+    "gpu-cifar-relu": Row("GPU: CIFAR network, ReLU", "cifar", device="cuda"),
 }
+
+
+def layers_and_input(
+    row: Row, nn: Any, activation: Callable[[int], Any]
+) -> tuple[list[Any], tuple[int, ...]]:
+    """A row's layers, and the shape of its batch."""
+    network = NETWORKS[row.network]
+    if row.layer:
+        filters = int(network.channels[0])
+        return [activation(filters)], (network.batch, filters, *network.image[1:])
+    return network.layers(nn, activation), (1 if row.inference else network.batch, *network.image)

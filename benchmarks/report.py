@@ -1,31 +1,33 @@
 """The benchmark's tables and chart. `python -m benchmarks.report` rewrites the docs from stored results."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
+from benchmarks.pages import DOCS, IMAGES, STORED, fill, table
 from minigrad.viz import style
 
-RESULTS = Path(__file__).parent / "results" / "cpu.json"
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-CHART = PAGE.parent / "images" / "speed.png"
+RESULTS, PAGE, CHART = STORED / "speed.json", DOCS / "performance.md", IMAGES / "speed.png"
 
 
-def table(header: str, rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, "---" + " | --:" * header.count("|"), *map(" | ".join, rows)]
-    return "\n".join(f"| {line} |" for line in lines)
+def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """The generated parts of the performance page, by the name of their marker.
 
-
-def sections(results: dict[str, Any]) -> dict[str, str]:
-    """The generated parts of the performance page, by the name of their marker."""
-    facts = "Measured on {cpu}, with {threads} threads: Python {python}, NumPy {numpy}, PyTorch {torch}."
-    parts = {"machine": facts.format(**results["machine"])}
-    if results["steps"]:
-        header = "step | minigrad, ms | PyTorch, ms | ratio | target | minigrad, MiB | PyTorch, MiB"
-        parts["steps"] = table(header, (_step(name, row) for name, row in results["steps"].items()))
+    `runs` has one for each kind of machine. The first is shown in full, and the others by their ratios.
+    """
+    facts = "- {letter}: {cpu}, with {threads} threads{gpu}. Python {python}, NumPy {numpy}, PyTorch {torch}."
+    machines = [
+        run["machine"] | {"letter": letter} for letter, run in zip(ascii_uppercase, runs, strict=False)
+    ]
+    lines = [facts.format(**m | {"gpu": f"; {m['gpu']}" if "gpu" in m else ""}) for m in machines]
+    parts, results = {"machine": "\n".join(lines)}, runs[0]
+    if names := _measured(runs):
+        ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
+        header = f"step | target | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
+        parts["steps"] = table(header, (_step(name, runs) for name in names))
     if times := results.get("tiny-ops"):
         names = {"torch": "PyTorch", "autograd": "HIPS autograd {autograd}", "mygrad": "MyGrad {mygrad}"}
         rows = [
@@ -39,12 +41,20 @@ def sections(results: dict[str, Any]) -> dict[str, str]:
     return parts
 
 
-def _step(name: str, result: dict[str, Any]) -> list[str]:
-    target = ROWS[name].target
-    verdict = "" if target is None else f"≤ {target}" + (", missed" if result["ratio"] > target else "")
-    times = [f"{ms:.1f}" if ms < 20 else f"{ms:,.0f}" for ms in result["ms"].values()]
-    peaks = ["" if mib is None else f"{mib:,.0f}" for mib in result["peak_mib"].values()]
-    return [ROWS[name].title, *times, f"**{result['ratio']:.2f}**", verdict, *peaks]
+def _measured(runs: Sequence[dict[str, Any]]) -> list[str]:
+    return [name for name in ROWS if any(name in run["steps"] for run in runs)]
+
+
+def _step(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
+    target, results = ROWS[name].target, [run["steps"].get(name) for run in runs]
+    ratios = [
+        "" if not r else f"**{r['ratio']:.2f}**" + ", missed" * (r["ratio"] > (target or math.inf))
+        for r in results
+    ]
+    first = next(result for result in results if result)
+    times = [f"{ms:.1f}" if ms < 20 else f"{ms:,.0f}" for ms in first["ms"].values()]
+    peaks = ["" if mib is None else f"{mib:,.0f}" for mib in first["peak_mib"].values()]
+    return [ROWS[name].title, "" if target is None else f"≤ {target}", *ratios, *times, *peaks]
 
 
 def _growth(title: str, case: dict[str, Any]) -> list[str]:
@@ -57,36 +67,36 @@ def _growth(title: str, case: dict[str, Any]) -> list[str]:
     ]
 
 
-def chart(results: dict[str, Any]) -> Any:
-    ratios = {ROWS[name].title: row["ratio"] for name, row in results["steps"].items()}
-    figure = style.new_figure(7.5, 0.27 * len(ratios) + 0.9)
+def chart(runs: Sequence[dict[str, Any]]) -> Any:
+    names, height = _measured(runs), 0.8 / len(runs)
+    figure = style.new_figure(7.5, (0.1 + 0.14 * len(runs)) * len(names) + 0.9)
     ax = figure.subplots()
-    bars = ax.barh(
-        list(ratios),
-        list(ratios.values()),
-        color=[style.BLUE if r < 1 else style.RED for r in ratios.values()],
-    )
-    ax.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
+    for i, (run, colour) in enumerate(zip(runs, (style.BLUE, style.ORANGE, style.GREEN), strict=False)):
+        places = [names.index(name) - 0.4 + (i + 0.5) * height for name in run["steps"]]
+        ratios, label = [row["ratio"] for row in run["steps"].values()], run["machine"]["cpu"]
+        ax.bar_label(
+            ax.barh(places, ratios, height, color=colour, label=label), fmt="%.2f", padding=3, fontsize=7
+        )
+    ax.set_yticks(range(len(names)), [ROWS[name].title for name in names])
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     ax.axvline(1, color=style.DARK, linestyle="--", linewidth=1)
     ax.text(1, 1.005, "PyTorch", ha="center", va="bottom", fontsize=9, transform=ax.get_xaxis_transform())
-    ax.set(xlabel="minigrad's time ÷ PyTorch's (lower is faster)", ylim=(len(ratios) - 0.4, -0.6))
+    ax.set(xlabel="minigrad's time ÷ PyTorch's (lower is faster)", ylim=(len(names) - 0.4, -0.6))
     ax.margins(x=0.08)
     style.tidy(ax)
     return figure
 
 
-def filled(page: str, results: dict[str, Any]) -> str:
-    for name, text in sections(results).items():
-        page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\g<2>", page, flags=re.DOTALL)
-    return page
-
-
-def publish(results: dict[str, Any]) -> None:
-    RESULTS.parent.mkdir(exist_ok=True)
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n", "utf-8")
-    PAGE.write_text(filled(PAGE.read_text("utf-8"), results), "utf-8")
-    style.save(chart(results), CHART)
+def publish(results: dict[str, Any] | None = None) -> None:
+    """Store a run in place of the former one on the same hardware, and rewrite the page."""
+    runs = json.loads(RESULTS.read_text("utf-8"))
+    if results:
+        kinds = [(run["machine"]["cpu"], run["machine"].get("gpu")) for run in (results, *runs)]
+        runs = [results, *(run for run, kind in zip(runs, kinds[1:], strict=True) if kind != kinds[0])]
+    RESULTS.write_text(json.dumps(runs, indent=2) + "\n", "utf-8")
+    fill(PAGE, sections(runs))
+    style.save(chart(runs), CHART)
 
 
 if __name__ == "__main__":
-    publish(json.loads(RESULTS.read_text("utf-8")))
+    publish()

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.networks import NETWORKS, ROWS, Row
+from benchmarks.networks import ROWS, Row, layers_and_input
 
 Step = Callable[[], Any]
 SGD: dict[str, Any] = {"lr": 1e-3, "momentum": 0.9}
@@ -26,13 +26,13 @@ def minigrad_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, 
     from minigrad import nn, optim
 
     mg.manual_seed(0)
-    network = NETWORKS[row.network]
     make: Any = {"relu": lambda units: nn.ReLU(), "fourier": nn.Fourier, "kaf": nn.KAF}[row.activation]
-    model = nn.Sequential(*network.layers(nn, make)).astype(dtype)
-    x = mg.randn(1 if row.inference else network.batch, *network.image, dtype=dtype)
-    labels = np.arange(len(x)) % 10
+    layers, shape = layers_and_input(row, nn, make)
+    model = nn.Sequential(*layers).astype(dtype)
+    x, labels = mg.randn(*shape, dtype=dtype), np.arange(shape[0]) % 10
     arrays: Any = {name: p.data for name, p in model.named_parameters()}
     np.savez(folder / "start.npz", x=x.data, labels=labels, **arrays)
+    model, x, labels = model.to(row.device), x.to(row.device), mg.tensor(labels, device=row.device)
     optimizer = optim.SGD(model.parameters(), **SGD)
     return model, _stepper(row, model, optimizer, x, labels, F.cross_entropy, mg.no_grad)
 
@@ -67,10 +67,13 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
             return activate(x, (weights[..., None, None] if x.ndim == 4 else weights).unbind())
 
     make: Any = (lambda units: nn.ReLU(inplace=True)) if row.activation == "relu" else Learned
-    model: Any = nn.Sequential(*NETWORKS[row.network].layers(nn, make))
-    start = {key: torch.from_numpy(value) for key, value in np.load(folder / "start.npz").items()}
+    model: Any = nn.Sequential(*layers_and_input(row, nn, make)[0])
+    start = {
+        key: torch.from_numpy(value).to(row.device) for key, value in np.load(folder / "start.npz").items()
+    }
     x, labels = start.pop("x").contiguous(memory_format=torch.channels_last), start.pop("labels")
-    model.to(getattr(torch, dtype)).load_state_dict(start)
+    torch.backends.cudnn.benchmark = True
+    model.to(row.device, getattr(torch, dtype)).load_state_dict(start)
     model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), fused=True, **SGD)
     return model, _stepper(
@@ -90,7 +93,14 @@ def _stepper(row: Row, model: Any, optimizer: Any, x: Any, labels: Any, loss: An
         optimizer.step()
         return value
 
-    return infer if row.inference else train
+    def forward_and_backward() -> Any:
+        optimizer.zero_grad()
+        x.grad, x.requires_grad = None, True
+        y = model(x)
+        y.backward(x.detach())
+        return y
+
+    return infer if row.inference else forward_and_backward if row.layer else train
 
 
 def memory(field: str) -> float | None:
@@ -99,23 +109,42 @@ def memory(field: str) -> float | None:
     return int(status.read_text().split(f"{field}:")[1].split()[0]) / 1024 if status.exists() else None
 
 
+def gpu_of(side: str) -> tuple[Callable[[], None], Callable[[], float]]:
+    """Functions that wait for the GPU, and that give the MiB which the library has taken there."""
+    if side == "minigrad":
+        import cupy
+
+        return cupy.cuda.Device().synchronize, lambda: cupy.get_default_memory_pool().total_bytes() / 2**20
+    import torch
+
+    return torch.cuda.synchronize, lambda: torch.cuda.max_memory_reserved() / 2**20
+
+
 def main(side: str, row: str, folder: str, dtype: str) -> None:
     model, step = (minigrad_side if side == "minigrad" else pytorch_side)(ROWS[row], Path(folder), dtype)
     before = memory("VmRSS")
-    results = {"output": step().detach().numpy()}
-    results |= {name: p.grad.numpy() for name, p in model.named_parameters() if p.grad is not None}
-    np.savez(Path(folder, f"{side}.npz"), **results)
+
+    def growth() -> float | None:
+        return before and (peak := memory("VmHWM")) and peak - before
+
+    wait, peak_mib = gpu_of(side) if ROWS[row].device == "cuda" else (lambda: None, growth)
+    results = {"output": step().detach()}
+    results |= {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
+    np.savez(
+        Path(folder, f"{side}.npz"), **{name: value.to("cpu").numpy() for name, value in results.items()}
+    )
     del results
     print("{}", flush=True)
     for line in sys.stdin:
         step()  # the other side has had the cache
+        wait()
         times, began = [], time.perf_counter()
         while len(times) < 2 or time.perf_counter() - began < float(line):
             start = time.perf_counter()
             step()
+            wait()
             times.append(time.perf_counter() - start)
-        peak = memory("VmHWM")
-        print(json.dumps({"seconds": times, "peak_mib": peak and before and peak - before}), flush=True)
+        print(json.dumps({"seconds": times, "peak_mib": peak_mib()}), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.networks import ROWS
+
 SIDES = ("minigrad", "pytorch")
 
 
@@ -56,7 +58,8 @@ def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any
     """Each side's median time for a step in float32, and its peak memory."""
     replies: dict[str, list[Any]] = {side: [] for side in SIDES}
     with started(row, "float32", threads) as (workers, differences):
-        if not differences["output"] < 1e-4:
+        # On a GPU, PyTorch's convolutions keep their default, TF32, which has 10 bits.
+        if not differences["output"] < (1e-4 if ROWS[row].device == "cpu" else 1e-2):
             raise RuntimeError(
                 f"{row}: the two sides' outputs differ by {differences['output']:.2g} in float32"
             )

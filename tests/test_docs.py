@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import report
+from benchmarks import pages, report
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,4 +32,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_performance_page_shows_the_stored_results():
     page = report.PAGE.read_text("utf-8")
-    assert report.filled(page, json.loads(report.RESULTS.read_text("utf-8"))) == page
+    assert pages.filled(page, report.sections(json.loads(report.RESULTS.read_text("utf-8")))) == page
