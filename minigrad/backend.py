@@ -25,6 +25,7 @@ __all__ = [
 
 Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
 
+_OLDEST_CUPY = 14
 _INSTALL_CUPY = (
     "install it with `pip install cupy-cuda12x` or `pip install cupy-cuda13x`, "
     "to match the CUDA version that `nvidia-smi` shows"
@@ -58,6 +59,11 @@ def module_for(device: str) -> Any:
         import cupy
     except ImportError as error:
         raise DeviceError(f"device 'cuda' needs an NVIDIA GPU and CuPy: {_INSTALL_CUPY}") from error
+    if int(cupy.__version__.partition(".")[0]) < _OLDEST_CUPY:
+        raise DeviceError(
+            f"device 'cuda' needs CuPy {_OLDEST_CUPY} or newer, whose dtypes follow NumPy 2, and this is "
+            f"{cupy.__version__}: run `pip install --upgrade cupy-cuda12x` (or 13x), and restart Python"
+        )
     try:
         found = cupy.cuda.runtime.getDeviceCount()
     except RuntimeError:  # how CuPy reports a missing or outdated driver
@@ -111,11 +117,3 @@ def seeded(*keys: int) -> Iterator[np.random.Generator]:
         yield _generator
     finally:
         _generator = former
-
-
-def random_uint16(count: int, module: Any) -> Array:
-    """`count` uniform 16-bit integers on `module`'s device: four from each 64-bit draw."""
-    if module is np:
-        return _generator.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
-    on_device = module.random.default_rng(int(_generator.integers(2**63)))
-    return on_device.integers(0, 2**16, size=count).astype(np.uint16)

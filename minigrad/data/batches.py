@@ -1,17 +1,22 @@
 """Cutting an epoch into batches, and varying a batch of images."""
 
+import itertools
+
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array, to_device, xp
 
 
-def batches(count: int, size: int, rng: np.random.Generator | None = None) -> list[Array]:
+def batches(
+    count: int, size: int, rng: np.random.Generator | None = None, device: str = "cpu"
+) -> list[Array]:
     """The indices of each batch of one epoch, shuffled if there is an `rng`.
 
     One example left over joins the batch before it, since batch norm cannot train on it alone.
     """
-    order = np.arange(count) if rng is None else rng.permutation(count)
-    return np.split(order, range(size, count - (size > 1), size))
+    order = to_device(np.arange(count) if rng is None else rng.permutation(count), device)
+    cuts = [0, *range(size, count - (size > 1), size), count]
+    return [order[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
 def augment(images: Array, rng: np.random.Generator, flip: bool = False, crop: int = 0) -> Array:
@@ -26,6 +31,8 @@ def augment(images: Array, rng: np.random.Generator, flip: bool = False, crop: i
     )
     if flip:
         columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
-    pixels = xp(images).asarray(rows[:, None, :, None] * width + columns[:, None, None, :])
+    pixels = (
+        xp(images).asarray(rows)[:, None, :, None] * width + xp(images).asarray(columns)[:, None, None, :]
+    )
     planes = xp(images).arange(count * channels).reshape(count, channels, 1, 1) * (height * width)
     return images.take(planes + pixels)

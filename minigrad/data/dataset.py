@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
+from minigrad.backend import Array, device_of, to_device, to_host
 
 MAX_CLASSES = 100_000
 
@@ -29,10 +29,15 @@ class Split:
     def labels(self) -> Array:
         return self.targets
 
+    @property
+    def device(self) -> str:
+        return device_of(self.inputs)
+
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, index: Any) -> Split:
+        index = to_device(index, self.device) if isinstance(index, np.ndarray) else index
         return Split(self.inputs[index], self.targets[index])
 
     def __repr__(self) -> str:
@@ -47,7 +52,7 @@ class Split:
         count = min(max(round(share * len(self)), 1), len(self) - 1) if share else 0
         order = np.random.default_rng(seed).permutation(len(self))
         if self.targets.ndim == 1 and self.targets.dtype.kind in "iu":
-            order = order[np.argsort(self.targets[order], kind="stable")]
+            order = order[np.argsort(to_host(self.targets)[order], kind="stable")]
         chosen = np.zeros(len(self), bool)
         chosen[order[(2 * np.arange(count) + 1) * len(self) // max(2 * count, 1)]] = True
         return self[~chosen], self[chosen]
@@ -76,6 +81,14 @@ class Dataset:
         changed: Any = {name: Split(change(part.inputs), part.targets) for name, part in self.parts().items()}
         return replace(self, **changed)
 
+    def to(self, device: str) -> Dataset:
+        """The same data set with its arrays on "cpu" or "cuda". `fit` does this by itself."""
+        moved: Any = {
+            name: Split(to_device(part.inputs, device), to_device(part.targets, device))
+            for name, part in self.parts().items()
+        }
+        return replace(self, **moved)
+
     def parts(self) -> dict[str, Split]:
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: part for name, part in parts.items() if part is not None}
@@ -86,7 +99,7 @@ class Dataset:
         for part in self.parts().values():
             for array in (part.inputs, part.targets):
                 digest.update(f"{array.shape}{array.dtype}".encode())
-                digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+                digest.update(np.ascontiguousarray(to_host(array)).reshape(-1).view(np.uint8).data)
         return digest.hexdigest()
 
 

@@ -32,6 +32,9 @@ class Series(Protocol):
     ) -> tuple[Any, Any]:
         """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
 
+    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
+        """Whether it is Fourier's basis, and the settings that `cuda/activation.cu` reads."""
+
 
 class Layout:
     """How to see an array like x as a matrix, one slab of its outermost axis at a time.
@@ -74,12 +77,12 @@ def activate(
     series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None = None
 ) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
-    module, basis, layout = xp(x), weights.shape[-1], Layout(x, weights.shape)
+    basis, layout = weights.shape[-1], Layout(x, weights.shape)
     order, fold = layout.order, layout.fold
     threads = max(2, x.size // (8 * parallel.BLOCK))  # so that all their scratch arrays stay near x's size
     tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, -1))
-    tables = module.tile(tables, fold) if fold > 1 else tables
-    scales = None if scale is None else module.tile(scale.transpose(order).reshape(-1), fold)
+    tables = np.tile(tables, fold) if fold > 1 else tables
+    scales = None if scale is None else np.tile(scale.transpose(order).reshape(-1), fold)
 
     def scaled(block: Array, columns: slice) -> Array:
         return block if scales is None else block * scales[columns]
@@ -96,7 +99,7 @@ def activate(
         dx = layout.empty(x)
 
         def backward_slabs(run: slice) -> Array:
-            total = module.zeros((basis, layout.width), x.dtype)
+            total = np.zeros((basis, layout.width), x.dtype)
             for slab in layout.slabs[run]:
                 for columns, block, value, g, out in layout.blocks(slab, x, y, grad, dx):
                     slope, sums = series.gradients(
@@ -109,7 +112,7 @@ def activate(
             return total.reshape(basis, fold, -1).sum(1)
 
         runs = parallel.split(len(layout.slabs), min(16, max(2, x.size // (8 * basis * layout.functions))))
-        dw = module.asarray(sum(parallel.each(backward_slabs, runs, x, threads))).T
+        dw = np.asarray(sum(parallel.each(backward_slabs, runs, x, threads))).T
         dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])
         return dx, contiguous(dw.transpose(*inverse(order), x.ndim))
 

@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from minigrad.backend import Array, xp
 from minigrad.kernels import im2col, parallel, spectral
 from minigrad.kernels.memory import Backward, contiguous, swap_layout
@@ -21,7 +23,7 @@ def conv2d(
 ) -> tuple[Array, Backward]:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
     tile = None
-    if groups == rows.stride == cols.stride == 1:
+    if groups == rows.stride == cols.stride == 1 and xp(x) is np:  # a GPU does better with a few large GEMMs
         tile = choose_tile(len(x), x.shape[1], len(weight), rows, cols)
     if tile is None:
         return im2col.conv2d(x, weight, bias, rows, cols, groups)
@@ -68,11 +70,11 @@ def tiled(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, tile: tuple[Slide, Slide]
 ) -> tuple[Array, Backward]:
     """Convolve overlapping tiles as if they were more images, a group at a time, and join the results."""
-    module, source = xp(x), contiguous(swap_layout(x))
+    source = contiguous(swap_layout(x))
     inputs, outputs = _Tiles(rows, cols, tile, of_input=True), _Tiles(rows, cols, tile, of_input=False)
     # A group has enough images to pay for the filters' spectra, and few enough to stay near the cache.
     groups = parallel.spans(len(inputs.places), len(x), x, _GROUP)
-    y, backwards = module.empty((rows.out, cols.out, len(x), len(weight)), x.dtype), []
+    y, backwards = np.empty((rows.out, cols.out, len(x), len(weight)), x.dtype), []
     for group in groups:
         result, group_backward = spectral.conv2d(inputs.cut(source, group), weight, bias, *tile)
         outputs.join(y, result, group)
@@ -81,9 +83,9 @@ def tiled(
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         grad = contiguous(swap_layout(grad))
         dx, dw, db = (
-            module.zeros(swap_layout(x).shape, x.dtype),
-            module.zeros_like(weight),
-            module.zeros_like(bias),
+            np.zeros(swap_layout(x).shape, x.dtype),
+            np.zeros_like(weight),
+            np.zeros_like(bias),
         )
         for group, group_backward in zip(groups, backwards, strict=True):
             parts: Any = group_backward(outputs.cut(grad, group), wanted)
@@ -113,7 +115,7 @@ class _Tiles:
     def cut(self, images: Array, group: slice) -> Array:
         """A group's tiles as a batch (tiles·N, C, h, w), with zeros where they reach over the edge."""
         places = self.places[group]
-        tiles = xp(images).empty((*self.side, len(places), *images.shape[2:]), images.dtype)
+        tiles = np.empty((*self.side, len(places), *images.shape[2:]), images.dtype)
 
         def copy(k: int) -> None:
             in_image, in_tile = places[k]

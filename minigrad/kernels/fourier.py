@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array
 from minigrad.kernels.memory import column_sums
 
 
@@ -27,11 +27,11 @@ class Fourier:
     edge: float
 
     def tables(self, weights: Array) -> Array:  # (2k + 1, columns) -> (value or slope, k + 1, columns)
-        module, order = xp(weights), len(weights) // 2
-        out = module.zeros((2, order + 1, weights.shape[1]), np.result_type(weights.dtype, np.complex64))
+        order = len(weights) // 2
+        out = np.zeros((2, order + 1, weights.shape[1]), np.result_type(weights.dtype, np.complex64))
         out[0].real, out[0, 1:].imag = weights[: order + 1], -weights[order + 1 :]
-        rates = module.arange(order + 1, dtype=weights.dtype)[:, None] * (1j * np.pi / self.half_period)
-        module.multiply(out[0], rates, out=out[1])
+        rates = np.arange(order + 1, dtype=weights.dtype)[:, None] * (1j * np.pi / self.half_period)
+        np.multiply(out[0], rates, out=out[1])
         return out
 
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
@@ -50,19 +50,22 @@ class Fourier:
             dx *= inside
         if wanted[1]:
             order = tables.shape[1] - 1
-            dw = xp(x).empty((2 * order + 1, x.shape[1]), x.dtype)
+            dw = np.empty((2 * order + 1, x.shape[1]), x.dtype)
             dw[0], power = grad.sum(0), grad.astype(z.dtype, order="C")
             for j in range(1, order + 1):
                 power *= z  # grad·(cos jt + i·sin jt)
                 dw[j], dw[order + j] = column_sums(power.view(x.dtype)).reshape(-1, 2).T
         return dx, dw
 
+    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
+        return True, (np.pi / self.half_period, self.edge, 0.0)
+
     def _circle(self, clipped: Array, tables: Array) -> Array:
         """z, using `clipped` as scratch."""
         clipped *= np.pi / self.half_period
-        z = xp(clipped).empty(clipped.shape, tables.dtype)
-        z.real = xp(z).cos(clipped)
-        z.imag = xp(z).sin(clipped, out=clipped)
+        z = np.empty(clipped.shape, tables.dtype)
+        z.real = np.cos(clipped)
+        z.imag = np.sin(clipped, out=clipped)
         return z
 
 
@@ -71,7 +74,7 @@ def _horner(z: Array, coefficients: Array, out: Any = None) -> Array:
     for coefficient in coefficients[-2:0:-1]:
         total += coefficient
         total *= z
-    return xp(z).add(total.real, coefficients[0].real, out=out)
+    return np.add(total.real, coefficients[0].real, out=out)
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ class SmoothedFourier:
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         share, ends = self._blend(x)
         inner, outer = self.series.values(x, tables), self.series.values(ends, tables)
-        return xp(x).add(share * inner, (1 - share) * outer, out=out)
+        return np.add(share * inner, (1 - share) * outer, out=out)
 
     def gradients(
         self, x: Array, y: Any, tables: Array, grad: Array, wanted: Sequence[bool]
@@ -102,11 +105,14 @@ class SmoothedFourier:
         if wanted[0]:
             ramp = (self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)
             gap = self.series.values(x, tables) - self.series.values(ends, tables)
-            dx -= grad * gap * xp(x).sign(x) * (ramp == share) / (2 * self.smoothing)
+            dx -= grad * gap * np.sign(x) * (ramp == share) / (2 * self.smoothing)
         if wanted[1]:
             dw += self.series.gradients(ends, None, tables, grad * (1 - share), [False, True])[1]
         return dx, dw
 
+    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
+        return True, (np.pi / self.half_period, self.edge, self.smoothing)
+
     def _blend(self, x: Array) -> tuple[Array, Array]:
         share = ((self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)).clip(0, 1)
-        return share, xp(x).sign(x) * self.edge
+        return share, np.sign(x) * self.edge

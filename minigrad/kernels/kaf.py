@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, like, xp
+from minigrad.backend import Array, like
 from minigrad.kernels import parallel
 from minigrad.kernels.memory import column_sums
 
@@ -50,7 +50,7 @@ class Gaussians:
         for group in self.groups:
             envelope, ratios = self._factors(x, group)
             if group is self.groups[0]:
-                xp(x).multiply(envelope, _polynomial(ratios, tables[0], group), out=out)
+                np.multiply(envelope, _polynomial(ratios, tables[0], group), out=out)
             else:
                 out += envelope * _polynomial(ratios, tables[0], group)
         return out
@@ -59,7 +59,7 @@ class Gaussians:
         self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
     ) -> tuple[Any, Any]:
         """df/dx = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·y), with x and dⱼ measured from the dictionary's centre."""
-        dx, dw = None, xp(x).zeros(tables.shape[1:], x.dtype)
+        dx, dw = None, np.zeros(tables.shape[1:], x.dtype)
         if wanted[0]:
             dx = (self.centre - x).clip(-self.far, self.far)  # y is 0 out there, but ∞·0 is not
             dx *= y
@@ -73,27 +73,29 @@ class Gaussians:
                 for ratio, points in zip(ratios, _sides(group), strict=True):
                     power = None
                     for j in points:
-                        power = xp(x).multiply(envelope if power is None else power, ratio, out=power)
+                        power = np.multiply(envelope if power is None else power, ratio, out=power)
                         dw[j] = column_sums(power)
         if dx is not None:
             dx *= grad
             dx *= 2 * self.root**2
         return dx, dw * like(self.damping[:, None], x)
 
+    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
+        return False, (self.root**2, 40 / self.root, *self.dictionary.tolist())
+
     def _factors(self, x: Array, group: range) -> tuple[Array, tuple[Array, Array]]:
         """exp(-t²), and r with 1/r."""
-        module = xp(x)
         scratch = x - float(self.dictionary[_middle(group)])
         scratch *= self.root
-        # Mostly nothing is that far out, and looking is cheaper than clipping. A GPU would wait for it.
-        near = module is np and -self.reach <= scratch.min() and scratch.max() <= self.reach
+        # Mostly nothing is that far out, and looking is cheaper than clipping.
+        near = -self.reach <= scratch.min() and scratch.max() <= self.reach
         t = scratch if near else scratch.clip(-self.reach, self.reach)
         envelope = -t
         envelope *= t
-        module.exp(envelope, out=envelope)
+        np.exp(envelope, out=envelope)
         if not near:
             envelope *= t == scratch
-        ratio = module.exp(module.multiply(t, 2 * self.step, out=scratch), out=scratch)
+        ratio = np.exp(np.multiply(t, 2 * self.step, out=scratch), out=scratch)
         return envelope, (ratio, 1 / ratio)
 
 

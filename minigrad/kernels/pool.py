@@ -6,11 +6,13 @@ there. Padding is never made: a tap just skips the windows where it falls outsid
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
+from minigrad.kernels.cuda import pool as cuda
 from minigrad.kernels.memory import Backward, contiguous, swap_layout
 from minigrad.kernels.window import Slide, shifted
 
@@ -19,13 +21,13 @@ class Winners:
     """Which tap won each window of (N, C, H, W) images. With `remember=False`, only the maxima."""
 
     def __init__(self, images: Array, rows: Slide, cols: Slide, remember: bool = True) -> None:
-        self.rows, self.cols, self.module, self.lead = rows, cols, xp(images), images.shape[:2]
+        self.rows, self.cols, self.lead = rows, cols, images.shape[:2]
         self.depth = self.lead[0] * self.lead[1]  # N·C: the neighbours in memory at each pixel
         self.taps = list(itertools.product(range(rows.kernel), range(cols.kernel)))
         pixels, shape = self._flat(images), (rows.out, cols.out, self.depth)
-        best = self.module.empty(shape, images.dtype)
+        best = np.empty(shape, images.dtype)
         # A tap is stored as its distance from the end, so that a maximum finds the first of a tie.
-        self.ranks = self.module.zeros(shape if remember else 0, np.min_scalar_type(len(self.taps)))
+        self.ranks = np.zeros(shape if remember else 0, np.min_scalar_type(len(self.taps)))
 
         def search(block: tuple[slice, slice]) -> None:
             down, deep = block
@@ -33,7 +35,7 @@ class Winners:
             views = list(self._views(pixels[:, :, deep], down))
             top[...] = -np.inf
             for _, windows, seen in views:
-                self.module.maximum(top[windows], seen, out=top[windows])  # keeps NaN
+                np.maximum(top[windows], seen, out=top[windows])  # keeps NaN
             if remember:
                 self._rank(self.ranks[down, :, deep], top, views)
 
@@ -43,31 +45,31 @@ class Winners:
     def _rank(self, ranks: Array, top: Array, views: list[tuple[int, tuple[slice, slice], Array]]) -> None:
         for rank, windows, seen in views:
             claim = (seen == top[windows]).view(np.uint8) * ranks.dtype.type(rank)
-            self.module.maximum(ranks[windows], claim, out=ranks[windows])
-        if self.module is not np or not ranks.all():  # NaN equals nothing; the last one wins, as in PyTorch
+            np.maximum(ranks[windows], claim, out=ranks[windows])
+        if not ranks.all():  # NaN equals nothing; the last one wins, as in PyTorch
             for rank, windows, seen in views:
-                self.module.copyto(ranks[windows], ranks.dtype.type(rank), where=seen != seen)
+                np.copyto(ranks[windows], ranks.dtype.type(rank), where=seen != seen)
 
     def gather(self, images: Array) -> Array:
         """The values of other images of the same shape at the winners."""
         pixels = self._flat(images).reshape(-1)
-        out = self.module.empty(self.ranks.shape, images.dtype)
-        self._visit(lambda block, positions: self.module.copyto(out[block], pixels.take(positions)), images)
+        out = np.empty(self.ranks.shape, images.dtype)
+        self._visit(lambda block, positions: np.copyto(out[block], pixels.take(positions)), images)
         return self._images(out)
 
     def scatter(self, values: Array) -> Array:
         """Zeros, with each window's value added at its winner."""
         flat = self._flat(values)
-        out = self.module.zeros((self.rows.size, self.cols.size, self.depth), values.dtype)
+        out = np.zeros((self.rows.size, self.cols.size, self.depth), values.dtype)
         pixels = out.reshape(-1)
-        self._visit(lambda block, at: self.module.add.at(pixels, at.ravel(), flat[block].ravel()), values)
+        self._visit(lambda block, at: np.add.at(pixels, at.ravel(), flat[block].ravel()), values)
         return self._images(out)
 
     def _visit(self, work: Callable[[tuple[slice, ...], Array], None], like: Array) -> None:
         """Call `work` on each block of windows, with its winners' positions in the flat images."""
-        rows, cols, arange = self.rows, self.cols, self.module.arange
+        rows, cols, arange = self.rows, self.cols, np.arange
         line = cols.size * self.depth
-        by_rank = self.module.asarray([0, *(i * line + j * self.depth for i, j in reversed(self.taps))])
+        by_rank = np.asarray([0, *(i * line + j * self.depth for i, j in reversed(self.taps))])
         tops = (arange(rows.out) * rows.stride - rows.padding) * line
         lefts = (arange(cols.out) * cols.stride - cols.padding) * self.depth
 
@@ -84,7 +86,7 @@ class Winners:
     def _lanes(self, like: Array) -> list[list[tuple[slice, slice]]]:
         """Blocks of windows. Those of different lanes share no pixel, even where windows overlap."""
         size = self.rows.out * self.cols.out * self.depth
-        count = min(parallel.thread_count(), -(-size // parallel.BLOCK)) if self.module is np else 1
+        count = min(parallel.thread_count(), -(-size // parallel.BLOCK))
         lanes = parallel.split(self.depth, count)
         downs = parallel.spans(self.rows.out, self.cols.out * self.depth // max(count, 1), like)
         return [[(down, deep) for down in downs] for deep in lanes]
@@ -108,8 +110,15 @@ class Winners:
         return swap_layout(flat.reshape(*flat.shape[:2], *self.lead))
 
 
+AnyWinners: TypeAlias = Winners | cuda.Winners
+
+
+def find_winners(images: Array, rows: Slide, cols: Slide, remember: bool = True) -> AnyWinners:
+    return Winners(images, rows, cols, remember) if xp(images) is np else cuda.Winners(images, rows, cols)
+
+
 def max_pool2d(x: Array, rows: Slide, cols: Slide, remember: bool) -> tuple[Array, Backward]:
-    winners = Winners(x, rows, cols, remember)
+    winners = find_winners(x, rows, cols, remember)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         return [winners.scatter(grad)]

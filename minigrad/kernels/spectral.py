@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array
 from minigrad.kernels import parallel
 from minigrad.kernels.memory import Backward, contiguous, swap_layout
 from minigrad.kernels.window import Slide
@@ -43,7 +43,7 @@ def grid(slide: Slide) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _matrices(rows: Slide, cols: Slide, dtype: Any, module: Any) -> Matrices:
+def _matrices(rows: Slide, cols: Slide, dtype: Any) -> Matrices:
     def waves(slide: Slide, frequencies: int, positions: Array) -> Array:
         return np.exp(2j * np.pi / grid(slide) * np.outer(np.arange(frequencies), positions))
 
@@ -67,7 +67,7 @@ def _matrices(rows: Slide, cols: Slide, dtype: Any, module: Any) -> Matrices:
         np.vstack([across_back.real, across_back.imag]),
         np.stack([down_back.real, -down_back.imag], axis=2).reshape(rows.out, 2 * kept),
     )
-    return Matrices(*(module.asarray(np.ascontiguousarray(m, dtype)) for m in matrices))
+    return Matrices(*(np.ascontiguousarray(m, dtype) for m in matrices))
 
 
 def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
@@ -76,12 +76,12 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
     Between the two transforms down the image, each row of frequencies is on its own. It is one task
     for a thread, and its large spectra are made again in backward, not kept.
     """
-    module, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
-    m, area = _matrices(rows, cols, x.dtype, module), grid(rows) * grid(cols)
+    (batch, channels), filters = x.shape[:2], len(weight)
+    m, area = _matrices(rows, cols, x.dtype), grid(rows) * grid(cols)
     kept = len(m.filters)
     taps = contiguous(weight.reshape(filters, channels, -1).T).reshape(-1, channels * filters)
     x_rows = _apply_to_all(m.down, contiguous(swap_layout(x))).reshape(kept, 2 * cols.size, -1)
-    y_rows = module.empty((kept, 2 * cols.out, batch * filters), x.dtype)
+    y_rows = np.empty((kept, 2 * cols.out, batch * filters), x.dtype)
 
     def spectra(f: int) -> tuple[Array, Array]:  # (3Q, N, C) and (3Q, C, O)
         images = _apply(m.across, x_rows[f]).reshape(-1, batch, channels)
@@ -98,7 +98,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         g_rows = _apply_to_all(m.down_back.T, contiguous(swap_layout(grad))).reshape(kept, 2 * cols.out, -1)
-        dx_rows = module.empty_like(x_rows)
+        dx_rows = np.empty_like(x_rows)
 
         def backward_row(f: int) -> Any:
             images, kernels = spectra(f)
@@ -123,10 +123,10 @@ def _apply(matrix: Array, array: Array, out: Any = None) -> Array:
 
     OpenBLAS also has a path for products this small that does not copy its operands first.
     """
-    module, wide = xp(array), array.reshape(matrix.shape[1], -1)
-    out = module.empty((len(matrix), wide.shape[1]), array.dtype) if out is None else out
+    wide = array.reshape(matrix.shape[1], -1)
+    out = np.empty((len(matrix), wide.shape[1]), array.dtype) if out is None else out
     strip = max(_STRIP // matrix.size // 64, 4) * 64
-    count = wide.shape[1] // strip if module is np else 0
+    count = wide.shape[1] // strip
     if count:
         source, target = (
             a[:, : count * strip].reshape(len(a), count, strip).swapaxes(0, 1) for a in (wide, out)
@@ -139,7 +139,7 @@ def _apply(matrix: Array, array: Array, out: Any = None) -> Array:
 def _apply_to_all(matrix: Array, array: Array) -> Array:
     """The same, shared among the threads."""
     wide = array.reshape(matrix.shape[1], -1)
-    out = xp(array).empty((len(matrix), wide.shape[1]), array.dtype)
+    out = np.empty((len(matrix), wide.shape[1]), array.dtype)
     runs = parallel.spans(wide.shape[1], len(wide), array)
     parallel.each(lambda run: _apply(matrix, wide[:, run], out[:, run]), runs, array)
     return out

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array, device_of, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor, operands
 from minigrad.kernels import blocked, parallel
+from minigrad.kernels.cuda import activation as cuda
 from minigrad.kernels.memory import Backward
 from minigrad.ops.fast import fast, same_floats
 
@@ -21,6 +22,7 @@ class Form(NamedTuple):
     name: str
     plain: Plain
     series: Callable[[Any], blocked.Series] | None = None  # makes the kernel for a dtype, if there is one
+    linear: bool = True  # in the weights, so that dividing them by the scale divides the function
 
 
 def learned(form: Form, x: Any, weights: Any, scale: Any, known: Array | None = None) -> Tensor:
@@ -29,7 +31,7 @@ def learned(form: Form, x: Any, weights: Any, scale: Any, known: Array | None = 
     `units` lines up with the axes of x after the batch axis. The axes left over, and those where
     `units` has a 1, share a function. A result that is `known` already is only recorded.
     """
-    name, plain, series = form
+    name, plain, series, linear = form
     x, weights = same_floats(x, weights)
     units = weights.shape[:-1]
     while units[-1:] == (1,):
@@ -48,15 +50,17 @@ def learned(form: Form, x: Any, weights: Any, scale: Any, known: Array | None = 
         if scale.requires_grad or scale.size * weights.shape[-1] != weights.size:
             raise ValueError(f"{name}: scale must be a constant with one value for each of the units {units}")
         scale = scale.reshape(lined_up)
-        weights = weights / scale[..., None]
+        weights = weights / scale[..., None] if linear else weights
 
     def twin(x: Tensor, weights: Tensor) -> Tensor:
-        return plain(x if scale is None else x * scale, weights)
+        y = plain(x if scale is None else x * scale, weights)
+        return y if scale is None or linear else y / scale
 
     def kernel(x: Array, weights: Array) -> tuple[Array, Backward]:
         if series is None:
             return _twin_in_blocks(twin, x, weights)
-        return blocked.activate(series(x.dtype), x, weights, None if scale is None else scale.data, known)
+        activate = blocked.activate if device_of(x) == "cpu" else cuda.activate
+        return activate(series(x.dtype), x, weights, None if scale is None else scale.data, known)
 
     return fast(name, kernel, twin, [x, weights])
 

@@ -1,5 +1,8 @@
 """Losses. `reduction` is "mean", "sum" or "none"."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from minigrad.backend import xp
@@ -7,11 +10,14 @@ from minigrad.core.tensor import Tensor, floating, operands, tensor
 from minigrad.ops.activations import log_softmax
 from minigrad.ops.elementwise import square
 
+_trusted: ContextVar[tuple[Tensor | None, int]] = ContextVar("trusted", default=(None, 0))
+
 
 def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tensor:
     """-ln softmax(logits)[label]. Logits are (N, classes), and labels N whole numbers."""
     logits = floating(logits)
-    labels = tensor(labels)
+    known, known_classes = _trusted.get()
+    trusted, labels = labels is known, tensor(labels)
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise ValueError(
             f"cross_entropy: needs logits (N, classes) and labels (N,), not {logits.shape} and {labels.shape}"
@@ -21,13 +27,24 @@ def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tenso
             f"cross_entropy: labels must be integers, not {labels.dtype}; for regression use mse_loss"
         )
     classes = logits.shape[1]
-    outside = (labels.data < 0) | (labels.data >= classes)  # CuPy would wrap these around silently
-    if outside.any():
-        raise ValueError(
-            f"cross_entropy: label {int(labels.data[outside][0])} is out of range for {classes} classes, "
-            f"which run from 0 to {classes - 1}"
-        )
-    return _reduce(-log_softmax(logits)[xp(logits).arange(len(logits)), labels], reduction)
+    if not (trusted and 0 < known_classes <= classes):
+        outside = (labels.data < 0) | (labels.data >= classes)  # CuPy would wrap these around silently
+        if outside.any():
+            raise ValueError(
+                f"cross_entropy: label {int(labels.data[outside][0])} is out of range for {classes} "
+                f"classes, which run from 0 to {classes - 1}"
+            )
+    return reduced(-log_softmax(logits)[xp(logits).arange(len(logits)), labels], reduction)
+
+
+@contextmanager
+def trusting_labels(labels: Tensor, classes: int) -> Iterator[None]:
+    """Tell `cross_entropy` that these very labels were checked, so that it need not wait for a GPU."""
+    token = _trusted.set((labels, classes))
+    try:
+        yield
+    finally:
+        _trusted.reset(token)
 
 
 def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor:
@@ -38,10 +55,10 @@ def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor
             f"mse_loss: the prediction has shape {prediction.shape} but the target {target.shape}; "
             "reshape one to match the other"
         )
-    return _reduce(square(prediction - target), reduction)
+    return reduced(square(prediction - target), reduction)
 
 
-def _reduce(losses: Tensor, reduction: str) -> Tensor:
+def reduced(losses: Tensor, reduction: str) -> Tensor:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()

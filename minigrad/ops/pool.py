@@ -63,19 +63,19 @@ def activate_and_pool(
     Pooling passes a gradient to its winners alone. So find the winners without a graph, and record
     the activation of just those pixels: backward then has a quarter of the work, or less.
     """
-    if modes.plain or not modes.recording or not x.size:
+    if modes.plain or not modes.recording or not x.size or x.dtype not in (np.float32, np.float64):
         return max_pool2d(activation(x), size, stride, padding, ceil_mode)
     rows, cols = _slides("max_pool2d", x, size, stride, padding, ceil_mode)
     with no_grad():
-        winners = kernel.Winners(activation(x).data, rows, cols)
+        winners = kernel.find_winners(activation(x).data, rows, cols)
     return activation(gather_winners(x, winners), known=winners.maxima)
 
 
-def gather_winners(x: Tensor, winners: kernel.Winners) -> Tensor:
+def gather_winners(x: Tensor, winners: kernel.AnyWinners) -> Tensor:
     return record(winners.gather(x.data), [x], [lambda grad, y: scatter_winners(grad, winners)])
 
 
-def scatter_winners(x: Tensor, winners: kernel.Winners) -> Tensor:
+def scatter_winners(x: Tensor, winners: kernel.AnyWinners) -> Tensor:
     return record(winners.scatter(x.data), [x], [lambda grad, y: gather_winners(grad, winners)])
 
 

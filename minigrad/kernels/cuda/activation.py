@@ -1,0 +1,51 @@
+"""Fourier and KAF on a GPU: one launch forward, and one backward with a sum behind it."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from minigrad.backend import Array, xp
+from minigrad.kernels.blocked import Layout, Series
+from minigrad.kernels.cuda.launch import launch
+from minigrad.kernels.memory import Backward, inverse
+
+_THREADS = 1 << 18  # about what a large GPU runs at once
+
+
+def activate(
+    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None = None
+) -> tuple[Array, Backward]:
+    """The same as `blocked.activate`."""
+    cupy, layout, basis = xp(x), Layout(x, weights.shape), weights.shape[-1]
+    order, functions = layout.order, layout.functions
+
+    def as_matrix(array: Array) -> Array:  # with the functions last; behind our own layers this is no copy
+        return cupy.ascontiguousarray(array.transpose(order))
+
+    table = cupy.ascontiguousarray(weights.transpose(x.ndim, *order))
+    scales = cupy.ones(functions, x.dtype) if scale is None else as_matrix(scale)
+    is_fourier, numbers = series.for_cuda()
+    settings = _kept_on_device(cupy, cupy.cuda.Device().id, numbers, x.dtype)
+    shared, macros = (table, scales, settings, functions), {"FOURIER": int(is_fourier), "SIZE": basis}
+
+    y = layout.empty(x) if known is None else known
+    if known is None:
+        launch("activation.cu", "activate", x.size, as_matrix(x), *shared, y.transpose(order), **macros)
+
+    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        # Enough threads for each function to fill the GPU, and few enough to keep their sums smaller than x
+        lanes = max(1, min(_THREADS // functions, x.size // functions // (2 * basis)))
+        sums = cupy.empty((basis, lanes, functions), x.dtype)
+        dx = layout.empty(x) if wanted[0] else None
+        outputs = int(wanted[0]), sums if dx is None else dx.transpose(order), sums
+        arguments = as_matrix(x), *shared, as_matrix(grad), x.size, *outputs
+        launch("activation.cu", "activate_backward", lanes * functions, *arguments, **macros)
+        dw = sums.sum(1).reshape(table.shape).transpose(inverse([x.ndim, *order]))
+        return dx, cupy.ascontiguousarray(dw)
+
+    return y, backward
+
+
+@functools.lru_cache(maxsize=64)
+def _kept_on_device(cupy: Any, device: int, numbers: tuple[float, ...], dtype: Any) -> Array:
+    return cupy.asarray(numbers, dtype)

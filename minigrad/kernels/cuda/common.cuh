@@ -1,0 +1,11 @@
+// Goes before every kernel file. REAL is float or double.
+
+typedef REAL real;
+typedef long long int64;
+
+// Threads start in whole blocks, so every kernel first sends home those that are too many.
+__device__ inline int64 thread_number() { return (int64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+// Unlike fmin and fmax, this keeps a NaN.
+__device__ inline real clip(real x, real low, real high) { return x < low ? low : x > high ? high : x; }
+

@@ -1,0 +1,38 @@
+"""Compiling and starting a kernel."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minigrad.backend import Array, xp
+
+_BLOCK = 256  # threads
+_REALS = {"float32": "float", "float64": "double"}
+
+
+def launch(file: str, name: str, threads: int, *arguments: Array | int, **macros: int) -> None:
+    """Run `name(threads, *arguments)` on that many threads. The first argument's dtype is `real`.
+
+    CuPy hands a kernel an array's address and nothing else, so every array must be contiguous.
+    """
+    first: Any = arguments[0]
+    values = [np.int64(a) if isinstance(a, (int, np.integer)) else a for a in (threads, *arguments)]
+    assert all(value.flags.c_contiguous for value in values), f"{name} got a strided array"
+    kernel = _compiled(xp(first), file, name, options(first.dtype.name, **macros))
+    if threads:  # CUDA refuses an empty grid
+        kernel((-(-threads // _BLOCK),), (_BLOCK,), tuple(values))
+
+
+def options(dtype: str, **macros: int) -> tuple[str, ...]:
+    return f"-DREAL={_REALS[dtype]}", *(f"-D{name}={value}" for name, value in macros.items())
+
+
+def source(file: str) -> str:
+    return "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("common.cuh", file))
+
+
+@functools.cache
+def _compiled(cupy: Any, file: str, name: str, options: tuple[str, ...]) -> Any:
+    return cupy.RawKernel(source(file), name, options)
