@@ -18,10 +18,12 @@ from minigrad.nn.layers import (
 )
 from minigrad.nn.learned import KAF, Fourier, fourier_order
 from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.nn.other_bases import APL, Polynomial, PReLU
 from minigrad.nn.probe import layer_inputs
 from minigrad.nn.sequential import Sequential
 
 __all__ = [
+    "APL",
     "ELU",
     "KAF",
     "Activation",
@@ -41,7 +43,9 @@ __all__ = [
     "MSELoss",
     "MaxPool2d",
     "Module",
+    "PReLU",
     "Parameter",
+    "Polynomial",
     "ReLU",
     "Sequential",
     "SiLU",

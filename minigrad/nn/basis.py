@@ -11,7 +11,8 @@ from minigrad import backend
 from minigrad import functional as F
 from minigrad.backend import Array
 from minigrad.core import edits
-from minigrad.core.modes import no_grad, plain_ops
+from minigrad.core.engine import grad
+from minigrad.core.modes import enable_grad, no_grad, plain_ops
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import FIXED
 from minigrad.nn.module import Buffer, Module, Parameter, check_counts
@@ -44,15 +45,21 @@ class BasisActivation(Module):
         if not 0 < boundary < math.inf:
             raise ValueError(f"{type(self).__name__}: boundary must be above 0, not {boundary}")
         self.boundary = float(boundary)
-        weights = Parameter(np.zeros((*self.units, self._basis_at(np.zeros(2)).shape[1]), np.float32))
+        self._size = self._basis_at(np.zeros(2)).shape[1]
+        start = self._starting_weights(init, np.ones(self.units))
+        weights = Parameter(np.zeros((*self.units, start.shape[-1]), np.float32))
         weights.unit_axes = len(self.units)
         setattr(self, self.weights_name, weights)
         self.scale = Buffer(np.ones(self.units, np.float32))
-        self.start_as(init)
+        self._begin_with(start, np.ones(self.units))
 
     def basis(self, x: Tensor) -> Tensor | Sequence[Tensor]:
         """The basis functions at x: a list of tensors like x, or one tensor with them on a new last axis."""
         raise NotImplementedError(f"{type(self).__name__} needs a basis method")
+
+    def fixed_part(self, x: Tensor) -> Tensor | None:
+        """A term that is added to the sum with no weight, as PReLU adds max(x, 0). By default, none."""
+        return None
 
     @property
     def weights(self) -> Parameter:
@@ -69,27 +76,54 @@ class BasisActivation(Module):
 
     def _form(self) -> Form:
         """Fourier and KAF put their analytic gradients and their kernels here."""
-        return Form(type(self).__name__, lambda x, weights: (self._stacked_basis(x) * weights).sum(-1))
+
+        def plain(x: Tensor, weights: Tensor) -> Tensor:
+            y, fixed = (self._stacked_basis(x) * weights).sum(-1), self.fixed_part(x)
+            return y if fixed is None else y + fixed
+
+        return Form(type(self).__name__, plain, linear=not self._has_fixed_part)
+
+    @property
+    def _has_fixed_part(self) -> bool:
+        return type(self).fixed_part is not BasisActivation.fixed_part
 
     def curve(self, xs: Any) -> Array:
         """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
         points = tensor(xs).numpy().reshape(1, -1)
         return self._sample(points.repeat(self.scale.size, axis=0), slice(None)).reshape(*self.units, -1)
 
-    def _sample(self, xs: Array, which: Any, start: bool = False) -> Array:
+    def terms(self, xs: Any, function: int = 0) -> Array:
+        """The weighted terms that add up to one function, counted flat, as an array (terms, len(xs))."""
+        weights = self.weights.numpy().reshape(self.scale.size, -1)[function]
+        alone = np.tile(weights, (self._size + 1, 1))
+        alone[:, : self._size] *= np.eye(self._size + 1, self._size, -1, alone.dtype)  # none, then one by one
+        scales = np.full(len(alone), self.scale.numpy().ravel()[function])
+        fixed, *sums = self._values(np.tile(tensor(xs).numpy().ravel(), (len(alone), 1)), alone, scales)
+        return np.stack([fixed] * self._has_fixed_part + [total - fixed for total in sums])
+
+    def term_names(self) -> list[str]:
+        return ["fixed part"] * self._has_fixed_part + [f"term {j}" for j in range(self._size)]
+
+    def _sample(self, xs: Array, which: Any, start: bool = False, slope: bool = False) -> Array:
         """The functions `which`, counted flat, each on its own row of `xs`: now, or as they started."""
         weights, scale = self._start if start else (self.weights.numpy(), self.scale.numpy())
-        arrays = xs.T, weights.reshape(scale.size, -1)[which], scale.reshape(-1)[which]
-        x, weights, scale = (backend.like(array, self.weights) for array in arrays)
-        with no_grad():
-            return learned(self._form(), x, weights, scale).numpy().T
+        return self._values(xs, weights.reshape(scale.size, -1)[which], scale.reshape(-1)[which], slope)
+
+    def _values(self, xs: Array, weights: Array, scales: Array, slope: bool = False) -> Array:
+        x = Tensor(backend.like(xs.T, self.weights), requires_grad=slope)
+        with enable_grad() if slope else no_grad():
+            y = learned(self._form(), x, *(backend.like(array, x) for array in (weights, scales)))
+            return (grad(y.sum(), x)[0] if slope else y).numpy().T
 
     def start_as(self, init: Start, scale: Any = 1.0) -> None:
         """Set the scale, and make every function match `init` on ±boundary/scale."""
         scales = np.broadcast_to(np.asarray(scale, np.float64), self.units)
         if not (np.isfinite(scales) & (scales > 0)).all():
             raise ValueError(f"{type(self).__name__}: every scale must be finite and above 0")
-        for target, values in [(self.weights, self._starting_weights(init, scales)), (self.scale, scales)]:
+        self._begin_with(self._starting_weights(init, scales), scales)
+
+    def _begin_with(self, weights: Array, scales: Array) -> None:
+        for target, values in [(self.weights, weights), (self.scale, scales)]:
             target.data[...] = backend.like(values, target)
             edits.note_edit(target.data)
         self._start = (self.weights.numpy(), self.scale.numpy())  # for the dashed lines in pictures
@@ -97,18 +131,22 @@ class BasisActivation(Module):
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         """The least-squares fit: with the basis at n points as A, solve (AᵀA/n + ridge·I)·w = Aᵀy/n."""
         if isinstance(init, str) and init == "random":
-            return backend.rng().normal(0, 0.3, self.weights.shape)
+            return backend.rng().normal(0, 0.3, (*self.units, self._size))
         grid = np.linspace(-self.boundary, self.boundary, _FIT_POINTS)
         distinct, which = np.unique(scales, return_inverse=True)
         targets = distinct * _evaluate(init, grid[:, None] / distinct)  # so that f(s·x)/s is init(x)
-        a = self._basis_at(grid)
+        with no_grad():
+            fixed = self.fixed_part(self._as_points(grid))
+        a, targets = self._basis_at(grid), targets - (0 if fixed is None else fixed.numpy()[:, None])
         weights = np.linalg.solve(a.T @ a / len(a) + _RIDGE * np.eye(a.shape[1]), a.T @ targets / len(a))
         return weights.T[which.reshape(self.units)]
 
     def _basis_at(self, points: Array) -> Array:
-        device = self.scale.device if hasattr(self, "scale") else "cpu"
         with no_grad():
-            return self._stacked_basis(tensor(points, device=device)).numpy().astype(np.float64)
+            return self._stacked_basis(self._as_points(points)).numpy().astype(np.float64)
+
+    def _as_points(self, points: Array) -> Tensor:
+        return tensor(points, device=self.scale.device if hasattr(self, "scale") else "cpu")
 
     def _stacked_basis(self, x: Tensor) -> Tensor:
         terms = self.basis(x)

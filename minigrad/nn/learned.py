@@ -10,6 +10,7 @@ from minigrad.backend import Array
 from minigrad.core.tensor import Tensor, floating
 from minigrad.nn.basis import BasisActivation, Start
 from minigrad.nn.module import Parameter, check_counts
+from minigrad.nn.other_bases import APL, Polynomial, PReLU
 from minigrad.ops.basis import Form
 from minigrad.ops.fourier import fourier_form, waves
 from minigrad.ops.kaf import gaussians, kaf_form
@@ -41,6 +42,12 @@ class Fourier(BasisActivation):
     def basis(self, x: Tensor) -> Tensor:
         """The waves at the clipped input, before any smoothing."""
         return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
+
+    def term_names(self) -> list[str]:
+        return [
+            "a0",
+            *(f"{w}{i}·{f} {i}t" for w, f in [("a", "cos"), ("b", "sin")] for i in range(1, self.order + 1)),
+        ]
 
     def _form(self) -> Form:
         return fourier_form(self.half_period, self.tail, self.smoothing)
@@ -100,4 +107,10 @@ class KAF(BasisActivation):
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"
 
 
-LEARNED: dict[str, type[BasisActivation]] = {"fourier": Fourier, "kaf": KAF}
+LEARNED: dict[str, type[BasisActivation]] = {
+    "fourier": Fourier,
+    "kaf": KAF,
+    "polynomial": Polynomial,
+    "prelu": PReLU,
+    "apl": APL,
+}

@@ -5,18 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, to_host
+from minigrad.backend import Array, xp
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, as_tensor, tensor
 from minigrad.data.dataset import as_floats
-from minigrad.nn.module import Module, in_mode
+from minigrad.nn.module import Module, Parameter, in_mode
 
 
 def as_input(model: Module, inputs: Any) -> Tensor:
     """A batch as the model takes it: on its device and in its floats, with uint8 images scaled to [0, 1]."""
-    array = as_floats(to_host(inputs.data if isinstance(inputs, Tensor) else inputs))
-    first = next(iter(model.parameters()), Tensor(np.float32(0)))
-    return tensor(array, dtype=first.dtype, device=first.device)
+    array = inputs.data if isinstance(inputs, Tensor) else inputs
+    first = _first_tensor(model)
+    return tensor(as_floats(xp(array).asarray(array)), dtype=first.dtype, device=first.device)
+
+
+def device_of_model(model: Module) -> str:
+    return _first_tensor(model).device
+
+
+def _first_tensor(model: Module) -> Tensor:
+    parameters = (value for _, value in model._walk() if isinstance(value, Parameter))
+    return next(parameters, Tensor(np.float32(0)))
 
 
 def layer_inputs(

@@ -1,0 +1,94 @@
+"""Learned activations from outside the two papers, to set beside theirs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad.backend import Array
+from minigrad.core.tensor import Tensor
+from minigrad.nn.activations import LeakyReLU
+from minigrad.nn.basis import BasisActivation, Start
+from minigrad.nn.module import check_counts
+from minigrad.ops.basis import Form
+
+
+class Polynomial(BasisActivation):
+    """f(x) = w₀ + w₁x + … + wₖxᵏ, the basis that Eisenach, Wang and Liu report as a failure.
+
+    Each switch removes one difference from their Fourier series. `clipped` makes it constant beyond
+    ±boundary. `orthogonal` puts Chebyshev's polynomials of x/boundary in place of the powers.
+    """
+
+    def __init__(
+        self,
+        units: int | Sequence[int],
+        degree: int = 5,
+        boundary: float = 3.0,
+        clipped: bool = False,
+        orthogonal: bool = False,
+        init: Start = "tanh",
+    ) -> None:
+        check_counts("Polynomial", degree=degree)
+        self.degree, self.clipped, self.orthogonal = degree, clipped, orthogonal
+        super().__init__(units, boundary, init)
+
+    def basis(self, x: Tensor) -> list[Tensor]:
+        x = F.clip(x, -self.boundary, self.boundary) if self.clipped else x
+        x = x / self.boundary if self.orthogonal else x
+        terms = [x**0, x]
+        while len(terms) <= self.degree:
+            terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
+        return terms
+
+    def extra_repr(self) -> str:
+        switches = "".join(f", {name}=True" for name in ("clipped", "orthogonal") if getattr(self, name))
+        return f"{super().extra_repr()}, degree={self.degree}{switches}"
+
+
+class PReLU(BasisActivation):
+    """f(x) = max(x, 0) + a·min(x, 0), with the slope a learned (He et al.). `init` may be that slope."""
+
+    def __init__(self, units: int | Sequence[int] = 1, init: float | Start = 0.25) -> None:
+        super().__init__(units, init=LeakyReLU(init) if isinstance(init, (int, float)) else init)
+
+    def fixed_part(self, x: Tensor) -> Tensor:
+        return F.relu(x)
+
+    def basis(self, x: Tensor) -> list[Tensor]:
+        return [x - F.relu(x)]
+
+
+class APL(BasisActivation):
+    """f(x) = max(x, 0) + Σ aₛ·max(bₛ - x, 0), with S slopes and hinges learned (Agostinelli et al.).
+
+    The coefficients are a₁ … aₛ, then b₁ … bₛ. The hinges start evenly spaced within ±boundary.
+    """
+
+    def __init__(
+        self, units: int | Sequence[int], hinges: int = 5, boundary: float = 3.0, init: Start = "relu"
+    ) -> None:
+        check_counts("APL", hinges=hinges)
+        self.hinges, self._places = hinges, np.linspace(-boundary, boundary, hinges + 2)[1:-1]
+        super().__init__(units, boundary, init)
+
+    def fixed_part(self, x: Tensor) -> Tensor:
+        return F.relu(x)
+
+    def basis(self, x: Tensor) -> Tensor:
+        """With the hinges where they start."""
+        return F.relu(-x[..., None] + self._places)
+
+    def _form(self) -> Form:
+        def plain(x: Tensor, weights: Tensor) -> Tensor:
+            slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
+            return F.relu(x) + (slopes * F.relu(places - x[..., None])).sum(-1)
+
+        return Form("APL", plain, linear=False)
+
+    def _starting_weights(self, init: Start, scales: Array) -> Array:
+        slopes = super()._starting_weights(init, scales)
+        return np.concatenate([slopes, np.broadcast_to(self._places, slopes.shape)], axis=-1)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, hinges={self.hinges}"
