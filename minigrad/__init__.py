@@ -1,6 +1,6 @@
 """A small, fast autodiff engine whose networks learn their own activation functions."""
 
-from minigrad import backend, data, functional, nn, optim, train, viz
+from minigrad import backend, data, functional, nn, optim, ranks, stability, train, viz
 from minigrad._version import __version__
 from minigrad.backend import manual_seed
 from minigrad.core import (
@@ -102,6 +102,7 @@ __all__ = [
     "prod",
     "rand",
     "randn",
+    "ranks",
     "record",
     "relu",
     "reshape",
@@ -111,6 +112,7 @@ __all__ = [
     "sqrt",
     "square",
     "squeeze",
+    "stability",
     "stack",
     "std",
     "sum",

@@ -5,6 +5,7 @@ from minigrad.train.history import Epoch, History
 from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.recipe import Recipe, load_recipe
 from minigrad.train.run import run_recipe
+from minigrad.train.shapes import ShapeLog
 from minigrad.train.stages import fit_two_stages
 from minigrad.train.tensor_files import load_weights, save_weights
 from minigrad.train.trained import TrainedModel, load_run
@@ -14,6 +15,7 @@ __all__ = [
     "History",
     "Recipe",
     "Score",
+    "ShapeLog",
     "TrainedModel",
     "TrainingDiverged",
     "evaluate",

@@ -125,7 +125,7 @@ def build_schedule(recipe: Recipe) -> Schedule:
 
 
 def _options(recipe: Recipe, activation: str) -> dict[str, Any]:
-    options = asdict(getattr(recipe, activation))
+    options = {} if activation == "prelu" else asdict(getattr(recipe, activation))
     return {**options, "gamma": options["gamma"] or None} if activation == "kaf" else options
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.preprocess import Preprocessor
-from minigrad.train.files import partial_path, read_bytes, write_atomically
-from minigrad.train.metrics import Metrics, parse_metrics
+from minigrad.train.files import partial_path, write_atomically
+from minigrad.train.metrics import Metrics, parse_metrics, read_metrics
 from minigrad.train.recipe import Recipe, load_recipe
 from minigrad.train.shapes import LayerShapes, from_tensors, to_tensors
 from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
@@ -122,7 +122,7 @@ class RunFolder:
     def load_metrics(self) -> Metrics:
         if not self.metrics.exists():
             raise ValueError(f"{self.path}: is not a run folder; it has no {self.metrics.name}")
-        return parse_metrics(read_bytes(self.metrics), self.metrics)
+        return read_metrics(self.metrics)
 
     def load_shapes(self) -> list[LayerShapes]:
         return from_tensors(load_tensors(self.shapes)[0], self.shapes)

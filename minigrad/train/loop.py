@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import numpy as np
 
@@ -12,15 +12,19 @@ from minigrad import backend
 from minigrad.backend import Array
 from minigrad.core.modes import enable_grad
 from minigrad.data.batches import batches
-from minigrad.data.dataset import Dataset
+from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.basis import activation_parameters
 from minigrad.nn.module import Module, check_counts, in_mode
-from minigrad.nn.probe import as_input
+from minigrad.nn.probe import as_input, device_of_model
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler, constant
-from minigrad.train.evaluation import Loss, Score, Tally, check_compatible, default_loss, evaluate
+from minigrad.ranks import ALONE, Ranks
+from minigrad.train.data_parallel import follow_leader, share_of, sum_gradients
+from minigrad.train.evaluation import Loss, Score, Tally, check_compatible, default_loss, tally_of
 from minigrad.train.history import Epoch, History
 from minigrad.train.progress import Progress
+
+_STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
 
 
 class TrainingDiverged(FloatingPointError):
@@ -44,6 +48,7 @@ def fit(
     title: str = "",
     on_epoch: Callable[[History], None] | None = None,
     history: History | None = None,
+    ranks: Ranks = ALONE,
 ) -> History:
     """Train `model`, and leave it in eval mode with the weights of the epoch that validation picks.
 
@@ -54,6 +59,7 @@ def fit(
     - `seed` fixes shuffling and dropout. Without it, they follow `minigrad.manual_seed`.
     - `on_epoch(history)` is called before the first epoch and after each. Given such a `history`, with
       the model and optimiser as they were then and the same seed, training goes on to the same bits.
+    - `ranks`, from `minigrad.ranks.join()`, share every batch. The loss must be a mean over examples.
     """
     check_counts("fit", epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
     if not isinstance(data, Dataset):
@@ -64,12 +70,13 @@ def fit(
     if patience and not data.validation:
         raise ValueError("fit: patience needs validation data, but validation is 0")
     check_compatible(model, data, loss)
-    seed = int(backend.rng().integers(2**63)) if seed is None else seed
-    steps = len(batches(len(data.train), batch_size))
+    seed = ranks.broadcast(int(backend.rng().integers(2**63)) if seed is None else seed)
+    follow_leader(model, ranks)
+    data, steps = _kept_on(device_of_model(model), data), len(batches(len(data.train), batch_size))
 
     def measure(epoch: int, train: Score, rate: float | None, began: float) -> Epoch:
         scores = [
-            evaluate(model, part or data.train[:0], loss, max(batch_size, 128))
+            tally_of(model, part or data.train[:0], loss, max(batch_size, 128), ranks).score(ranks)
             for part in (data.validation, data.test)
         ]
         return Epoch(epoch, epoch * steps, rate, *train, *scores[0], *scores[1], time.perf_counter() - began)
@@ -77,25 +84,37 @@ def fit(
     def train_one_epoch(epoch: int) -> Score:
         tally = Tally(loss)
         with backend.seeded(seed, epoch) as rng, in_mode(model, training=True), enable_grad():
-            for step, index in enumerate(batches(len(data.train), batch_size, rng)):
+            for step, index in enumerate(batches(len(data.train), batch_size, rng, data.train.device)):
                 batch = data.train[index]
-                inputs = batch.inputs if augment is None else augment(batch.inputs, rng)
-                value = tally.add(model(as_input(model, inputs)), batch.targets)
-                latest = value.item() if value.device == "cpu" or step % 32 == 0 else None  # a GPU would wait
+                batch = batch if augment is None else Split(augment(batch.inputs, rng), batch.targets)
+                # Each rank drops other units, and still draws the same batches as the rest.
+                with backend.seeded(seed, epoch, step + 1, ranks.rank) if ranks.size > 1 else nullcontext():
+                    latest = differentiate(batch, tally, step)
                 if latest is not None and not math.isfinite(latest):
                     break
-                value.backward()
                 optimizer.step()
                 optimizer.zero_grad()
                 scheduler.step()
                 bar.step(latest)
-        return tally.score()
+        follow_leader(model, ranks, buffers_only=True)
+        return tally.score(ranks)
+
+    def differentiate(batch: Split, tally: Tally, step: int) -> float | None:
+        """Leave the batch's gradient in the parameters. Returns its loss, if that is worth the wait."""
+        mine, value = batch[share_of(len(batch), ranks)], None
+        if len(mine):
+            value = tally.add(model(as_input(model, mine.inputs)), mine.targets)
+            value.backward()
+        if ranks.size > 1 or value is None:
+            return sum_gradients(optimizer.parameters(), value, len(mine) / len(batch), ranks)
+        return value.item() if value.device == "cpu" or step % _STEPS_PER_READ == 0 else None
 
     done = len(history) if history is not None else 0
     with (
         _only_optimized(model, optimizer),
         _scheduled(optimizer, schedule or constant(), epochs * steps, done * steps) as scheduler,
-        closing(Progress(title, epochs, done, steps, progress)) as bar,
+        closing(Progress(title, epochs, done, steps, progress and ranks.leads)) as bar,
+        _advice_on_memory(batch_size),
         np.errstate(over="ignore", invalid="ignore"),  # a run that blows up gets one message, below
     ):
         if history is None:
@@ -113,6 +132,7 @@ def fit(
             except TrainingDiverged:
                 model.load_state_dict(last_good)
                 optimizer.state.clear()
+                optimizer.zero_grad()
                 raise
             last_good = model.state_dict()
             history.epochs.append(epoch)
@@ -124,6 +144,15 @@ def fit(
     model.load_state_dict(history.best_state)
     model.eval()
     return history
+
+
+def _kept_on(device: str, data: Dataset) -> Dataset:
+    """The data on the model's device, unless it would take more than half of the free memory there."""
+    size = sum(part.inputs.nbytes + part.targets.nbytes for part in data.parts().values())
+    if device != "cpu" and size > backend.module_for(device).cuda.Device().mem_info[0] / 2:
+        warnings.warn("fit: the data is too large for the GPU, so each batch is copied there", stacklevel=3)
+        return data
+    return data.to(device)
 
 
 def _check_finite(model: Module, epoch: Epoch) -> None:
@@ -140,6 +169,16 @@ def _check_finite(model: Module, epoch: Epoch) -> None:
         f"the loss became NaN or infinite in epoch {epoch.epoch}. Try a learning rate ten times lower, a "
         "warm-up or max-norm, and check that the inputs are scaled; minigrad.detect_anomaly() names the op"
     )
+
+
+@contextmanager
+def _advice_on_memory(batch_size: int) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:  # CuPy's is one too
+        raise MemoryError(
+            f"out of memory at batch size {batch_size}; try a smaller batch ({error})"
+        ) from error
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
-from minigrad.train.files import FORMAT_VERSION, check_version
+from minigrad.train.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.history import Epoch, History
 from minigrad.train.recipe import Recipe, recipe_from_dict
 
@@ -59,6 +60,10 @@ class Metrics:
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+
+
+def read_metrics(path: Path) -> Metrics:
+    return parse_metrics(read_bytes(path), path)
 
 
 def parse_metrics(text: str | bytes, source: Any) -> Metrics:

@@ -1,8 +1,9 @@
 """Recipes: every setting of a run, read from and written to TOML. docs/recipes.md explains each."""
 
+import difflib
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,22 @@ class KAFSettings:
 
 
 @dataclass(frozen=True)
+class PolynomialSettings:
+    degree: int = setting(5, least=1)
+    boundary: float = 3.0
+    clipped: bool = False
+    orthogonal: bool = False
+    init: str = setting("tanh", choices=STARTS)
+
+
+@dataclass(frozen=True)
+class APLSettings:
+    hinges: int = setting(5, least=1)
+    boundary: float = 3.0
+    init: str = setting("relu", choices=STARTS)
+
+
+@dataclass(frozen=True)
 class TrainSettings:
     epochs: int = setting(8, least=1)
     batch_size: int = setting(64, least=1)
@@ -99,6 +116,8 @@ class Recipe:
     kaf: KAFSettings = KAFSettings()
     train: TrainSettings = TrainSettings()
     stage2: SecondStageSettings = SecondStageSettings()
+    polynomial: PolynomialSettings = PolynomialSettings()
+    apl: APLSettings = APLSettings()
 
     def updated(self, values: Mapping[str, Any]) -> "Recipe":
         """A copy with other values, as in `recipe.updated({"train.lr": 0.01})`."""
@@ -123,6 +142,10 @@ class Recipe:
         ]
         return self.updated(dict.fromkeys(places or layers, name))
 
+    def first_stage(self) -> "Recipe":
+        """The same run without its second stage."""
+        return replace(self, stage2=SecondStageSettings(epochs=0))
+
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **asdict(self)}
 
@@ -137,12 +160,13 @@ def built_in_recipes() -> list[str]:
 
 
 def load_recipe(source: str | Path = "default") -> Recipe:
-    """A built-in recipe by name, or a TOML file. What a file leaves out keeps its default."""
+    """A built-in recipe by name, or a TOML file. What a file leaves out keeps its default.
+
+    A file may start with `based_on = NAME`, and then takes what it leaves out from that built-in recipe.
+    """
     path = _BUILT_IN / f"{source}.toml" if source in built_in_recipes() else Path(source)
     if not path.exists():
-        raise ValueError(
-            f"{source}: no such recipe file; the built-in recipes are {', '.join(built_in_recipes())}"
-        )
+        raise ValueError(f"{source}: no such recipe file; {_built_in_like(source)}")
     content = read_bytes(path)
     try:  # Windows editors and shells may write a byte order mark, or UTF-16
         values = tomllib.loads(
@@ -157,7 +181,19 @@ def load_recipe(source: str | Path = "default") -> Recipe:
 
 def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
     check_version(source, values.get("format_version", 1))
+    base = values.get("based_on")
+    if base is not None and base not in built_in_recipes():
+        raise ValueError(
+            f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
+        )
+    own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
     try:
-        return Recipe().updated({key: value for key, value in values.items() if key != "format_version"})
+        return (Recipe() if base is None else load_recipe(base)).updated(own)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
+
+
+def _built_in_like(name: Any) -> str:
+    if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
+        return f"did you mean {' or '.join(close)}?"
+    return "the built-in recipes are default and the rows that `minigrad reproduce --help` lists"

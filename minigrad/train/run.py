@@ -1,6 +1,7 @@
 """Running a recipe: both stages through `fit`, with a checkpoint after every epoch."""
 
 import platform
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,20 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, optim
+from minigrad import optim
 from minigrad._version import __version__
 from minigrad.core.tensor import tensor
 from minigrad.data.batches import augment
-from minigrad.data.dataset import Dataset, Split
-from minigrad.data.preprocess import Preprocessor
+from minigrad.data.dataset import Dataset
+from minigrad.devices import cpu_name
 from minigrad.kernels.parallel import thread_count
+from minigrad.ranks import ALONE, Ranks
 from minigrad.train import build, shapes
 from minigrad.train.folder import Checkpoint, RunFolder
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.metrics import DataFacts, Metrics
 from minigrad.train.recipe import Recipe
-from minigrad.train.settings import flattened
+from minigrad.train.run_data import RunData
+from minigrad.train.settings import differences
 from minigrad.train.stages import probe_inputs
 
 
@@ -34,30 +37,50 @@ def run_recipe(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     """Train as the recipe says, keep the run in the folder `out`, and return what `metrics.json` holds.
 
-    A folder that holds a run is refused, unless it is to be resumed or overwritten.
+    A folder that holds a run is refused, unless it is to be resumed or overwritten. Of several `ranks`,
+    the first alone touches the folder.
     """
-    from threadpoolctl import threadpool_limits
-
     if resume and overwrite:
         raise ValueError("a run can be resumed or overwritten, not both")
-    backend.module_for(device)
-    folder, fingerprint, data = RunFolder(out), data.fingerprint(), _select(recipe, data)
-    examples = {name: len(part) for name, part in data.parts().items()}
-    facts = DataFacts(data.name, fingerprint, list(data.train.inputs.shape[1:]), list(data.classes), examples)
-    _check(recipe, data)
-    with folder.locked():
-        if not resume and not overwrite:
+    ranks.use(device)
+    return run(recipe, RunData(recipe.data, data), RunFolder(out), device, resume, overwrite, progress, ranks)
+
+
+def run(
+    recipe: Recipe,
+    data: RunData,
+    folder: RunFolder,
+    device: str = "cpu",
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+    ranks: Ranks = ALONE,
+    first_stage: RunFolder | None = None,
+) -> dict[str, Any]:
+    """`run_recipe` on data that may be shared. `first_stage` may hold a run that spares us stage 1."""
+    from threadpoolctl import threadpool_limits
+
+    _check(recipe, data.raw)
+    fresh = Metrics(recipe, data.facts, thread_count(), _environment(device, ranks))
+    with folder.locked() if ranks.leads else nullcontext():
+        state = None
+        if ranks.leads and resume:
+            state = _resumed(folder, recipe, data.facts) or _borrowed(first_stage, fresh)
+        elif ranks.leads and not overwrite:
             folder.check_free()
-        state = _resumed(folder, recipe, facts) if resume else None
-        state = state or Checkpoint(Metrics(recipe, facts, thread_count(), _environment(device)))
-        with threadpool_limits(state.metrics.threads, user_api="blas"):
-            preprocess = Preprocessor.fit(recipe.data.preprocess, data.train.inputs)
-            if overwrite:
+        state, theirs = ranks.broadcast((state or Checkpoint(fresh), fresh))
+        if (theirs.recipe, theirs.data.sha256) != (recipe, data.facts.sha256):
+            raise ValueError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
+        threads = state.metrics.threads if ranks.size == 1 else min(state.metrics.threads, fresh.threads)
+        with threadpool_limits(threads, user_api="blas"):
+            live = _Run(folder, state, data, device, progress and ranks.leads, ranks)
+            if overwrite and ranks.leads:
                 folder.clear()
-            _Run(folder, state, data, preprocess, device, progress).finish()
+            live.finish()
     return state.metrics.to_dict()
 
 
@@ -65,19 +88,13 @@ class _Run:
     """A run's live objects. They are built from the checkpoint, so starting and resuming are one path."""
 
     def __init__(
-        self,
-        folder: RunFolder,
-        state: Checkpoint,
-        data: Dataset,
-        preprocess: Preprocessor,
-        device: str,
-        progress: bool,
+        self, folder: RunFolder, state: Checkpoint, data: RunData, device: str, progress: bool, ranks: Ranks
     ) -> None:
-        self.folder, self.state, self.progress = folder, state, progress
-        self.data, self.preprocess = data.map(preprocess), preprocess
+        self.folder, self.state, self.progress, self.ranks = folder, state, progress, ranks
+        self.preprocess, self.data = data.prepared()
         self.recipe, self.stages = state.metrics.recipe, state.metrics.stages
         self.probe = probe_inputs(self.data.train)
-        sizes = state.metrics.data.shape, len(data.classes)
+        sizes = state.metrics.data.shape, len(self.data.classes)
         try:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
         except ValueError as error:
@@ -93,9 +110,7 @@ class _Run:
                 self.train_stage(stage)
             self.state.model, self.state.best, self.state.optimizer = self.model.state_dict(), {}, {}
             self.state.metrics.finished = True
-        if not was_whole:
-            self.capture_shapes(epoch=None)
-        self.folder.save(self.state, self.preprocess, keep_checkpoint=was_whole)
+        self.save(epoch=None, was_whole=was_whole)
 
     def train_stage(self, stage: int) -> None:
         recipe, state = self.recipe, self.state
@@ -116,8 +131,7 @@ class _Run:
             self.stages[stage - 1 :] = [history]
             state.model, state.best = self.model.state_dict(), history.best_state
             state.optimizer = optimizer.state_dict()["state"]
-            self.capture_shapes(epoch=sum(map(len, self.stages)))
-            self.folder.save(state, self.preprocess)
+            self.save(epoch=sum(map(len, self.stages)))
 
         try:
             fit(
@@ -134,6 +148,7 @@ class _Run:
                 title=f"stage {stage}",
                 on_epoch=checkpoint,
                 history=history,
+                ranks=self.ranks,
             )
         except TrainingDiverged as error:
             raise TrainingDiverged(
@@ -141,25 +156,12 @@ class _Run:
                 f"checkpoint is kept in {self.folder.checkpoint}"
             ) from error
 
-    def capture_shapes(self, epoch: int | None) -> None:
-        self.state.shapes = shapes.with_history(
-            shapes.capture(self.model, self.probe), self.state.shapes, epoch
-        )
-
-
-def _select(recipe: Recipe, data: Dataset) -> Dataset:
-    """The examples that the recipe asks for, with the validation part held out."""
-    spec = recipe.data
-    if data.train.inputs.ndim != 4 or len(data.classes) < 2:
-        raise ValueError(
-            f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes; otherwise use fit"
-        )
-
-    def limited(part: Split) -> Split:
-        return part.divide(spec.limit / len(part), spec.split_seed)[1] if 0 < spec.limit < len(part) else part
-
-    data = replace(data, train=limited(data.train), test=limited(data.test))
-    return data.with_validation(spec.validation, spec.split_seed)
+    def save(self, epoch: int | None, was_whole: bool = False) -> None:
+        if self.ranks.leads:
+            if not was_whole:
+                now = shapes.capture(self.model, self.probe)
+                self.state.shapes = shapes.with_history(now, self.state.shapes, epoch)
+            self.folder.save(self.state, self.preprocess, keep_checkpoint=was_whole)
 
 
 def _check(recipe: Recipe, data: Dataset) -> None:
@@ -176,10 +178,8 @@ def _check(recipe: Recipe, data: Dataset) -> None:
 def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint | None:
     state = folder.load()
     saved = folder.load_recipe() if state is None else state.metrics.recipe
-    before, now = flattened(saved or recipe), flattened(recipe)
-    changes = [f"{key} was {before[key]!r} and is now {now[key]!r}" for key in now if before[key] != now[key]]
-    if changes:
-        raise ValueError(f"{folder.path}: cannot resume with other settings: {'; '.join(changes)}")
+    if changes := differences(saved or recipe, recipe):
+        raise ValueError(f"{folder.path}: cannot resume with other settings: {changes}")
     if state is not None and (old := state.metrics.data).sha256 != facts.sha256:
         raise ValueError(
             f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
@@ -191,11 +191,24 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
     return state
 
 
-def _environment(device: str) -> dict[str, str]:
+def _borrowed(other: RunFolder | None, fresh: Metrics) -> Checkpoint | None:
+    """Our state at the end of stage 1, if `other` holds a finished run of just that stage."""
+    state = None if other is None else other.load()
+    if state is None or not state.metrics.finished or len(state.metrics.stages) > 1:
+        return None
+    theirs, ours = (replace(m, recipe=m.recipe.first_stage(), stages=[]) for m in (state.metrics, fresh))
+    if theirs != replace(ours, finished=True):  # the data, the threads and the machine count too
+        return None
+    return Checkpoint(replace(fresh, stages=state.metrics.stages), state.model, state.model, {}, state.shapes)
+
+
+def _environment(device: str, ranks: Ranks) -> dict[str, str]:
     return {
         "minigrad": __version__,
         "numpy": np.__version__,
         "python": platform.python_version(),
         "machine": f"{platform.system()} {platform.machine()}",
+        "cpu": cpu_name(),
         "device": device,
+        **({"ranks": str(ranks.size)} if ranks.size > 1 else {}),
     }

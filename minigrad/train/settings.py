@@ -48,6 +48,12 @@ def flattened(settings: Any) -> dict[str, Any]:
     return flat
 
 
+def differences(former: Any, current: Any) -> str:
+    """The settings that have changed, in words. It is empty if none has."""
+    before, now = flattened(former), flattened(current)
+    return "; ".join(f"{k} was {before[k]!r} and is now {now[k]!r}" for k in now if before[k] != now[k])
+
+
 def _suggestion(key: str, keys: Iterable[str], prefix: str) -> str:
     close = [k for k in keys if k.endswith(f".{key}")] or difflib.get_close_matches(key, list(keys), 2)
     if close:

@@ -11,6 +11,7 @@ from minigrad.backend import Array
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import tensor
 from minigrad.nn.probe import by_function
+from minigrad.train.history import History
 from minigrad.train.tensor_files import grouped
 
 _POINTS, _BINS = 161, 40
@@ -48,7 +49,8 @@ def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -
         xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
         start, learned = layer._sample(xs, which, start=True), layer._sample(xs, which)
     else:
-        reach = np.maximum(np.quantile(abs(values), 0.999, axis=1), 1)
+        finite = np.nan_to_num(abs(values), posinf=0)  # a run that is blowing up still gets its checkpoint
+        reach = np.quantile(finite, 0.999, axis=1).clip(1, 1e30)
         xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
         with no_grad():
             start = learned = layer(tensor(xs)).numpy()
@@ -79,6 +81,19 @@ def with_history(
             epochs, curves = np.append(epochs, epoch), np.concatenate([curves, layer.learned[None]])
         result.append(replace(layer, epochs=epochs, curves=curves))
     return result
+
+
+class ShapeLog:
+    """Pass one to `fit` as `on_epoch`, to keep the shapes after every epoch for `viz.animate`."""
+
+    def __init__(self, model: nn.Module, inputs: Any) -> None:
+        self.model, self.inputs = model, inputs
+        self.layers: list[LayerShapes] = []
+        self._epoch = 0
+
+    def __call__(self, history: History) -> None:
+        self._epoch += bool(history.epochs)  # a stage's start is the end of the one before
+        self.layers = with_history(capture(self.model, self.inputs), self.layers, self._epoch)
 
 
 def to_tensors(layers: Sequence[LayerShapes]) -> dict[str, Array]:

@@ -51,4 +51,4 @@ def fit_two_stages(
 def probe_inputs(part: Split) -> Array:
     """A fixed, random few hundred examples, or fewer large ones, to see what each layer receives."""
     count = min(_PROBE_EXAMPLES, max(16, _PROBE_VALUES // part.inputs[0].size))
-    return part.inputs[np.random.default_rng(0).permutation(len(part))[:count]]
+    return part[np.random.default_rng(0).permutation(len(part))[:count]].inputs

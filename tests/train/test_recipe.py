@@ -33,12 +33,19 @@ def test_recipes_survive_being_written_and_read(name, encoding, tmp_path):
         ("", "no settings"),
         ("[train", "not valid TOML"),
         ("format_version = 2", "newer minigrad"),
+        ("based_on = 'cifar-rellu'", "did you mean cifar-relu"),
+        ("based_on = 3", "must name a built-in recipe"),
     ],
 )
 def test_a_mistake_names_the_file_and_the_key(text, cause, tmp_path):
     (tmp_path / "r.toml").write_text(text, "utf-8")
     with pytest.raises(ValueError, match=f"r.toml: .*{cause}"):
         load_recipe(tmp_path / "r.toml")
+
+
+def test_a_recipe_takes_what_it_leaves_out_from_its_base(tmp_path):
+    (tmp_path / "r.toml").write_text("based_on = 'cifar-two-stage'\n[train]\nepochs = 3", "utf-8")
+    assert load_recipe(tmp_path / "r.toml") == load_recipe("cifar-two-stage").updated({"train.epochs": 3})
 
 
 def test_choosing_an_activation():

@@ -1,0 +1,39 @@
+"""A data set as a recipe wants it: limited, split and preprocessed."""
+
+from dataclasses import replace
+
+from minigrad.data.dataset import Dataset, Split
+from minigrad.data.preprocess import Preprocessor
+from minigrad.kernels.parallel import thread_count
+from minigrad.train.metrics import DataFacts
+from minigrad.train.recipe import DataSettings
+
+
+class RunData:
+    """Runs with the same `[data]` settings can share one, and so whiten their images only once."""
+
+    def __init__(self, settings: DataSettings, data: Dataset) -> None:
+        if data.train.inputs.ndim != 4 or len(data.classes) < 2:
+            raise ValueError(
+                f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes; otherwise use fit"
+            )
+
+        def limited(part: Split) -> Split:
+            if not 0 < settings.limit < len(part):
+                return part
+            return part.divide(settings.limit / len(part), settings.split_seed)[1]
+
+        chosen = replace(data, train=limited(data.train), test=limited(data.test))
+        self.settings, self.raw = settings, chosen.with_validation(settings.validation, settings.split_seed)
+        examples = {name: len(part) for name, part in self.raw.parts().items()}
+        shape = list(data.train.inputs.shape[1:])
+        self.facts = DataFacts(data.name, data.fingerprint(), shape, list(data.classes), examples)
+        self._prepared: dict[int, tuple[Preprocessor, Dataset]] = {}  # by thread count, which moves last bits
+
+    def prepared(self) -> tuple[Preprocessor, Dataset]:
+        """The preprocessing fitted on the training part, and all parts after it."""
+        threads = thread_count()
+        if threads not in self._prepared:
+            preprocess = Preprocessor.fit(self.settings.preprocess, self.raw.train.inputs)
+            self._prepared = {threads: (preprocess, self.raw.map(preprocess))}
+        return self._prepared[threads]

@@ -1,0 +1,148 @@
+"""All of minigrad on the device "cuda". test_stand_in.py and test_gpu.py both run these."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad import nn, optim, stability
+from minigrad.train.folder import RunFolder
+from tests.helpers import assert_close, leaf, tiny_recipe
+from tests.ops.cases import CASES
+
+pytestmark = pytest.mark.usefixtures("cupy")
+
+
+@pytest.fixture(scope="module")
+def digits():
+    data = mg.data.load("sample")
+    return mg.data.Dataset(data.train[::16], data.test[::10], data.classes, "sample")
+
+
+def small_cnn(*middle):
+    mg.manual_seed(0)
+    layers = nn.Conv2d(1, 4, 5), *middle, nn.ReLU(), nn.MaxPool2d(4), nn.Flatten(), nn.Linear(144, 10)
+    return nn.Sequential(*layers)
+
+
+@pytest.mark.parametrize("name", sorted(set(CASES) - {"dropout"}))  # a device draws its own masks
+@pytest.mark.parametrize("second_order", [False, True])
+def test_every_op_gives_what_it_gives_on_the_cpu(name, second_order):
+    for seed, dtype in enumerate([np.float64, np.float64, np.float64, np.float32]):
+        f, _, arrays = CASES[name](np.random.default_rng(seed), None)
+        results = []
+        for device in ("cpu", "cuda"):
+            leaves = [leaf(a, dtype) for a in arrays]
+            y = f(*(x.to(device) for x in leaves))
+            assert y.device == device
+            gradients = mg.grad(F.sin(y).sum(), leaves, create_graph=second_order)
+            if second_order:
+                gradients = mg.grad(sum((g * g).sum() for g in gradients), leaves)
+            results.append([y, *gradients])
+        for ours, theirs in zip(*results, strict=True):
+            assert_close(ours.numpy(), theirs.numpy(), least=1)
+
+
+def test_a_convolution_that_is_spectral_on_the_cpu_agrees():
+    inputs = [mg.randn(2, 24, 60, 30, requires_grad=True), mg.randn(24, 24, 5, 5, requires_grad=True)]
+    results = [mg.grad(F.square(F.conv2d(*(x.to(d) for x in inputs))).sum(), inputs) for d in ("cpu", "cuda")]
+    for ours, theirs in zip(*results, strict=True):
+        assert_close(ours.numpy(), theirs.numpy())
+
+
+def test_gradcheck_works_there():
+    layer, x = nn.Fourier(3).to("cuda"), mg.randn(2, 3, requires_grad=True, device="cuda")
+    assert mg.gradcheck(lambda x, *_: layer(x), [x, *layer.parameters()], order=2)
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        lambda here, there: here + there,
+        lambda here, there: there @ here,
+        lambda here, there: F.concatenate([here, there]),
+        lambda here, there: F.where(here > 0, there, there),
+        lambda here, there: F.mse_loss(there, here),
+        lambda here, there: nn.Linear(2, 2)(there),
+        lambda here, there: nn.Fourier(2).to("cuda")(here),
+        lambda here, there: nn.BatchNorm1d(2, affine=False)(there),
+        lambda here, there: (mg.tensor(there, requires_grad=True) * 2).backward(here),
+    ],
+)
+def test_mixing_devices_names_both(mix):
+    with pytest.raises(ValueError, match="cpu.*cuda|cuda.*cpu"):
+        mix(mg.ones(2, 2), mg.ones(2, 2, device="cuda"))
+
+
+def test_a_label_out_of_range_is_caught(digits):
+    with pytest.raises(ValueError, match="label 10"):
+        F.cross_entropy(mg.zeros(1, 10, device="cuda"), mg.tensor([10], device="cuda"))
+    model = nn.Sequential(nn.Flatten(), nn.Linear(784, 9)).to("cuda")
+    with pytest.raises(ValueError, match="label 9"):
+        mg.train.fit(model, digits, optim.SGD(model.parameters(), 0.1))
+    with pytest.raises(ValueError, match="label 9"):
+        mg.train.evaluate(model, digits.to("cuda").test)
+
+
+def test_a_stale_graph_is_caught():
+    layer = nn.Linear(2, 1).to("cuda")
+    loss = layer(mg.ones(1, 2, device="cuda")).sum()
+    optim.max_norm(layer.parameters(), 0.1)
+    with pytest.raises(RuntimeError, match="changed"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL])
+def test_two_stages_follow_the_cpu_and_draw(kind, digits):
+    losses = []
+    for device in ("cpu", "cuda"):
+        model = small_cnn(nn.BatchNorm2d(4)).astype(np.float64).to(device)
+        stages = mg.train.fit_two_stages(
+            model,
+            digits,
+            lambda parameters: optim.SGD(parameters, 0.01, 0.9, max_norm=30),
+            (1, 1),
+            activation=kind,
+            augment=lambda images, rng: mg.data.augment(images, rng, flip=True, crop=1),
+            seed=0,
+            progress=False,
+        )
+        losses.append([stage.best.test_loss for stage in stages])
+    np.testing.assert_allclose(*losses, rtol=1e-5)
+    images = digits.to("cuda").train.images[:32]
+    for figure in (mg.viz.activations(model, images), mg.viz.filters(model), mg.viz.mistakes(model, digits)):
+        assert figure.axes
+    assert (
+        mg.viz.slopes(model[2]).axes
+        and mg.viz.terms(model[2]).axes
+        and mg.viz.examples(digits.to("cuda")).axes
+    )
+
+
+@pytest.mark.parametrize(("first", "then"), [("cuda", "cpu"), ("cpu", "cuda")])
+def test_a_run_moves_between_devices(first, then, digits, tmp_path, monkeypatch):
+    pytest.importorskip("tomli_w", reason="a run folder's recipe.toml is written by tomli-w")
+    recipe, save = tiny_recipe(model__batch_norm=True), RunFolder.save
+
+    def stop_in_stage_two(folder, state, *args, **kwargs):
+        save(folder, state, *args, **kwargs)
+        if [len(stage) for stage in state.metrics.stages] == [2, 1]:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(RunFolder, "save", stop_in_stage_two)
+        mg.train.run_recipe(recipe, digits, tmp_path, device=first, progress=False)
+    metrics = mg.train.run_recipe(recipe, digits, tmp_path, device=then, resume=True, progress=False)
+    assert metrics["history"][-1]["train_loss"] < metrics["history"][0]["train_loss"]
+    assert_close(*(mg.train.load_run(tmp_path, d).predict(digits.test.images[:9]) for d in ("cpu", "cuda")))
+
+
+def test_the_stability_lab_follows_the_cpu():
+    data, figures = stability.guyon(40, 40), []
+    for device in ("cpu", "cuda"):
+        mg.manual_seed(0)
+        model = nn.Sequential(nn.Linear(6, 4), nn.KAF(4), nn.Linear(4, 2)).astype(np.float64).to(device)
+        twins = stability.twin_runs(model, data, lambda p: optim.SGD(p, 0.1), steps=30, batch_size=8)
+        constants = [f(model, data.train[:3]) for f in (stability.lipschitz, stability.smoothness)]
+        figures.append([twins.distance[-1], twins.loss_difference[-1], *constants])
+    np.testing.assert_allclose(*figures, rtol=1e-6)

@@ -1,0 +1,44 @@
+"""g++ runs the CUDA source, behind the stand-in for CuPy, against the plain twins."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.kernels.cuda import launch
+from tests.hardware import host_kernels
+from tests.hardware.kernel_checks import *  # noqa: F403
+
+
+def test_the_fused_kernels_are_what_runs(cupy):
+    model = nn.Sequential(nn.Fourier(2), nn.MaxPool2d(2), nn.Dropout()).to("cuda")
+    model(mg.randn(2, 2, 4, 4, requires_grad=True, device="cuda")).sum().backward()
+    files = ("activation.cu", "pool.cu", "dropout.cu")
+    assert all(cupy.counts[name] == 1 for f in files for name in host_kernels.kernel_names(launch.source(f)))
+
+
+@pytest.mark.parametrize("make", [lambda: nn.Fourier(8, order=50), lambda: nn.KAF(8, size=101)])
+def test_no_array_is_input_size_times_basis_size(make, monkeypatch):
+    layer, x = make().to("cuda"), mg.randn(64, 8, 32, 32, requires_grad=True, device="cuda")
+    gradient = mg.ones(x.shape, device="cuda")
+    monkeypatch.setattr(host_kernels, "run", lambda *args: None)  # its guarded copies would count
+    tracemalloc.start()
+    layer(x).backward(gradient)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * x.data.nbytes
+
+
+def test_the_shim_catches_wrong_types_and_writes_out_of_bounds():
+    def run(*arguments):
+        host_kernels.run(
+            launch.source("dropout.cu"), "keep_or_drop", ("-DREAL=float",), (1,), (8,), arguments
+        )
+
+    size, zero = np.int64(4), np.int64(0)
+    with pytest.raises(AssertionError, match="keep_or_drop"):
+        run(size, np.zeros(4, np.float64), zero, zero)
+    with pytest.raises(AssertionError, match="wrote outside"):
+        run(size, np.zeros(3, np.float32), zero, zero)
