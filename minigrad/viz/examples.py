@@ -18,6 +18,7 @@ _MOST_CLASSES = 20
 
 def examples(data: Dataset, ax: Axes | None = None, *, per_class: int = 12) -> Figure:
     """The first training images of each class, one class to a row, for up to 20 classes."""
+    data = data.to("cpu")
     images, classes = data.train.images, data.classes[:_MOST_CLASSES]
     if images.ndim != 4 or images.shape[1] not in (1, 3) or not classes:
         raise ValueError(f"viz.examples: needs grey or colour images with classes, not inputs {images.shape}")

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import io
+import itertools
 import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from minigrad.train.files import write_atomically
 
@@ -24,8 +28,32 @@ def new_figure(width: float, height: float) -> Figure:
     from matplotlib.figure import Figure
 
     figure = Figure((width, height), dpi=130, layout="constrained")
-    figure._repr_png_ = lambda: _render(figure, "png")  # type: ignore[attr-defined]
+    figure._repr_png_ = lambda: render(figure, "png")  # type: ignore[attr-defined]
     return figure
+
+
+def subplots(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.6, 3.4)) -> tuple[Figure, Any]:
+    """A figure and its axes in this style, for a plot of your own. `size` is one panel's, in inches."""
+    figure = new_figure(size[0] * columns, size[1] * rows)
+    axes = figure.subplots(rows, columns)
+    for ax in figure.axes:
+        ax.set_prop_cycle(color=COLOURS)
+        tidy(ax)
+    return figure, axes
+
+
+def axes_for(caller: str, given: Any, rows: int, columns: int, size: tuple[float, float]) -> Any:
+    """The axes that the user gave, or new ones, as an array (rows, columns)."""
+    axes = np.ravel(subplots(rows, columns, size)[1] if given is None else given)
+    if len(axes) != rows * columns:
+        raise ValueError(f"viz.{caller}: needs {rows * columns} axes here, not {len(axes)}")
+    return axes.reshape(rows, columns)
+
+
+def band(ax: Axes, xs: Any, ys: Any, label: str, style: dict[str, Any]) -> None:
+    """The mean of `ys` (seeds, points), within the lowest and the highest."""
+    ax.plot(xs, np.mean(ys, axis=0), linewidth=1.5, label=label, **style)
+    ax.fill_between(xs, np.min(ys, axis=0), np.max(ys, axis=0), color=style["color"], alpha=0.15, linewidth=0)
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -38,21 +66,40 @@ def tidy(ax: Axes, size: float = 9) -> None:
     ax.tick_params(labelsize=size, length=2.5, pad=2)
 
 
+def line_styles() -> Iterator[dict[str, Any]]:
+    """The colours in turn, and then again with other dashes."""
+    for dashes, colour in itertools.cycle(itertools.product(["-", "--", ":"], COLOURS)):
+        yield {"color": colour, "linestyle": dashes}
+
+
+def log_if_wide(ax: Axes, values: Sequence[float]) -> None:
+    """A logarithmic y axis with plain numbers, if the values span more than a factor of five."""
+    from matplotlib import ticker
+
+    if len(values) and 0 < 5 * min(values) < max(values):
+        ax.set_yscale("log")
+        ax.yaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if max(values) < 1e3 * min(values) else (1,))
+        )
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+
+
 def as_text(name: str) -> str:
     """A name that matplotlib will not read as a formula."""
     return name.replace("$", r"\$")
 
 
 def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, _render(figure, path.suffix.lstrip(".").lower()))
+    write_atomically(path, render(figure, path.suffix.lstrip(".").lower()))
 
 
-def _render(figure: Figure, kind: str) -> bytes:
+def render(figure: Figure, kind: str, **options: Any) -> bytes:
     import matplotlib
 
     buffer = io.BytesIO()
     # Text stays text in SVG and PDF, where a viewer also finds letters that our font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format=kind)
+        figure.savefig(buffer, format=kind, **options)
     return buffer.getvalue()

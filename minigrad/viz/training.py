@@ -5,30 +5,37 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from minigrad.train.folder import RunFolder
 from minigrad.train.history import History
-from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, figure_of, new_figure, tidy
+from minigrad.train.metrics import read_metrics
+from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, figure_of, log_if_wide, new_figure, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Run: TypeAlias = History | Sequence[History] | str | Path
+
 _PARTS = {"train": (BLUE, "training"), "validation": (ORANGE, "validation"), "test": (GREEN, "test")}
 
 
-def training(history: History | Sequence[History] | str | Path, ax: Any = None) -> Figure:
+def stages_of(run: Run) -> list[History]:
+    if isinstance(run, (str, Path)):
+        return (read_metrics(Path(run)) if Path(run).is_file() else RunFolder(run).load_metrics()).stages
+    return [run] if isinstance(run, History) else list(run)
+
+
+def training(history: Run, ax: Any = None) -> Figure:
     """Loss and error per epoch, with the boundary between stages and the chosen epoch marked.
 
-    Takes what `fit` or `fit_two_stages` returned, or a run folder. `ax` is a pair of axes for loss and
-    error, or one for the error alone. A regression has only the loss.
+    Takes what `fit` or `fit_two_stages` returned, a run folder or a metrics file. `ax` is a pair of axes
+    for loss and error, or one for the error alone. A regression has only the loss.
     """
-    if isinstance(history, (str, Path)):
-        history = RunFolder(history).load_metrics().stages
-    stages = [history] if isinstance(history, History) else list(history)
+    stages = stages_of(history)
     classifying = any(
         e.train_error is not None or e.test_error is not None for e in (stages[0].entering, *stages[0].epochs)
     )
@@ -79,13 +86,7 @@ def _panel(ax: Axes, stages: Sequence[History], figure: str) -> None:
             markersize=10,
             label="chosen epoch",
         )
-    if drawn and min(drawn) > 0 and max(drawn) > 5 * min(drawn):
-        ax.set_yscale("log")
-        ax.yaxis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if max(drawn) < 1e3 * min(drawn) else (1,))
-        )
-        ax.yaxis.set_major_formatter("{x:g}")
-        ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+    log_if_wide(ax, drawn)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     ax.set(xlabel="epoch", ylabel="error (%)" if figure == "error" else "loss", xlim=(0, None))
     ax.grid(axis="y", alpha=0.25)

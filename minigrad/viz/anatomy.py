@@ -1,0 +1,108 @@
+"""A closer look at learned activations: their slopes, all of them at once, and the terms of one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.backend import Array
+from minigrad.viz.sources import Source, learned_layers
+from minigrad.viz.style import BLUE, DARK, ORANGE, as_text, axes_for, figure_of, line_styles, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_POINTS = 321
+_MOST_OVERLAID = 4096  # more lines add ink, and nothing to see
+_MOST_NAMED = 12
+
+
+def slopes(source: Source, ax: Any = None, *, most: int = 6) -> Figure:
+    """Up to `most` functions of each learned layer, and their derivatives beside them.
+
+    Takes a layer, a model or a finished run. `ax` is a pair of axes for each layer.
+    """
+    if most < 1:
+        raise ValueError(f"viz.slopes: most must be 1 or more, not {most}")
+    layers = learned_layers("slopes", source)
+    axes = axes_for("slopes", ax, len(layers), 2, (4.2, 2.9))
+    for (left, right), (title, layer) in zip(axes, layers.items(), strict=True):
+        which = _spread(layer, most)
+        xs = _ranges(layer, which)
+        curves = zip(which, xs, layer._sample(xs, which), layer._sample(xs, which, slope=True), strict=True)
+        for (number, x, y, slope), style in zip(curves, line_styles(), strict=False):
+            left.plot(x, y, linewidth=1.3, label=f"#{number}", **style)
+            right.plot(x, slope, linewidth=1.3, **style)
+        right.axhline(0, color=DARK, linewidth=0.6)
+        if 1 < len(which) <= _MOST_NAMED:
+            left.legend(frameon=False, fontsize=7, ncols=2)
+        _finish(left, title, "output f(x)")
+        _finish(right, "its slope", "slope f′(x)")
+    return figure_of(axes[0, 0])
+
+
+def overlay(source: Source, ax: Any = None) -> Figure:
+    """All functions of each learned layer on top of each other, with their mean and the start's.
+
+    Takes a layer, a model or a finished run. `ax` is one for each layer.
+    """
+    from matplotlib.collections import LineCollection
+
+    layers = learned_layers("overlay", source)
+    axes = axes_for("overlay", ax, 1, len(layers), (3.8, 3.2))[0]
+    for panel, (title, layer) in zip(axes, layers.items(), strict=True):
+        which = _spread(layer, _MOST_OVERLAID)
+        xs = np.tile(np.median(_ranges(layer, which), axis=0), (len(which), 1))
+        ys, alpha = layer._sample(xs, which), float(np.clip(3 / len(which) ** 0.75, 0.02, 0.8))
+        lines = list(np.stack([xs, ys], axis=-1))
+        panel.add_collection(LineCollection(lines, colors=BLUE, alpha=alpha, linewidths=0.9))
+        panel.plot(xs[0], ys.mean(0), color=ORANGE, linewidth=1.8, label="mean")
+        start = layer._sample(xs, which, start=True).mean(0)
+        panel.plot(xs[0], start, color=DARK, linestyle="--", linewidth=1, label="mean at the start")
+        panel.autoscale()
+        panel.legend(frameon=False, fontsize=8)
+        count = layer.scale.size
+        shown = f"all {count:,}" if len(which) == count else f"{len(which):,} of {count:,}"
+        _finish(panel, f"{title} ({shown})", "output f(x)")
+    return figure_of(axes[0])
+
+
+def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
+    """The weighted basis functions that add up to one function of each learned layer, counted flat.
+
+    Takes a layer, a model or a finished run. `ax` is one for each layer.
+    """
+    layers = learned_layers("terms", source)
+    axes = axes_for("terms", ax, 1, len(layers), (5.4, 3.6))[0]
+    for panel, (title, layer) in zip(axes, layers.items(), strict=True):
+        if not 0 <= function < layer.scale.size:
+            raise ValueError(
+                f"viz.terms: {title} has the functions 0 to {layer.scale.size - 1}, not {function}"
+            )
+        xs = _ranges(layer, np.array([function]))[0]
+        parts, names = layer.terms(xs, function), layer.term_names()
+        for name, part, style in zip(names, parts, line_styles(), strict=False):
+            panel.plot(xs, part, linewidth=1, label=name if len(names) <= _MOST_NAMED else None, **style)
+        panel.plot(xs, parts.sum(0), color="black", linewidth=2, label=f"sum of {len(parts)} terms")
+        panel.legend(frameon=False, fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
+        _finish(panel, f"{title}, #{function}", "output")
+    return figure_of(axes[0])
+
+
+def _spread(layer: nn.BasisActivation, most: int) -> Array:
+    return np.linspace(0, layer.scale.size - 1, min(most, layer.scale.size)).round().astype(np.int64)
+
+
+def _ranges(layer: nn.BasisActivation, which: Array) -> Array:
+    """For each of these functions, inputs that reach a little into its tails."""
+    reach = 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]
+    return np.outer(reach, np.linspace(-1, 1, _POINTS))
+
+
+def _finish(ax: Axes, title: str, ylabel: str) -> None:
+    ax.set_title(as_text(title), fontsize=10, loc="left")
+    ax.set(xlabel="input x", ylabel=ylabel)
+    tidy(ax)

@@ -1,0 +1,61 @@
+"""Shapes changing through training, as a GIF."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from minigrad.train.files import write_atomically
+from minigrad.train.folder import RunFolder
+from minigrad.train.shapes import ShapeLog
+from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
+
+_MOST_FRAMES = 60
+
+
+def animate(run: ShapeLog | str | Path, path: str | Path, *, most: int = 6, seconds: float = 5.0) -> Path:
+    """Write a GIF with a frame for each epoch, and up to `most` functions of each layer. Returns its path.
+
+    Takes a run folder, or a `train.ShapeLog` that `fit` was given as `on_epoch`.
+    """
+    from PIL import Image
+
+    layers = run.layers if isinstance(run, ShapeLog) else RunFolder(run).load_shapes()
+    epochs = sorted({int(epoch) for layer in layers for epoch in layer.epochs})
+    if not epochs:
+        raise ValueError("viz.animate: no epoch of any activation has been recorded")
+    if Path(path).suffix.lower() != ".gif" or most < 1 or not seconds > 0:
+        raise ValueError(
+            f"viz.animate: needs a .gif, most >= 1 and seconds > 0, not {path}, {most} and {seconds}"
+        )
+    epochs = [epochs[round(i)] for i in np.linspace(0, len(epochs) - 1, min(len(epochs), _MOST_FRAMES))]
+
+    axes, drawn = axes_for("animate", None, 1, len(layers), (3.9, 3.2))[0], []
+    for ax, layer in zip(axes, layers, strict=True):
+        lines = []
+        for xs, start, style in zip(layer.xs[:most], layer.start, line_styles(), strict=False):
+            ax.plot(xs, start, color=style["color"], linestyle=":", linewidth=0.8)
+            lines += ax.plot(xs, start, linewidth=1.4, **style)
+        values = layer.curves[:, :most][np.isfinite(layer.curves[:, :most])]
+        ax.update_datalim([(0, values.min(initial=0)), (0, values.max(initial=0))])
+        ax.autoscale()
+        ax.set_title(as_text(layer.title), fontsize=8, loc="left")
+        ax.set(xlabel="input x", ylabel="output f(x)")
+        tidy(ax)
+        drawn.append(lines)
+
+    figure, frames = figure_of(axes[0]), []
+    for epoch in epochs:
+        for layer, lines in zip(layers, drawn, strict=True):
+            so_far = layer.curves[layer.epochs <= epoch]  # none, for a layer that stage 2 brings in later
+            for i, line in enumerate(lines):
+                line.set(visible=len(so_far) > 0, ydata=so_far[-1, i] if len(so_far) else layer.start[i])
+        figure.suptitle(f"epoch {epoch} of {epochs[-1]} (dotted: the start)", fontsize=10)
+        frames.append(Image.open(io.BytesIO(render(figure, "png", dpi=90))).convert("RGB"))
+        figure.set_layout_engine("none")  # the first frame's layout stays, so that nothing jitters
+    pauses = [max(20, round(1000 * seconds / len(frames)))] * (len(frames) - 1) + [1500]
+    frames[0].save(
+        buffer := io.BytesIO(), "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0
+    )
+    write_atomically(Path(path), buffer.getvalue())
+    return Path(path)

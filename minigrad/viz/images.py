@@ -1,0 +1,105 @@
+"""Sheets of small images: a first layer's filters, and a model's worst mistakes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad import nn
+from minigrad.backend import Array, to_host
+from minigrad.core.modes import no_grad
+from minigrad.data.dataset import Dataset
+from minigrad.nn.module import in_mode
+from minigrad.nn.probe import as_input
+from minigrad.train.trained import TrainedModel, load_run
+from minigrad.viz.sources import Source, model_of
+from minigrad.viz.style import as_text, figure_of, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def filters(source: Source, ax: Axes | None = None, *, most: int = 96) -> Figure:
+    """The weights of the first convolution, or of a first linear layer on square images, a unit to a tile.
+
+    Takes a layer, a model or a finished run. Each tile is scaled to its own largest weight.
+    """
+    layers = (layer for layer in model_of(source).modules() if isinstance(layer, (nn.Conv2d, nn.Linear)))
+    if (layer := next(layers, None)) is None or layer.weight is None or most < 1:
+        raise ValueError("viz.filters: needs a model with a Conv2d or a Linear layer, and most >= 1")
+    weights = layer.weight.numpy()[:most]
+    if weights.ndim == 2:
+        shapes = [
+            (c, side, side)
+            for c in (1, 3)
+            if c * (side := math.isqrt(weights.shape[1] // c)) ** 2 == weights.shape[1]
+        ]
+        weights = weights.reshape(len(weights), *(shapes or [(1, 1, -1)])[0])
+    title = f"{len(weights)} of the first layer's {len(layer.weight)} filters"
+    if weights.shape[1] not in (1, 3):
+        weights, title = weights[:, :1], f"{title}, first input channel"
+    tiles = weights / np.maximum(abs(weights).max((1, 2, 3), keepdims=True), 1e-30)
+    if tiles.shape[1] == 1:
+        from matplotlib import colormaps
+
+        tiles, title = colormaps["RdBu_r"]((tiles[:, 0] + 1) / 2)[..., :3], f"{title} (red +, blue −)"
+    else:
+        tiles = (tiles.transpose(0, 2, 3, 1) + 1) / 2
+    return _sheet(ax, tiles, [""] * len(tiles), title, 0.6)
+
+
+def mistakes(source: Source, data: Dataset, ax: Axes | None = None, *, most: int = 24) -> Figure:
+    """The wrongly classed test images whose own label got the least probability.
+
+    Takes a model with the data that it was fitted on, or a finished run with the data as loaded.
+    """
+    images, labels = to_host(data.test.images), to_host(data.test.labels)
+    if images.ndim != 4 or images.shape[1] not in (1, 3) or not data.classes or not len(images) or most < 1:
+        raise ValueError(f"viz.mistakes: needs grey or colour test images with classes, not {images.shape}")
+    chances = _probabilities(load_run(source) if isinstance(source, (str, Path)) else source, images)
+    if chances.shape[1:] != (len(data.classes),):
+        raise ValueError(
+            f"viz.mistakes: the model gives {chances.shape[1:]} values for {len(data.classes)} classes"
+        )
+    guesses = chances.argmax(1)
+    wrong = np.flatnonzero(guesses != labels)
+    worst = wrong[np.argsort(chances[wrong, labels[wrong]], kind="stable")[:most]]
+    tiles = images[worst].transpose(0, 2, 3, 1).astype(np.float64)
+    tiles = (tiles - float(images.min())) / (float(images.max()) - float(images.min()) or 1)
+    captions = [
+        f"is {data.classes[labels[i]]}\nsaid {data.classes[guesses[i]]}, {chances[i].max():.0%}"
+        for i in worst
+    ]
+    title = f"The worst {len(worst)} of {len(wrong):,} mistakes" if len(wrong) else "No mistakes"
+    return _sheet(ax, tiles, captions, f"{title} on {len(images):,} test images", 1.0)
+
+
+def _probabilities(model: nn.Module | TrainedModel, images: Array) -> Array:
+    if isinstance(model, TrainedModel):
+        return model.predict(images)
+    with no_grad(), in_mode(model, training=False):
+        runs = np.split(images, range(250, len(images), 250))
+        return np.concatenate([F.softmax(model(as_input(model, run))).numpy() for run in runs])
+
+
+def _sheet(ax: Axes | None, tiles: Array, captions: Sequence[str], title: str, inches: float) -> Figure:
+    """Tiles (N, H, W, 1 or 3) with values from 0 to 1, in rows, each over its caption."""
+    columns = max(1, min(len(tiles), max(8, round(math.sqrt(2 * len(tiles))))))
+    rows, tall = max(1, -(-len(tiles) // columns)), float(np.clip(tiles.shape[1] / tiles.shape[2], 0.2, 3))
+    down = tall + (0.5 if any(captions) else 0.12)
+    ax = ax or new_figure(max(inches * columns, 4.5), inches * rows * down / 1.12 + 0.45).subplots()
+    for i, (tile, caption) in enumerate(zip(tiles, captions, strict=True)):
+        left, top = 1.12 * (i % columns), down * (i // columns)
+        box = (left, left + 1, top + tall, top)
+        ax.imshow(tile, cmap="gray", vmin=0, vmax=1, extent=box, interpolation="nearest")
+        ax.text(left + 0.5, top + tall + 0.04, as_text(caption), ha="center", va="top", fontsize=7)
+    ax.set(xlim=(-0.06, 1.12 * columns - 0.06), ylim=(down * rows - 0.06, -0.06))
+    ax.set_title(title, fontsize=10)
+    ax.set_axis_off()
+    return figure_of(ax)

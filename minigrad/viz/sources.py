@@ -1,0 +1,27 @@
+"""What a picture is drawn from: a layer, a model, or the folder of a finished run."""
+
+from pathlib import Path
+from typing import TypeAlias
+
+from minigrad import nn
+from minigrad.train.trained import TrainedModel, load_run
+
+Source: TypeAlias = nn.Module | TrainedModel | str | Path
+
+
+def model_of(source: Source) -> nn.Module:
+    if isinstance(source, nn.Module):
+        return source
+    return (source if isinstance(source, TrainedModel) else load_run(source)).model
+
+
+def learned_layers(caller: str, source: Source) -> dict[str, nn.BasisActivation]:
+    """Each learned activation, under a title."""
+    layers = {
+        f"Layer {name}: " * bool(name) + type(layer).__name__: layer
+        for name, layer in model_of(source).named_modules()
+        if isinstance(layer, nn.BasisActivation)
+    }
+    if not layers:
+        raise ValueError(f"viz.{caller}: the model has no learned activation, such as nn.Fourier")
+    return layers
