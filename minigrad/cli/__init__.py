@@ -9,7 +9,8 @@ from typing import NoReturn
 
 from minigrad._version import __version__
 from minigrad.backend import DeviceError
-from minigrad.cli import plot, predict, train
+from minigrad.cli import devices, lessons, plot, predict, reproduce, train
+from minigrad.ranks import ALONE, join
 from minigrad.train.loop import TrainingDiverged
 
 __all__ = ["main"]
@@ -27,39 +28,54 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(
                 errors="backslashreplace", line_buffering=True
             )  # a console may lack some letters
+    ranks = ALONE
+    try:
+        ranks = join()
+        args = _parser().parse_args(argv, argparse.Namespace(ranks=ranks))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: (
+                print(f"note: {message}") if ranks.leads else None
+            )
+            if ranks.leads or args.command in (train, reproduce):
+                args.command.run(args)
+    except (Exception, KeyboardInterrupt) as error:
+        message, code = _explained(error)
+        reports = ranks.give_up(code)
+        if message is None:
+            raise
+        if reports:
+            who = "minigrad" if ranks.leads else f"minigrad, rank {ranks.rank}"
+            print(f"{who}: {' '.join(message.splitlines())}", file=sys.stderr)
+        return code
+    return 0
+
+
+def _parser() -> _Parser:
     parser = _Parser(prog="minigrad", description="Train networks that learn their own activation functions.")
     parser.add_argument("--version", action="version", version=f"minigrad {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in (train, plot, predict):
+    for command in (train, plot, predict, reproduce, lessons, devices):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
         command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
-    try:
-        args = parser.parse_args(argv)
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"note: {message}")
-            args.run(args)
-    except (ValueError, DeviceError) as error:
-        return _fail(str(error), 2)
-    except TrainingDiverged as error:
-        return _fail(str(error), 1)
-    except OSError as error:
-        asked_wrongly = isinstance(
-            error, (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
-        )
-        return _fail(
-            f"{error.filename}: {error.strerror}" if error.filename else str(error), 2 if asked_wrongly else 1
-        )
-    except MemoryError:
-        return _fail("out of memory; try a smaller train.batch_size, data.resize or model", 1)
-    except KeyboardInterrupt:
-        return _fail("interrupted; to go on with a run, repeat the command with --resume and its --out", 130)
-    return 0
+        subparser.set_defaults(command=command)
+    return parser
 
 
-def _fail(message: str, code: int) -> int:
-    print(f"minigrad: {' '.join(message.splitlines())}", file=sys.stderr)
-    return code
+def _explained(error: BaseException) -> tuple[str | None, int]:
+    """One line and an exit code. A fault of our own gets no line, and keeps its traceback."""
+    if isinstance(error, (ValueError, DeviceError)):
+        return str(error), 2
+    if isinstance(error, TrainingDiverged):
+        return str(error), 1
+    if isinstance(error, OSError):
+        asked_wrongly = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return message, 2 if isinstance(error, asked_wrongly) else 1
+    if isinstance(error, MemoryError):
+        return "out of memory; try a smaller train.batch_size, data.resize or model", 1
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted; to go on, repeat the command (for train, with --resume and its --out)", 130
+    return None, 1

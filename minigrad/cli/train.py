@@ -1,17 +1,16 @@
 """Train a network from a recipe, and draw the activations that it learned."""
 
 import argparse
-import tomllib
-from typing import Any
 
 from minigrad import experiments
+from minigrad.cli.flags import add_settings
 from minigrad.data.loading import NAMES
-from minigrad.train.recipe import ACTIVATIONS, built_in_recipes
+from minigrad.train.recipe import ACTIVATIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", nargs="?", metavar="RECIPE", help=f"a TOML file, or one of {', '.join(built_in_recipes())}")
+    add("recipe", nargs="?", metavar="RECIPE", help="a TOML file, default, or a row of `minigrad reproduce`")
     add(
         "--data",
         metavar="NAME|PATH",
@@ -30,14 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
     add("--resume", action="store_true", help="go on with the run in --out")
     add("--overwrite", action="store_true", help="replace the run in --out")
-    add(
-        "--set",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in train.lr=0.01",
-    )
+    add_settings(parser)
     add("--quiet", action="store_true", help="print no progress and no summary")
 
 
@@ -54,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
         resume=args.resume,
         overwrite=args.overwrite,
         progress=not args.quiet,
+        ranks=args.ranks,
     )
 
 
@@ -61,16 +54,3 @@ def _epochs(text: str) -> list[int]:
     if not all(part.strip().isdecimal() for part in text.split(",")):
         raise argparse.ArgumentTypeError(f"needs one or two whole numbers, as in 8,4, not {text!r}")
     return [int(part) for part in text.split(",")]
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    """The value is TOML. Text needs no quotes, and a list no brackets."""
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise argparse.ArgumentTypeError(f"needs KEY=VALUE, as in train.lr=0.01, not {text!r}")
-    for form in (value, f"[{value}]", value.lower(), f"0{value}"):
-        try:
-            return key, tomllib.loads(f"value = {form}")["value"]
-        except tomllib.TOMLDecodeError:
-            continue
-    return key, value

@@ -1,6 +1,8 @@
 """Whole jobs, as the command line runs them."""
 
+from minigrad.experiments.course import copy_lessons
+from minigrad.experiments.paper.reproduction import reproduce
 from minigrad.experiments.prediction import predict
 from minigrad.experiments.single_run import plot, train
 
-__all__ = ["plot", "predict", "train"]
+__all__ = ["copy_lessons", "plot", "predict", "reproduce", "train"]

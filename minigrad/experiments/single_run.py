@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from minigrad import backend, viz
+from minigrad import viz
 from minigrad.data.loading import NAMES, load
+from minigrad.ranks import ALONE, Ranks
 from minigrad.train.folder import PICTURE_FORMATS, RunFolder
 from minigrad.train.recipe import Recipe, load_recipe
 from minigrad.train.run import run_recipe
@@ -26,18 +27,21 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
+    ranks: Ranks = ALONE,
 ) -> dict[str, Any]:
     """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
     if out is None and (resume or overwrite):
         raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
-    folder = RunFolder(out or _unused_folder(Path(recipe or "default").stem))
-    if not resume and not overwrite:
+    folder = RunFolder(ranks.broadcast(out or _unused_folder(Path(recipe or "default").stem)))
+    reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
+    if ranks.leads and not resume and not overwrite:
         folder.check_free()  # before the data is loaded, which may be slow
-    backend.module_for(device)
+    ranks.use(device)
 
-    saved = folder.load_recipe() if resume and recipe is None else None
+    saved = ranks.broadcast(folder.load_recipe() if reads and recipe is None else None)
     chosen = _changed(saved or load_recipe(recipe or "default"), activation, epochs, seed, settings or {})
-    source = data or (_former_data(folder) if resume else "sample")
+    source = data or ranks.broadcast(_former_data(folder) if reads else "sample")
+    progress = progress and ranks.leads
     dataset = load(
         source, resize=chosen.data.resize or None, test=chosen.data.test, seed=chosen.data.split_seed
     )
@@ -48,11 +52,11 @@ def train(
         print(
             f"{dataset.name}: {len(dataset.train):,} training and {len(dataset.test):,} test images, {shape}"
         )
-    metrics = run_recipe(
-        chosen, dataset, folder.path, device=device, resume=resume, overwrite=overwrite, progress=progress
-    )
-    with folder.locked():
-        plot(folder.path)
+    options: Any = {"device": device, "resume": resume, "overwrite": overwrite, "progress": progress}
+    metrics = run_recipe(chosen, dataset, folder.path, ranks=ranks, **options)
+    if ranks.leads:
+        with folder.locked():
+            plot(folder.path)
     if progress:
         print(_summary(metrics, folder))
     return metrics

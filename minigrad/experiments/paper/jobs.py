@@ -1,0 +1,99 @@
+"""One row with one seed: where it is kept, whether it is done, what it will cost, and running it."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad.core.modes import no_grad
+from minigrad.experiments.paper.rows import Row
+from minigrad.nn.probe import as_input
+from minigrad.train import build
+from minigrad.train.evaluation import evaluate
+from minigrad.train.files import write_atomically
+from minigrad.train.folder import RunFolder
+from minigrad.train.metrics import DataFacts, read_metrics
+from minigrad.train.recipe import Recipe
+from minigrad.train.run import run
+from minigrad.train.run_data import RunData
+from minigrad.train.settings import differences
+from minigrad.train.trained import load_run
+
+
+@dataclass(frozen=True)
+class Job:
+    row: Row
+    recipe: Recipe
+    root: Path  # of all rows at this scale
+
+    def __str__(self) -> str:
+        return f"{self.row.name}, seed {self.recipe.seed}"
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.root / self.row.name / f"seed-{self.recipe.seed}")
+
+    @property
+    def result(self) -> Path:
+        """Written last, beside the folder, which may then be deleted."""
+        return self.folder.path.with_suffix(".json")
+
+    def epochs_left(self, facts: DataFacts) -> list[int] | None:
+        """In each stage, or None if the run is done. What was run with other settings or data is refused."""
+        left = [self.recipe.train.epochs, self.recipe.stage2.epochs]
+        path = next((path for path in (self.result, self.folder.metrics) if path.exists()), None)
+        if path is None:
+            return left
+        saved = read_metrics(path)
+        other_data = "the data differs" * (saved.data.sha256 != facts.sha256)
+        if changes := differences(saved.recipe, self.recipe) or other_data:
+            raise ValueError(f"{path}: is of another experiment ({changes}); pass another --out")
+        for number, stage in enumerate(saved.stages):
+            left[number] -= len(stage)
+        return None if path == self.result else left
+
+    def run(self, data: RunData, device: str, progress: bool, first_stage: "Job | None") -> float:
+        """Train or resume, and store the metrics with the model's training error. Returns its test error."""
+        donor = None if first_stage is None else first_stage.folder
+        metrics = run(self.recipe, data, self.folder, device, True, progress=progress, first_stage=donor)
+        score = evaluate(load_run(self.folder.path, device).model, data.prepared()[1].train)
+        text = json.dumps({**metrics, "train_error": score.error}, indent=1, allow_nan=False)
+        write_atomically(self.result, f"{text}\n".encode())
+        return metrics["test_error"]
+
+
+def first_stage_of(job: Job, jobs: Sequence[Job]) -> Job | None:
+    """The job whose whole run is this one's stage 1, bit for bit. That stage need not be trained twice."""
+    wanted = (job.row.data, job.recipe.first_stage())
+    alike = (other for other in jobs if (other.row.data, other.recipe.first_stage()) == wanted)
+    return next(
+        (other for other in alike if job.recipe.stage2.epochs and not other.recipe.stage2.epochs), None
+    )
+
+
+def seconds_per_epoch(recipe: Recipe, facts: DataFacts, device: str) -> list[float]:
+    """In each stage, from timing a few steps on noise."""
+    size = min(recipe.train.batch_size, facts.examples["train"])
+    noise = np.random.default_rng(0).normal(size=(size, *facts.shape)).astype(np.float32)
+    model, seconds = build.build_model(recipe, facts.shape, len(facts.classes)).to(device), [0.0, 0.0]
+    for stage in (1, 2) if recipe.stage2.epochs else (1,):
+        if stage == 2:
+            build.hand_over(recipe, model, noise[:2])
+        optimizer, x = build.build_optimizer(recipe, model, stage), as_input(model, noise)
+        for _ in range(2):  # the first round warms up
+            start = time.perf_counter()
+            F.cross_entropy(model.train()(x), np.zeros(size, int)).backward()
+            optimizer.step()
+            optimizer.parameters()[0].sum().item()  # waits for a GPU
+            middle = time.perf_counter()
+            with no_grad():
+                model.eval()(x).sum().item()
+            end = time.perf_counter()
+        trained = facts.examples["train"]
+        evaluated = sum(facts.examples.values()) - trained
+        seconds[stage - 1] = (trained * (middle - start) + evaluated * (end - middle)) / size
+    return seconds

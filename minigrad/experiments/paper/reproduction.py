@@ -1,0 +1,157 @@
+"""`minigrad reproduce`: plan the runs, estimate their time, do those that are left, and report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from minigrad.data.loading import load
+from minigrad.experiments.paper import results, workers
+from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
+from minigrad.experiments.paper.rows import recipe_at, select
+from minigrad.kernels.parallel import thread_count
+from minigrad.nn.module import check_counts
+from minigrad.ranks import ALONE, Ranks
+from minigrad.train.loop import TrainingDiverged
+from minigrad.train.run_data import RunData
+
+
+def reproduce(
+    rows: Sequence[str] = (),
+    *,
+    scale: str = "laptop",
+    seeds: int = 3,
+    data: Mapping[str, str | Path] | str | Path | None = None,
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    out: str | Path = "runs/reproduce",
+    jobs: int | None = 1,
+    estimate_only: bool = False,
+    progress: bool = True,
+    ranks: Ranks = ALONE,
+) -> dict[str, list[dict[str, Any]]]:
+    """What `minigrad reproduce` does. Returns each row's metrics, seed by seed.
+
+    `data` maps "mnist" and "cifar10" to paths, or is the one path that all these rows need. `jobs` runs
+    go at once; None is one per core at laptop scale. With more than one, call this under
+    `if __name__ == "__main__"`.
+    """
+    from threadpoolctl import threadpool_limits
+
+    check_counts(
+        "reproduce", seeds=seeds, jobs=1 if jobs is None else jobs, epochs=1 if epochs is None else epochs
+    )
+    if "seed" in (settings or {}):
+        raise ValueError("reproduce: the seeds run from 0 up; give their number with --seeds")
+    recipes = {row: recipe_at(row, scale, epochs).updated(settings or {}) for row in select(rows, scale)}
+    root = Path(out) / scale
+    plan = [Job(row, r.updated({"seed": seed}), root) for seed in range(seeds) for row, r in recipes.items()]
+    ranks.use(device)
+    # One thread a run is the best use of cores on small networks, and gives the same bits on any number.
+    processes = (
+        1 if ranks.size > 1 else jobs or (thread_count() if (scale, device) == ("laptop", "cpu") else 1)
+    )
+    threads = 1 if scale == "laptop" else max(1, thread_count() // processes)
+    runner = _Runner(_load(plan, data), plan, device, threads, progress)
+
+    with threadpool_limits(threads, user_api="blas"):
+        chains, costs = ranks.broadcast(runner.chains() if ranks.leads else None)
+    processes = min(processes, len(chains))
+    hands = workers.shares(costs, max(processes, ranks.size))
+    if ranks.leads and (progress or estimate_only):
+        left, longest = sum(map(len, chains)), max(sum(costs[i] for i in hand) for hand in hands)
+        estimate = f", {len(hands)} at a time, in about {results.duration(longest)}" * bool(left)
+        print(f"{len(plan) - left} of {len(plan)} runs are done; {left} to go{estimate}.")
+    if estimate_only:
+        return {}
+
+    runner.bars = progress and len(hands) == 1
+    mine = chains if ranks.size == 1 else [chains[i] for i in hands[ranks.rank]]
+    outcomes = ranks.gather(workers.in_processes(runner, mine, processes))
+    done = {
+        row.name: [job.result for job in plan if job.row is row and job.result.exists()] for row in recipes
+    }
+    done = {name: files for name, files in done.items() if files}
+    if ranks.leads:
+        figures = results.draw(done, root)
+        print(f"\n{results.table(done)}\n\n{_LEGEND}", *figures, sep="\n")
+    if failures := [failure for rank in outcomes for chain in rank for failure in chain]:
+        raise TrainingDiverged(
+            f"{len(failures)} of the runs diverged, and are not in the table. {failures[0]}"
+        )
+    return {name: results.read(files) for name, files in done.items()}
+
+
+_LEGEND = """Errors are percentages: the mean ± standard deviation over seeds, then the best seed.
+"Test error" is at the epoch that validation picks. "Lowest seen" is at any epoch, as the paper reports."""
+
+
+@dataclass
+class _Runner:
+    """Runs chains of jobs, in this process or in another."""
+
+    data: Mapping[str, RunData]
+    plan: Sequence[Job]
+    device: str
+    threads: int
+    progress: bool
+    bars: bool = False
+    _timed: dict[str, list[float]] = field(default_factory=dict)
+
+    def chains(self) -> tuple[list[list[Job]], list[float]]:
+        """The jobs that are left, in chains that share a first stage, and each chain's seconds."""
+        chains: dict[Job, list[Job]] = {}
+        costs: dict[Job, float] = {}
+        for job in sorted(self.plan, key=lambda job: (job.recipe.seed, job.recipe.stage2.epochs > 0)):
+            facts, donor = self.data[job.row.data].facts, first_stage_of(job, self.plan)
+            if (left := job.epochs_left(facts)) is None:
+                continue
+            if job.row.name not in self._timed:
+                self._timed[job.row.name] = seconds_per_epoch(job.recipe, facts, self.device)
+            first, second = self._timed[job.row.name]
+            borrows = donor is not None and (donor in chains or donor.folder.model.exists())
+            head = donor if donor in chains else job
+            chains.setdefault(head, []).append(job)
+            costs[head] = costs.get(head, 0) + left[0] * first * (not borrows) + left[1] * second
+        order = sorted(
+            chains, key=lambda head: (head.recipe.seed, -costs[head])
+        )  # so that workers end together
+        return [chains[head] for head in order], [costs[head] for head in order]
+
+    def __call__(self, chain: Sequence[Job]) -> list[str]:
+        """Returns a line for each run that diverged. That is a result too, and stops no other run."""
+        from threadpoolctl import threadpool_limits
+
+        failures = []
+        for job in chain:
+            try:
+                with threadpool_limits(self.threads, user_api="blas"):
+                    error = job.run(
+                        self.data[job.row.data], self.device, self.bars, first_stage_of(job, self.plan)
+                    )
+                news = f"test error {error:.2f}%"
+            except TrainingDiverged as cause:
+                failures.append(f"{job}: {cause}")
+                news = "diverged"
+            if self.progress:
+                print(f"{job}: {news}", flush=True)
+        return failures
+
+
+def _load(plan: Sequence[Job], sources: Mapping[str, str | Path] | str | Path | None) -> dict[str, RunData]:
+    needed = {job.row.data: job.recipe.data for job in plan}
+    if isinstance(sources, (str, Path)):
+        if len(needed) > 1:
+            raise ValueError("these rows need both data sets: give --mnist and --cifar10 in place of --data")
+        sources = dict.fromkeys(needed, sources)
+    if unknown := set(sources or {}) - {"mnist", "cifar10"}:
+        raise ValueError(f"reproduce: the data sets are 'mnist' and 'cifar10', not {min(unknown)!r}")
+    loaded = {}
+    for name, spec in needed.items():
+        source = (sources or {}).get(name, name)
+        data = load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
+        if not len(data.test):
+            raise ValueError(f"{source}: has no test images, so there is no test error to report")
+        loaded[name] = RunData(spec, data)
+    return loaded

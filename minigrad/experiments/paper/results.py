@@ -1,0 +1,105 @@
+"""The stored results of a scale, as a table beside the paper's and as the paper's figures."""
+
+import json
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from minigrad import viz
+from minigrad.experiments.paper.rows import ROWS
+from minigrad.train.folder import RunFolder
+from minigrad.viz.style import new_figure, save
+
+Results: TypeAlias = Mapping[str, Sequence[Path]]  # each row's files, one for each seed
+
+_HEADER = [
+    "row",
+    "seeds",
+    "test error",
+    "best",
+    "lowest seen",
+    "best",
+    "paper",
+    "best",
+    "epochs",
+    "paper's",
+    "time",
+]
+_SHOWN = ("cifar-two-stage-dropout", "cifar-two-stage", "mnist-cnn-npfc-npf-dropout")  # by preference
+
+
+def stored(root: Path) -> dict[str, list[Path]]:
+    """All results under the folder of one scale."""
+    return {name: files for name in ROWS if (files := sorted((root / name).glob("seed-*.json")))}
+
+
+def read(files: Sequence[Path]) -> list[dict[str, Any]]:
+    return [json.loads(file.read_bytes()) for file in files]
+
+
+def table(results: Results) -> str:
+    """Markdown, lined up so that it also reads well in a terminal."""
+    lines = [_HEADER, *(_line(name, read(files)) for name, files in results.items())]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
+    return "\n".join(
+        f"| {' | '.join([name.ljust(first), *map(str.rjust, cells, widths)])} |" for name, *cells in lines
+    )
+
+
+def _line(name: str, runs: Sequence[Mapping[str, Any]]) -> list[str]:
+    row, cells = ROWS[name], [name, str(len(runs))]
+    for key in ("test_error", "lowest_test_error"):
+        errors = [run[key] for run in runs]
+        cells += [spread(errors), f"{min(errors):.2f}"]
+    cells += ["" if value is None else f"{value:.2f}" for value in (row.mean, row.best)]
+    stages = zip(*([stage["epochs"] for stage in run["stages"]] for run in runs), strict=True)
+    epochs = " + ".join(f"{statistics.mean(counts):.0f}" for counts in stages)
+    return [*cells, epochs, row.epochs, duration(statistics.mean(run["seconds"] for run in runs))]
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.mean(values):.2f}" + (
+        f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
+    )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def draw(results: Results, out: Path) -> list[Path]:
+    """Those of the paper's Figures 1, 2a and 2b that these rows allow. Returns the files."""
+    figures = {}
+    by_preference = [name for name in (*_SHOWN, *results) if name in results]
+    folders = (RunFolder(results[name][0].with_suffix("")) for name in by_preference)
+    if folder := next((folder for folder in folders if folder.shapes.exists()), None):
+        figures["figure-1"] = viz.activations(folder.path, most=8)
+        figures["figure-1"].suptitle(f"{folder.path.parent.name}, {folder.path.name}", fontsize=10)
+    if staged := [name for name in by_preference if len(read(results[name])[0]["stages"]) > 1]:
+        figures["figure-2a"] = viz.training(results[staged[0]][0])
+        figures["figure-2a"].suptitle(f"{staged[0]}, {results[staged[0]][0].stem}", fontsize=10)
+    if results:
+        figures["figure-2b"] = _against_updates(results)
+    for name, figure in figures.items():
+        save(figure, out / f"{name}.png")
+    return [out / f"{name}.png" for name in figures]
+
+
+def _against_updates(results: Results) -> Any:
+    panels: dict[str, dict[str, Sequence[Path]]] = {}
+    for name, files in results.items():
+        network = "CIFAR-10" if ROWS[name].data == "cifar10" else f"MNIST, {name.split('-')[1].upper()}"
+        beyond = ROWS[name].data == "cifar10" and ROWS[name].mean is None
+        kind = ", beyond the paper" if beyond else ", dropout" * name.endswith("dropout")
+        panels.setdefault(network + kind, {})[name] = files
+    columns = min(2, len(panels))
+    rows = -(-len(panels) // columns)
+    figure = new_figure(5.6 * columns, 3.5 * rows)
+    for place, (title, runs) in enumerate(panels.items(), 1):
+        ax = figure.add_subplot(rows, columns, place, title=title)
+        viz.compare(runs, ax, against="steps")
+    return figure
