@@ -401,11 +401,15 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
         if np.iscomplexobj(b) or b is None:
             raise TypeError(f"a tensor works with real numbers, not with {b!r}")
         b = tensor(b, dtype=dtype if dtype.kind == "f" else None, device=a.device)
-    if type(a.data) is not type(b.data):
-        raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
+    check_devices(a, b)
     if (dtype.kind == "f") != (b.data.dtype.kind == "f"):
         return floating(a, b), floating(b, a)
     return a, b
+
+
+def check_devices(a: Tensor, b: Tensor) -> None:
+    if type(a.data) is not type(b.data):
+        raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
 
 
 def axes_of(x: Tensor, axis: Axis) -> tuple[int, ...]:

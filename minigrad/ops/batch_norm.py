@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, floating
+from minigrad.core.tensor import Tensor, check_devices, floating
 from minigrad.kernels import batch_norm as kernel
 from minigrad.ops.elementwise import sqrt
 from minigrad.ops.fast import fast, same_floats
@@ -41,6 +41,8 @@ def batch_norm(
         if x.ndim < 2 or (value is not None and value.shape != x.shape[1:2]):
             expected = "(N, C, …)" if value is None else f"(N, {len(value)}, …) to match {name}"
             raise ValueError(f"batch_norm: input has shape {x.shape}, but must be {expected}")
+        if isinstance(value, Tensor):
+            check_devices(x, value)
     ones = np.ones(x.shape[1])
     x, weight, bias = same_floats(x, ones if weight is None else weight, 0 * ones if bias is None else bias)
     count = x.size // x.shape[1]

@@ -8,7 +8,7 @@ import numpy as np
 from minigrad.backend import xp
 from minigrad.core.engine import record
 from minigrad.core.interop import implements
-from minigrad.core.tensor import Tensor, as_tensor, floating, operands, tensor
+from minigrad.core.tensor import Tensor, as_tensor, check_devices, floating, operands, tensor
 
 
 @implements(np.exp)
@@ -102,8 +102,10 @@ def where(condition: Any, a: Any, b: Any) -> Tensor:
     if not isinstance(a, Tensor) and not isinstance(b, Tensor):
         a = tensor(a, device=mask.device)
     a, b = operands(a, b)
+    mask = mask if isinstance(condition, Tensor) else mask.to(a.device)
+    check_devices(a, mask)
     return record(
-        xp(a).where(mask.to(a.device).data, a.data, b.data),
+        xp(a).where(mask.data, a.data, b.data),
         [a, b],
         [lambda grad, y: where(mask, grad, 0), lambda grad, y: where(mask, 0, grad)],
     )

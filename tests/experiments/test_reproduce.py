@@ -154,7 +154,7 @@ def test_results_of_other_settings_or_data_are_never_mixed_in(tmp_path):
 
 
 def test_a_run_that_diverges_stops_no_other(tmp_path):
-    wild = {"train.optimizer": "sgd", "train.lr": 1e9, "train.max_norm": 0}
+    wild = {"train.optimizer": "sgd", "train.lr": 1e9, "train.max_norm": 0, "model.hidden": [64] * 3}
     with pytest.raises(mg.train.TrainingDiverged, match="1 of the runs.*mnist-mlp-relu, seed 0"):
         rerun(["mnist-mlp-relu", "mnist-mlp-tanh"], tmp_path, wild)
     assert list(results.stored(tmp_path / "laptop")) == ["mnist-mlp-tanh"]

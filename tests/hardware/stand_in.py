@@ -85,6 +85,7 @@ MEMBERS = [
     "copy",
     "cumsum",
     "dtype",
+    "itemsize",
     "max",
     "min",
     "nbytes",

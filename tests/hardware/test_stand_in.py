@@ -78,7 +78,7 @@ def test_running_out_of_memory_suggests_a_smaller_batch(cupy, digits, tmp_path, 
 def test_the_commands_run_there(cupy, tmp_path, capsys):
     assert cli.main(["train", "--device", "cuda", "--out", str(tmp_path / "run"), *TINY_FLAGS]) == 0
     flags = ["--data", "sample", "--seeds", "1", "--out", str(tmp_path), "--device", "cuda"]
-    assert cli.main(["reproduce", "cifar-two-stage-dropout", *flags, *TINY_FLAGS]) == 0
+    assert cli.main(["reproduce", "cifar-two-stage", *flags, *TINY_FLAGS]) == 0
     assert cli.main(["devices"]) == 0
     assert "cuda  Stand-in (16 GiB); CuPy 14.2.0" in capsys.readouterr().out and cupy.counts["activate"]
 

@@ -24,6 +24,9 @@ LAYERS = {
     "Dropout": (lambda c: (0.3,), True),
     "Fourier": (lambda c: (c, 2), True),
     "KAF": (lambda c: (c, 5), False),
+    "Polynomial": (lambda c: (c, 3), True),
+    "PReLU": (lambda c: (c,), True),
+    "APL": (lambda c: (c, 2, 3.0, "tanh"), False),
 }
 sizes = st.tuples(st.integers(3, 4), st.integers(1, 3), st.integers(2, 4), st.integers(2, 4))
 
@@ -66,7 +69,9 @@ def test_the_losses_pass_gradcheck(shape):
     assert mg.gradcheck(nn.MSELoss("none"), [x, x[::-1]], order=2)
 
 
-@pytest.mark.parametrize("name", sorted(set(LAYERS) - {"Dropout", "Fourier", "KAF"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(LAYERS) - {"Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
+)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @settings(max_examples=5)
 @given(shape=sizes)
