@@ -11,9 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=PICTURE_FORMATS, action="append", help="png by default; may be repeated"
     )
+    parser.add_argument("--gif", action="store_true", help="also animate the activations, epoch by epoch")
     parser.add_argument("--out", metavar="DIR", help="where to write them (default: the run folder)")
 
 
 def run(args: argparse.Namespace) -> None:
-    for path in experiments.plot(args.folder, args.format or ["png"], args.out):
+    for path in experiments.plot(args.folder, args.format or ["png"], args.out, args.gif):
         print(path)

@@ -8,7 +8,7 @@ from typing import Any
 from minigrad import viz
 from minigrad.data.loading import NAMES, load
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train.folder import PICTURE_FORMATS, RunFolder
+from minigrad.train.folder import ANIMATION, PICTURE_FORMATS, RunFolder
 from minigrad.train.recipe import Recipe, load_recipe
 from minigrad.train.run import run_recipe
 from minigrad.viz.style import save
@@ -62,7 +62,9 @@ def train(
     return metrics
 
 
-def plot(run: str | Path, formats: Sequence[str] = ("png",), out: str | Path | None = None) -> list[Path]:
+def plot(
+    run: str | Path, formats: Sequence[str] = ("png",), out: str | Path | None = None, gif: bool = False
+) -> list[Path]:
     """Draw a run's pictures from its folder alone, into that folder or into `out`. Returns the files."""
     for kind in formats:
         if kind not in PICTURE_FORMATS:
@@ -74,7 +76,7 @@ def plot(run: str | Path, formats: Sequence[str] = ("png",), out: str | Path | N
     }
     for path, figure in files.items():
         save(figure, path)
-    return list(files)
+    return [*files, viz.animate(run, Path(out or run, ANIMATION))] if gif else list(files)
 
 
 def _changed(

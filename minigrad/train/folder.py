@@ -14,6 +14,7 @@ from minigrad.train.shapes import LayerShapes, from_tensors, to_tensors
 from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
 
 PICTURES, PICTURE_FORMATS = ("activations", "training"), ("png", "pdf", "svg")
+ANIMATION = "activations.gif"
 
 
 @dataclass
@@ -38,6 +39,7 @@ class RunFolder:
     def files(self) -> list[Path]:
         """All that a run may write. Deleted in this order, what is left can always be resumed."""
         pictures = [self.path / f"{name}.{suffix}" for name in PICTURES for suffix in PICTURE_FORMATS]
+        pictures.append(self.path / ANIMATION)
         return [
             *pictures,
             self.metrics,

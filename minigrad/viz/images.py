@@ -51,7 +51,7 @@ def filters(source: Source, ax: Axes | None = None, *, most: int = 96) -> Figure
         tiles, title = colormaps["RdBu_r"]((tiles[:, 0] + 1) / 2)[..., :3], f"{title} (red +, blue −)"
     else:
         tiles = (tiles.transpose(0, 2, 3, 1) + 1) / 2
-    return _sheet(ax, tiles, [""] * len(tiles), title, 0.6)
+    return _sheet(ax, tiles, [""] * len(tiles), title, 0.8)
 
 
 def mistakes(source: Source, data: Dataset, ax: Axes | None = None, *, most: int = 24) -> Figure:
@@ -90,7 +90,7 @@ def _probabilities(model: nn.Module | TrainedModel, images: Array) -> Array:
 
 def _sheet(ax: Axes | None, tiles: Array, captions: Sequence[str], title: str, inches: float) -> Figure:
     """Tiles (N, H, W, 1 or 3) with values from 0 to 1, in rows, each over its caption."""
-    columns = max(1, min(len(tiles), max(8, round(math.sqrt(2 * len(tiles))))))
+    columns = max(1, len(tiles) if len(tiles) <= 12 else max(8, round(math.sqrt(2 * len(tiles)))))
     rows, tall = max(1, -(-len(tiles) // columns)), float(np.clip(tiles.shape[1] / tiles.shape[2], 0.2, 3))
     down = tall + (0.5 if any(captions) else 0.12)
     ax = ax or new_figure(max(inches * columns, 4.5), inches * rows * down / 1.12 + 0.45).subplots()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.stability import GapCurve, Twins
-from minigrad.viz.style import DARK, as_text, axes_for, band, figure_of, line_styles, tidy
+from minigrad.viz.style import DARK, as_text, axes_for, band, figure_of, line_styles, log_if_wide, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,6 +36,8 @@ def gaps(
     panel = axes_for("gaps", ax, 1, 1, (6.0, 3.8))[0, 0]
     label = f"test loss {'÷' if ratio else '−'} training loss"
     _panel("gaps", panel, curves, "ratio" if ratio else "difference", label)
+    if ratio and panel.dataLim.ymin > 0:  # a training loss near 0 sends one seed's ratio far up
+        log_if_wide(panel, list(panel.dataLim.intervaly))
     panel.axhline(int(ratio), color=DARK, linewidth=0.6)
     return figure_of(panel)
 

@@ -78,9 +78,9 @@ def log_if_wide(ax: Axes, values: Sequence[float]) -> None:
 
     if len(values) and 0 < 5 * min(values) < max(values):
         ax.set_yscale("log")
-        ax.yaxis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if max(values) < 1e3 * min(values) else (1,))
-        )
+        span = max(values) / min(values)
+        marks = (1, 2, 3, 5, 7) if span < 20 else (1, 2, 5) if span < 1000 else (1,)
+        ax.yaxis.set_major_locator(ticker.LogLocator(subs=marks))
         ax.yaxis.set_major_formatter("{x:g}")
         ax.yaxis.set_minor_formatter(ticker.NullFormatter())
 
