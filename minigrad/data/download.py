@@ -70,15 +70,25 @@ def fetch(name: str) -> Path:
     MINIGRAD_DATA moves the cache, MINIGRAD_MIRROR replaces the mirrors, and MINIGRAD_OFFLINE=1 forbids
     downloads.
     """
-    import pooch
-
-    if name not in REMOTES:
-        raise ValueError(f"{name}: can only fetch {', '.join(REMOTES)}")
-    folder = Path(os.environ.get("MINIGRAD_DATA") or pooch.os_cache("minigrad")).expanduser() / name
+    folder = _cache_of(name)
     for file, hashes in REMOTES[name].files.items():
         if not _is_whole(folder / file, hashes):
             _download(name, folder / file, hashes)
     return folder
+
+
+def is_cached(name: str) -> bool:
+    """Whether `fetch` would have nothing to download."""
+    folder = _cache_of(name)
+    return all(_is_whole(folder / file, hashes) for file, hashes in REMOTES[name].files.items())
+
+
+def _cache_of(name: str) -> Path:
+    import pooch
+
+    if name not in REMOTES:
+        raise ValueError(f"{name}: can only fetch {', '.join(REMOTES)}")
+    return Path(os.environ.get("MINIGRAD_DATA") or pooch.os_cache("minigrad")).expanduser() / name
 
 
 def _download(name: str, path: Path, hashes: Sequence[str]) -> None:

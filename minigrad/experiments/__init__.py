@@ -1,8 +1,7 @@
 """Whole jobs, as the command line runs them."""
 
-from minigrad.experiments.course import copy_lessons
 from minigrad.experiments.paper.reproduction import reproduce
 from minigrad.experiments.prediction import predict
 from minigrad.experiments.single_run import plot, train
 
-__all__ = ["copy_lessons", "plot", "predict", "reproduce", "train"]
+__all__ = ["plot", "predict", "reproduce", "train"]
