@@ -6,9 +6,10 @@ import pytest
 
 import minigrad as mg
 from benchmarks import pages, report
+from minigrad import course, experiments
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "lessons" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
@@ -18,7 +19,22 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     assert list(tmp_path.glob("activations.*"))
 
 
-@pytest.mark.parametrize("package", [mg, mg.functional, mg.nn, mg.optim, mg.train, mg.data, mg.viz])
+@pytest.mark.parametrize(
+    "package",
+    [
+        mg,
+        mg.functional,
+        mg.nn,
+        mg.optim,
+        mg.train,
+        mg.data,
+        mg.viz,
+        mg.stability,
+        mg.ranks,
+        course,
+        experiments,
+    ],
+)
 def test_every_public_name_is_in_the_manual(package):
     words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text("utf-8")))
     assert set(package.__all__) - words <= {"__version__"}
