@@ -63,6 +63,14 @@ models = {
 for layer in (models["fitted"][1], models["fitted"][4]):
     layer.start_as("relu", scale=1)
 
+x = mg.tensor(probe, device=lesson.device)
+change = {name: abs(model(x) - trained(x)).mean().item() for name, model in models.items()}
+lesson.notice(
+    f"The logits change by {change['from tanh']:.1f} on average from tanh, by {change['fitted']:.1f} with "
+    f"the fit, and by {change['fitted and scaled']:.1f} with the scale as well.",
+    change["from tanh"] > change["fitted"] > 2 * change["fitted and scaled"],
+)
+
 # %% [markdown]
 # The fourth model is the *control*. Stage 2 adds epochs, and more epochs help any network. Only a gain
 # over the control can be credited to the activations.
@@ -82,12 +90,7 @@ mg.viz.compare(runs, right, figure="test_error")
 lesson.show(figure, "jump")
 
 jump = {name: history.entering.test_error - first.best.test_error for name, history in second.items()}
-loss = {name: history.entering.test_loss for name, history in second.items()}
 lesson.notice(f"From tanh, the error jumps by {jump['from tanh']:.0f} points.", jump["from tanh"] > 10)
-lesson.notice(
-    "Fitted without a scale, the loss still rises, since the strongest responses are cut off.",
-    loss["fitted"] > 1.1 * loss["fitted and scaled"],
-)
 lesson.notice("Fitted and scaled, the error moves by less than a point.", abs(jump["fitted and scaled"]) < 1)
 ends = [history.best.test_error for history in second.values()]
 lesson.notice(
