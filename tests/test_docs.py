@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import pages, report
+from benchmarks import pages, papers, ranks, report
+from benchmarks.lab import report as lab
 from minigrad import course, experiments
 
 ROOT = Path(__file__).parents[1]
@@ -46,6 +47,20 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_performance_page_shows_the_stored_results():
-    page = report.PAGE.read_text("utf-8")
-    assert pages.filled(page, report.sections(json.loads(report.RESULTS.read_text("utf-8")))) == page
+@pytest.mark.parametrize("module", [report, ranks, lab, papers], ids=lambda module: module.PAGE.name)
+def test_a_page_shows_the_stored_results(module):
+    stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []
+    page, sections = module.PAGE.read_text("utf-8"), module.sections(*stored)
+    assert pages.filled(page, sections) == page and all(text in page for text in sections.values())
+
+
+@pytest.mark.parametrize(
+    ("leads", "cells"),
+    [
+        ([1.0, 1.1, 1.2], ["+1.10 ± 0.25", "**holds**"]),
+        ([-1.0, -1.1, -1.2], ["-1.10 ± 0.25", "**does not**"]),
+        ([0.5, 1.0, 1.5], ["+1.00 ± 1.24", "within noise"]),
+    ],
+)
+def test_a_verdict_follows_students_interval(leads, cells):
+    assert papers.judged(leads) == cells

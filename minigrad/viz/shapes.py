@@ -65,13 +65,17 @@ def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
         part.supxlabel("input x", fontsize=9)
         part.supylabel("output f(x)", fontsize=9)
         panels = part.subplots(row_count, columns, squeeze=False).ravel()
-        for i in range(count):
-            _panel(panels[i], layer, i)
+        for panel, i in zip(panels, _spread(layer, most), strict=False):
+            _panel(panel, layer, i)
         for unused in panels[count:]:
             unused.remove()
     handles, labels = panels[0].get_legend_handles_labels()
     key.legend(handles[::-1], labels[::-1], loc="center", ncols=3, frameon=False)
     return figure
+
+
+def _spread(layer: LayerShapes, most: int) -> list[int]:
+    return [round(i) for i in np.linspace(0, len(layer.xs) - 1, min(most, len(layer.xs)))]
 
 
 def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
@@ -93,7 +97,8 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
 
 
 def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
-    for i, xs in enumerate(layer.xs[:most]):
+    for i in _spread(layer, most):
+        xs = layer.xs[i]
         _histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
         ax.plot(xs, layer.start[i], color=colour, linestyle="--", linewidth=0.7, alpha=0.5)
         ax.plot(xs, layer.learned[i], color=colour, linewidth=1.1, label=None if i else as_text(layer.title))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
 from minigrad.train.folder import RunFolder
-from minigrad.viz.style import new_figure, save
+from minigrad.viz.style import as_text, new_figure, save
 
 Results: TypeAlias = Mapping[str, Sequence[Path]]  # each row's files, one for each seed
 
@@ -92,10 +92,13 @@ def draw(results: Results, out: Path) -> list[Path]:
 def _against_updates(results: Results) -> Any:
     panels: dict[str, dict[str, Sequence[Path]]] = {}
     for name, files in results.items():
-        network = "CIFAR-10" if ROWS[name].data == "cifar10" else f"MNIST, {name.split('-')[1].upper()}"
-        beyond = ROWS[name].data == "cifar10" and ROWS[name].mean is None
-        kind = ", beyond the paper" if beyond else ", dropout" * name.endswith("dropout")
-        panels.setdefault(network + kind, {})[name] = files
+        row = ROWS[name]
+        if row.data == "mnist":
+            title = f"MNIST, {name.split('-')[1].upper()}" + ", dropout" * name.endswith("dropout")
+        else:
+            beyond = ", other second stages" if row.mean is None else ", dropout" * name.endswith("dropout")
+            title = read(files[:1])[0]["data"]["name"] + (", one long stage" if row.long else beyond)
+        panels.setdefault(as_text(title), {})[name] = files
     columns = min(2, len(panels))
     rows = -(-len(panels) // columns)
     figure = new_figure(5.6 * columns, 3.5 * rows)
