@@ -96,9 +96,10 @@ def _against_updates(results: Results) -> Any:
         if row.data == "mnist":
             title = f"MNIST, {name.split('-')[1].upper()}" + ", dropout" * name.endswith("dropout")
         else:
-            beyond = ", other second stages" if row.mean is None else ", dropout" * name.endswith("dropout")
-            title = read(files[:1])[0]["data"]["name"] + (", one long stage" if row.long else beyond)
-        panels.setdefault(as_text(title), {})[name] = files
+            title = read(files[:1])[0]["data"]["name"] + ", dropout" * name.endswith("dropout")
+            title += ", one long stage" if row.long else ", other second stages" * (row.mean is None)
+        short = name.removesuffix("-dropout").split("-", 2 if row.data == "mnist" else 1)[-1]
+        panels.setdefault(as_text(title), {})[short] = files
     columns = min(2, len(panels))
     rows = -(-len(panels) // columns)
     figure = new_figure(5.6 * columns, 3.5 * rows)

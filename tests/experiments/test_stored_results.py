@@ -1,0 +1,14 @@
+import pytest
+
+from benchmarks import pages
+from minigrad.experiments.paper import results
+from minigrad.experiments.paper.rows import ROWS, recipe_at
+from minigrad.train.metrics import read_metrics
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_the_published_runs_are_of_todays_recipes(name):
+    runs = [read_metrics(file) for file in results.stored(pages.STORED / "laptop")[name]]
+    recipe = recipe_at(ROWS[name], "laptop")
+    assert [run.recipe for run in runs] == [recipe.updated({"seed": seed}) for seed in range(3)]
+    assert all(run.finished and "/" not in run.data.name for run in runs)
