@@ -40,12 +40,22 @@ def capture(model: nn.Module, inputs: Any, most: int = 16) -> list[LayerShapes]:
     return [_capture_layer(name, modules[name], calls, most) for name, calls in seen.items() if calls]
 
 
+def evenly_spaced(count: int, most: int) -> Array:
+    """Up to `most` of the positions 0 … count - 1, from the first to the last."""
+    return np.linspace(0, count - 1, min(most, count)).round().astype(np.int64)
+
+
+def reach_of(layer: nn.BasisActivation, which: Array) -> Array:
+    """How far from 0 to draw each of these functions: a little into its tails."""
+    return 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]
+
+
 def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -> LayerShapes:
     units = layer.units if isinstance(layer, nn.BasisActivation) else (1,)
     values = by_function(calls, units)
-    which = np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(np.int64)
+    which = evenly_spaced(len(values), most)
     if isinstance(layer, nn.BasisActivation):
-        reach = 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]  # to see the tails too
+        reach = reach_of(layer, which)
         xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
         start, learned = layer._sample(xs, which, start=True), layer._sample(xs, which)
     else:

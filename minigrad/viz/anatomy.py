@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.train.shapes import evenly_spaced, reach_of
 from minigrad.viz.sources import Source, learned_layers
 from minigrad.viz.style import BLUE, DARK, ORANGE, as_text, axes_for, figure_of, line_styles, tidy
 
@@ -30,7 +31,7 @@ def slopes(source: Source, ax: Any = None, *, most: int = 6) -> Figure:
     layers = learned_layers("slopes", source)
     axes = axes_for("slopes", ax, len(layers), 2, (4.2, 2.9))
     for (left, right), (title, layer) in zip(axes, layers.items(), strict=True):
-        which = _spread(layer, most)
+        which = evenly_spaced(layer.scale.size, most)
         xs = _ranges(layer, which)
         curves = zip(which, xs, layer._sample(xs, which), layer._sample(xs, which, slope=True), strict=True)
         for (number, x, y, slope), style in zip(curves, line_styles(), strict=False):
@@ -54,7 +55,7 @@ def overlay(source: Source, ax: Any = None) -> Figure:
     layers = learned_layers("overlay", source)
     axes = axes_for("overlay", ax, 1, len(layers), (3.8, 3.2))[0]
     for panel, (title, layer) in zip(axes, layers.items(), strict=True):
-        which = _spread(layer, _MOST_OVERLAID)
+        which = evenly_spaced(layer.scale.size, _MOST_OVERLAID)
         xs = np.tile(np.median(_ranges(layer, which), axis=0), (len(which), 1))
         ys, alpha = layer._sample(xs, which), float(np.clip(3 / len(which) ** 0.75, 0.02, 0.8))
         lines = list(np.stack([xs, ys], axis=-1))
@@ -92,14 +93,8 @@ def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
     return figure_of(axes[0])
 
 
-def _spread(layer: nn.BasisActivation, most: int) -> Array:
-    return np.linspace(0, layer.scale.size - 1, min(most, layer.scale.size)).round().astype(np.int64)
-
-
 def _ranges(layer: nn.BasisActivation, which: Array) -> Array:
-    """For each of these functions, inputs that reach a little into its tails."""
-    reach = 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]
-    return np.outer(reach, np.linspace(-1, 1, _POINTS))
+    return np.outer(reach_of(layer, which), np.linspace(-1, 1, _POINTS))
 
 
 def _finish(ax: Axes, title: str, ylabel: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.train.files import write_atomically
 from minigrad.train.folder import RunFolder
-from minigrad.train.shapes import ShapeLog
+from minigrad.train.shapes import ShapeLog, evenly_spaced
 from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
 
 _MOST_FRAMES = 60
@@ -28,7 +28,7 @@ def animate(run: ShapeLog | str | Path, path: str | Path, *, most: int = 6, seco
         raise ValueError(
             f"viz.animate: needs a .gif, most >= 1 and seconds > 0, not {path}, {most} and {seconds}"
         )
-    epochs = [epochs[round(i)] for i in np.linspace(0, len(epochs) - 1, min(len(epochs), _MOST_FRAMES))]
+    epochs = [epochs[i] for i in evenly_spaced(len(epochs), _MOST_FRAMES)]
 
     axes, drawn = axes_for("animate", None, 1, len(layers), (3.9, 3.2))[0], []
     for ax, layer in zip(axes, layers, strict=True):

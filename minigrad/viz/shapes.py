@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.train.folder import RunFolder
-from minigrad.train.shapes import LayerShapes, capture
+from minigrad.train.shapes import LayerShapes, capture, evenly_spaced
 from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, as_text, figure_of, new_figure, tidy
 
 if TYPE_CHECKING:
@@ -65,17 +65,13 @@ def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
         part.supxlabel("input x", fontsize=9)
         part.supylabel("output f(x)", fontsize=9)
         panels = part.subplots(row_count, columns, squeeze=False).ravel()
-        for panel, i in zip(panels, _spread(layer, most), strict=False):
+        for panel, i in zip(panels, evenly_spaced(len(layer.xs), most), strict=False):
             _panel(panel, layer, i)
         for unused in panels[count:]:
             unused.remove()
     handles, labels = panels[0].get_legend_handles_labels()
     key.legend(handles[::-1], labels[::-1], loc="center", ncols=3, frameon=False)
     return figure
-
-
-def _spread(layer: LayerShapes, most: int) -> list[int]:
-    return [round(i) for i in np.linspace(0, len(layer.xs) - 1, min(most, len(layer.xs)))]
 
 
 def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
@@ -97,7 +93,7 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
 
 
 def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
-    for i in _spread(layer, most):
+    for i in evenly_spaced(len(layer.xs), most):
         xs = layer.xs[i]
         _histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
         ax.plot(xs, layer.start[i], color=colour, linestyle="--", linewidth=0.7, alpha=0.5)
