@@ -16,6 +16,11 @@ _trusted: ContextVar[tuple[Tensor | None, int]] = ContextVar("trusted", default=
 def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tensor:
     """-ln softmax(logits)[label]. Logits are (N, classes), and labels N whole numbers."""
     logits = floating(logits)
+    labels = _checked_labels(labels, logits)
+    return reduced(-log_softmax(logits)[xp(logits).arange(len(logits)), labels], reduction)
+
+
+def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
     known, known_classes = _trusted.get()
     trusted, labels = labels is known, tensor(labels)
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
@@ -34,7 +39,7 @@ def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tenso
                 f"cross_entropy: label {int(labels.data[outside][0])} is out of range for {classes} "
                 f"classes, which run from 0 to {classes - 1}"
             )
-    return reduced(-log_softmax(logits)[xp(logits).arange(len(logits)), labels], reduction)
+    return labels
 
 
 @contextmanager
