@@ -52,7 +52,9 @@ def compare(
         if not points:
             raise ValueError(f"viz.compare: the runs of {name!r} have no {figure}")
         (xs, means), ys = np.array([point.mean(0) for point in points]).T, [point[:, 1] for point in points]
-        ax.plot(xs, means, label=as_text(name), linewidth=1.5, marker="." if len(xs) == 1 else None, **style)
+        marker = "." if len(xs) == 1 else None
+        height = 2 + 1 / (1 + len(xs))  # shorter lines on top, or a run hides the one that it continues
+        ax.plot(xs, means, label=as_text(name), linewidth=1.5, marker=marker, zorder=height, **style)
         ax.fill_between(xs, [*map(min, ys)], [*map(max, ys)], color=style["color"], alpha=0.18, linewidth=0)
         drawn += means.tolist()
     log_if_wide(ax, drawn)

@@ -39,6 +39,12 @@ def test_compare_shows_the_jump_and_reads_folders_and_files(run):
     assert np.array_equal(folder.get_xydata(), file.get_xydata())
 
 
+def test_compare_keeps_a_first_stage_in_sight_beside_the_run_that_continues_it():
+    first = history(90, 5, 4)
+    alone, continued = viz.compare({"one": first, "two": (first, history(70, 3))}).axes[0].lines
+    assert alone.get_zorder() > continued.get_zorder()
+
+
 def test_slopes_are_the_derivatives_of_the_shapes():
     layer = nn.KAF(2)
     layer.start_as("random", [1, 0.5])
