@@ -17,6 +17,8 @@ from minigrad.experiments.paper.rows import ROWS, SCALES
 PAGE = pages.DOCS / "reproduction.md"
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
+_CLAIMS_HEADER = "claim | this row | against | lead | verdict"
+_TRAINING_HEADER = "rows | runs at 0 | lowest, % | highest, %"
 _T = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78}  # Student's t for 95% on both sides, by the number of seeds
 
 # For each claim, pairs of rows. If it holds, the first of a pair has the lower test error.
@@ -88,17 +90,27 @@ def update_lead(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
 
 
 def comparisons(runs: Runs) -> list[list[str]]:
-    def leads(first: str, second: str, lead: Callable[..., float] = error_lead) -> list[float]:
-        others = {run["seed"]: run for run in runs[second]}
-        return [lead(run, others[run["seed"]]) for run in runs[first] if run["seed"] in others]
+    """A line for each pair of rows that share two seeds or more."""
 
-    rows = {claim: [[*pair, *judged(leads(*pair))] for pair in pairs] for claim, pairs in CLAIMS.items()}
-    for learned, fixed in LEARNED_AND_FIXED:
-        dropout = f"{learned}-dropout", f"{fixed}-dropout"
-        added = [a - b for a, b in zip(leads(*dropout), leads(learned, fixed), strict=False)]
-        rows.setdefault("Dropout adds to the gain", []).append([learned, fixed, *judged(added)])
-        for pair in ((learned, fixed), dropout):
-            rows.setdefault("No more updates", []).append([*pair, *judged(leads(*pair, update_lead), 0)])
+    def leads(first: str, second: str, lead: Callable[..., float] = error_lead) -> list[float]:
+        others = {run["seed"]: run for run in runs.get(second, ())}
+        return [lead(run, others[run["seed"]]) for run in runs.get(first, ()) if run["seed"] in others]
+
+    rows: dict[str, list[list[str]]] = {}
+
+    def add(claim: str, pair: tuple[str, str], values: Sequence[float], digits: int = 2) -> None:
+        if len(values) > 1:
+            rows.setdefault(claim, []).append([*pair, *judged(values, digits)])
+
+    for claim, pairs in CLAIMS.items():
+        for pair in pairs:
+            add(claim, pair, leads(*pair))
+    for plain in LEARNED_AND_FIXED:
+        dropout = f"{plain[0]}-dropout", f"{plain[1]}-dropout"
+        added = [a - b for a, b in zip(leads(*dropout), leads(*plain), strict=False)]
+        add("Dropout adds to the gain", plain, added)
+        for pair in (plain, dropout):
+            add("No more updates", pair, leads(*pair, update_lead), digits=0)
     order = sorted(rows, key=lambda claim: claim.startswith("Ours"))
     return [[claim * (not i), *row] for claim in order for i, row in enumerate(rows[claim])]
 
@@ -116,15 +128,16 @@ def training_errors(runs: Runs) -> list[list[str]]:
 
 
 def sections() -> dict[str, str]:
-    laptop, paper = (results.stored(pages.STORED / scale) for scale in SCALES)
-    runs = {name: results.read(files) for name, files in laptop.items()}
-    return {
-        "mnist": results.table({name: files for name, files in laptop.items() if ROWS[name].data == "mnist"}),
-        "cifar": results.table({name: files for name, files in laptop.items() if ROWS[name].data != "mnist"}),
-        "paper": results.table(paper),
-        "claims": pages.table("claim | this row | against | lead | verdict", comparisons(runs), 3),
-        "training": pages.table("rows | runs at 0 | lowest, % | highest, %", training_errors(runs)),
-    }
+    tables = {}
+    for scale in SCALES:
+        stored = results.stored(pages.STORED / scale)
+        runs = {name: results.read(files) for name, files in stored.items()}
+        for data in ("mnist", "cifar10"):
+            if chosen := {name: files for name, files in stored.items() if ROWS[name].data == data}:
+                tables[f"{scale}-{data}"] = results.table(chosen)
+        tables[f"{scale}-claims"] = pages.table(_CLAIMS_HEADER, comparisons(runs), 3)
+        tables[f"{scale}-training"] = pages.table(_TRAINING_HEADER, training_errors(runs))
+    return tables
 
 
 def store(out: Path) -> None:
