@@ -15,6 +15,7 @@ from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.DOCS / "reproduction.md"
+FIGURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows and seeds
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
@@ -54,6 +55,7 @@ CLAIMS = {
         ("cifar-fitted-hand-over-dropout", "cifar-two-stage-dropout"),
         ("cifar-fitted-hand-over-dropout", "cifar-equal-epochs-dropout"),
     ],
+    "Ours: a start as ReLU beats tanh": [("mnist-cnn-relu-start-dropout", "mnist-cnn-npfc-npf-dropout")],
     "Ours: Fourier beats KAF": [
         ("mnist-mlp-npf-dropout", "mnist-mlp-kaf-dropout"),
         ("mnist-cnn-npfc-npf-dropout", "mnist-cnn-kaf-dropout"),
@@ -145,8 +147,9 @@ def store(out: Path) -> None:
         target = pages.STORED / file.relative_to(out)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)
-    for figure in out.glob("laptop/figure-*.png"):
-        shutil.copyfile(figure, pages.IMAGES / figure.name)
+    for figure in (out / name for name in FIGURES):
+        if figure.exists():
+            shutil.copyfile(figure, pages.IMAGES / figure.name)
 
 
 if __name__ == "__main__":

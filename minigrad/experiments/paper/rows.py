@@ -40,6 +40,7 @@ _ROWS = [
     Row("mnist-cnn-npfc-npf-dropout", 0.64, 0.69, "81"),
     Row("mnist-mlp-kaf-dropout"),
     Row("mnist-cnn-kaf-dropout"),
+    Row("mnist-cnn-relu-start-dropout"),
     Row("cifar-relu", 19.23, 19.46, "64"),
     Row("cifar-relu-dropout", 14.52, 15.20, "147"),
     Row("cifar-npfc-npf", 20.09, 20.35, "36"),
