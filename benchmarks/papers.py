@@ -15,7 +15,7 @@ from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.DOCS / "reproduction.md"
-FIGURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows and seeds
+FIGURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
