@@ -17,6 +17,6 @@ def test_the_published_runs_are_of_todays_recipes(name):
 @pytest.mark.parametrize("name", results.stored(pages.STORED / "paper"))
 def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     runs = [read_metrics(file) for file in results.stored(pages.STORED / "paper")[name]]
-    recipe = recipe_at(ROWS[name], "paper", epochs=16 if name == "mnist-cnn-relu-start-dropout" else 24)
+    recipe = recipe_at(ROWS[name], "paper", epochs=24)
     assert [run.recipe for run in runs] == [recipe.updated({"seed": seed}) for seed in range(len(runs))]
     assert all(run.finished and "/" not in run.data.name for run in runs)
