@@ -1,5 +1,7 @@
 """A small, fast autodiff engine whose networks learn their own activation functions."""
 
+import minigrad.kernels  # the fast forms; all else works without this line
+import minigrad.numpy_functions  # noqa: F401
 from minigrad import backend, data, functional, nn, optim, ranks, stability, train, viz
 from minigrad._version import __version__
 from minigrad.backend import manual_seed

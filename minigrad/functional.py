@@ -1,44 +1,17 @@
 """The public names of the ops: `from minigrad import functional as F`."""
 
-from minigrad.ops.activations import (
-    elu,
-    leaky_relu,
-    log_softmax,
-    relu,
-    sigmoid,
-    silu,
-    softmax,
-    softplus,
-    tanh,
-)
+from minigrad.core.tensor import Tensor as _Tensor
+from minigrad.core.tensor import where
+from minigrad.ops.activations import elu, leaky_relu, log_softmax, logsumexp, silu, softmax, softplus
 from minigrad.ops.batch_norm import batch_norm
 from minigrad.ops.conv import conv2d
-from minigrad.ops.elementwise import (
-    abs,
-    arctan,
-    clip,
-    cos,
-    exp,
-    expm1,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    sign,
-    sin,
-    sqrt,
-    square,
-    tan,
-    where,
-)
+from minigrad.ops.elementwise import arctan, expm1, log1p, maximum, minimum, sign, square, tan
 from minigrad.ops.fourier import fourier
 from minigrad.ops.kaf import kaf
 from minigrad.ops.layers import dropout, linear
 from minigrad.ops.losses import cross_entropy, mse_loss
 from minigrad.ops.pool import avg_pool2d, max_pool2d
-from minigrad.ops.reductions import cumsum, logsumexp, max, mean, min, prod, std, sum, var
 from minigrad.ops.shapes import (
-    broadcast_to,
     concatenate,
     expand_dims,
     flip,
@@ -46,12 +19,33 @@ from minigrad.ops.shapes import (
     moveaxis,
     pad,
     reshape,
-    squeeze,
     stack,
-    swapaxes,
     take_along_axis,
     transpose,
 )
+
+# These are a tensor's methods, and take any array as well.
+abs = _Tensor.abs
+broadcast_to = _Tensor.broadcast_to
+clip = _Tensor.clip
+cos = _Tensor.cos
+cumsum = _Tensor.cumsum
+exp = _Tensor.exp
+log = _Tensor.log
+max = _Tensor.max
+mean = _Tensor.mean
+min = _Tensor.min
+prod = _Tensor.prod
+relu = _Tensor.relu
+sigmoid = _Tensor.sigmoid
+sin = _Tensor.sin
+sqrt = _Tensor.sqrt
+squeeze = _Tensor.squeeze
+std = _Tensor.std
+sum = _Tensor.sum
+swapaxes = _Tensor.swapaxes
+tanh = _Tensor.tanh
+var = _Tensor.var
 
 __all__ = [
     "abs",

@@ -35,7 +35,7 @@ def weights_for(value):
     return np.asarray(np.random.default_rng(1).normal(size=value.shape), value.dtype)
 
 
-def assert_matches_twin(f, arrays):
+def assert_matches_plain(f, arrays):
     quick = value_and_gradients(f, arrays)
     with mg.plain_ops():
         plain = value_and_gradients(f, arrays)

@@ -3,7 +3,7 @@
 import argparse
 
 from minigrad import experiments
-from minigrad.train.folder import PICTURE_FORMATS
+from minigrad.train.run_folders.folder import PICTURE_FORMATS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import argparse
 from minigrad import experiments
 from minigrad.cli.flags import add_settings
 from minigrad.data.loading import NAMES
-from minigrad.train.recipe import ACTIVATIONS
+from minigrad.train.recipes.recipe import ACTIVATIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

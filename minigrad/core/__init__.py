@@ -1,11 +1,9 @@
 """The engine: tensors, the graph that they record, and the walk back through it."""
 
-# isort: off
-from minigrad.core.tensor import Tensor, tensor  # first: it loads the engine once Tensor exists
-from minigrad.core.engine import grad, record
+from minigrad.core.engine import grad
 from minigrad.core.gradcheck import GradcheckError, gradcheck
 from minigrad.core.modes import detect_anomaly, enable_grad, no_grad, plain_ops
-# isort: on
+from minigrad.core.tensor import Tensor, record, tensor
 
 __all__ = [
     "GradcheckError",

@@ -3,87 +3,94 @@
 An op is a value and one *rule* per input. A rule takes the gradient of the op's output and the
 output itself, and returns the gradient of its input. Rules are written with tensors, so running
 them while still recording gives a graph of the gradient, and so derivatives of any order.
+`record`, in `tensor.py`, notes an op. This file is the walk back.
 """
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
-from minigrad.backend import xp
+from minigrad.backend import Array, xp
 from minigrad.core import edits
 from minigrad.core.modes import modes, switched
-from minigrad.core.tensor import Tensor
 
-Rule: TypeAlias = Callable[[Tensor, Tensor], Any]
-# A kernel makes all its gradients in one pass: (grad, which inputs need one) -> one per input.
-JointRule: TypeAlias = Callable[[Tensor, list[bool]], Sequence[Any]]
+Gradient: TypeAlias = Any  # a tensor: the walk back adds, sums, reshapes and casts it
+T = TypeVar("T", bound="Node")
 
 
-def record(
-    value: Any, inputs: Sequence[Tensor], rules: Sequence[Rule] | JointRule, name: str | None = None
-) -> Tensor:
-    """Make the tensor that holds an op's `value`, and remember how to differentiate it.
+class Node:
+    """A tensor's place in the graph, which is all that the engine knows of it. `Tensor` adds the ops."""
 
-    >>> def cube(x):
-    ...     return record(x.data**3, [x], [lambda grad, y: grad * 3 * x * x])
+    data: Array
+    grad: Gradient = None
+    parents: tuple[Any, ...] = ()
+    _op: str | None = None
+    _rules: Any = None
+    _tick = 0
+    _requires_grad = _retains_grad = False
 
-    A rule may return the broadcast shape: the engine sums it down to its input's. The op is named
-    after the calling function, unless `name` is given.
-    """
-    out = Tensor(value)
-    if modes.anomaly:
-        _check_for_nan(out, inputs, f"{(name or sys._getframe(1).f_code.co_name).strip('_')}: its value")
-    if modes.recording:
-        for parent in inputs:
-            if parent._requires_grad:
-                if not callable(rules) and len(rules) != len(inputs):
-                    raise ValueError(f"record: {len(inputs)} inputs need as many rules, not {len(rules)}")
-                out._requires_grad = out.data.dtype.kind == "f"
-                if out._requires_grad:
-                    out._op = name or sys._getframe(1).f_code.co_name
-                    out.parents, out._rules, out._tick = tuple(inputs), rules, edits.tick()
-                break
-    return out
+    @staticmethod
+    def _leaf(array: Array, requires_grad: bool = False) -> Gradient:
+        """A new tensor around this array."""
+        raise NotImplementedError
 
+    @property
+    def op(self) -> str | None:
+        return self._op and self._op.strip("_")
 
-def backward(output: Tensor, seed: Any, retain_graph: bool | None, create_graph: bool) -> None:
-    """Add d output / d leaf to the `.grad` of every leaf that requires one."""
-    seed = _seed(output, seed)
-    found = _propagate(output, seed, None, retain_graph, create_graph)
-    with switched("recording", create_graph):
-        for node, gradient in found.items():
-            node.grad = gradient if node.grad is None else node.grad + gradient
+    @property
+    def requires_grad(self) -> bool:
+        return self._requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        if value and (dtype := self.data.dtype).kind != "f":
+            raise TypeError(f"only floats have gradients, not {dtype}: write 3.0 for 3, or pass a dtype")
+        self._requires_grad = bool(value)
+
+    def retain_grad(self: T) -> T:
+        """Have `backward` fill in `.grad` here too, although this is no leaf."""
+        self._retains_grad = True
+        return self
+
+    def backward(
+        self, grad: Any = None, retain_graph: bool | None = None, create_graph: bool = False
+    ) -> None:
+        """Add this tensor's gradient to each leaf's `.grad`, and free the graph unless told not to."""
+        found = _propagate(self, _seed(self, grad), None, retain_graph, create_graph)
+        with switched("recording", create_graph):
+            for node, gradient in found.items():
+                node.grad = gradient if node.grad is None else node.grad + gradient
 
 
 def grad(
-    output: Tensor,
-    inputs: Tensor | Iterable[Tensor],
+    output: T,
+    inputs: T | Iterable[T],
     grad_output: Any = None,
     *,
     create_graph: bool = False,
     retain_graph: bool | None = None,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """d output / d input for each input, leaving every `.grad` alone.
 
     With `create_graph` the results can be differentiated in turn. An input that the output does
     not depend on gets zeros.
     """
-    inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
-    for position, x in enumerate(inputs):
-        if not (isinstance(x, Tensor) and x.requires_grad):
+    targets = [inputs] if isinstance(inputs, Node) else list(inputs)
+    for position, x in enumerate(targets):
+        if not (isinstance(x, Node) and x.requires_grad):
             raise ValueError(f"grad: input {position} must be a tensor made with requires_grad=True")
-    found = _propagate(output, _seed(output, grad_output), set(inputs), retain_graph, create_graph)
-    results = [found[x] if x in found else Tensor(xp(x).zeros_like(x.data)) for x in inputs]
+    found = _propagate(output, _seed(output, grad_output), set(targets), retain_graph, create_graph)
+    results = [found[x] if x in found else x._leaf(xp(x).zeros_like(x.data)) for x in targets]
     if create_graph:  # a constant gradient has a derivative too, which is zero
-        results = [r if r.requires_grad else Tensor(r.data, requires_grad=True) for r in results]
+        results = [r if r.requires_grad else r._leaf(r.data, requires_grad=True) for r in results]
     return tuple(results)
 
 
 def _propagate(
-    output: Tensor, seed: Tensor, targets: set[Tensor] | None, retain_graph: bool | None, create_graph: bool
-) -> dict[Tensor, Tensor]:
+    output: Node, seed: Gradient, targets: set[Node] | None, retain_graph: bool | None, create_graph: bool
+) -> dict[Node, Gradient]:
     """The chain rule. Returns the gradients of `targets`, or of all leaves if there are none."""
     order, needed = _plan(output, targets)
     keep = create_graph if retain_graph is None else retain_graph
@@ -99,7 +106,7 @@ def _propagate(
             for parent, part in parts:
                 part = _fit_to(parent, part, node)
                 if watch:
-                    _check_for_nan(part, [gradient], f"{node.op}: its gradient")
+                    check_for_nan(part, [gradient], f"{node.op}: its gradient")
                 gradients[parent] = gradients[parent] + part if parent in gradients else part
             if parts and not keep:
                 node.parents, node._rules = (), None
@@ -107,7 +114,7 @@ def _propagate(
     return found if create_graph else _unshared(found, seed)
 
 
-def _plan(output: Tensor, targets: set[Tensor] | None) -> tuple[list[Tensor], set[Tensor]]:
+def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node]]:
     """The tensors that need a gradient, oldest first. An op is always younger than its inputs."""
     oldest = min((t._tick for t in targets), default=0) if targets else 0
     seen, stack, order = {output}, [output], []
@@ -124,14 +131,14 @@ def _plan(output: Tensor, targets: set[Tensor] | None) -> tuple[list[Tensor], se
     order.sort(key=lambda node: node._tick)
     if targets is None:
         return order, seen
-    needed: set[Tensor] = set()
+    needed: set[Node] = set()
     for node in order:
         if node in targets or not needed.isdisjoint(node.parents):
             needed.add(node)
     return [node for node in order if node in needed], needed
 
 
-def _apply_rules(node: Tensor, gradient: Tensor, needed: set[Tensor]) -> list[tuple[Tensor, Any]]:
+def _apply_rules(node: Node, gradient: Gradient, needed: set[Node]) -> list[tuple[Node, Any]]:
     """Each parent that needs a gradient, with its part of it from this op."""
     rules, parents = node._rules, node.parents
     if not callable(rules):
@@ -141,15 +148,15 @@ def _apply_rules(node: Tensor, gradient: Tensor, needed: set[Tensor]) -> list[tu
     return [(parent, parts[i]) for i, parent in enumerate(parents) if wanted[i]]
 
 
-def _fit_to(parent: Tensor, gradient: Any, node: Tensor) -> Tensor:
+def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     """Give a rule's result its input's shape and dtype. This undoes broadcasting for all ops."""
-    if not isinstance(gradient, Tensor):
+    if not isinstance(gradient, Node):
         if modes.recording or not hasattr(gradient, "shape"):
             raise TypeError(
                 f"{node.op}: its rule returned {type(gradient).__name__}. Write it with tensors, "
                 "as in `lambda grad, y: grad * 2 * x`; a bare array has no second derivative"
             )
-        gradient = Tensor(gradient)
+        gradient = node._leaf(gradient)
     have, want = gradient.data.shape, parent.data.shape
     if have != want:
         extra = len(have) - len(want)
@@ -157,41 +164,42 @@ def _fit_to(parent: Tensor, gradient: Any, node: Tensor) -> Tensor:
             raise ValueError(f"{node.op}: its rule gave a gradient of shape {have} for an input of {want}")
         stretched = [extra + axis for axis, size in enumerate(want) if size != have[extra + axis]]
         gradient = gradient.sum((*range(extra), *stretched)).reshape(want)
-    return gradient if gradient.data.dtype == parent.data.dtype else gradient.astype(parent.dtype)
+    return gradient if gradient.data.dtype == parent.data.dtype else gradient.astype(parent.data.dtype)
 
 
-def _unshared(found: dict[Tensor, Tensor], seed: Tensor) -> dict[Tensor, Tensor]:
+def _unshared(found: dict[Node, Gradient], seed: Gradient) -> dict[Node, Gradient]:
     """Rules such as addition's pass one array to several inputs. Give each its own memory."""
     taken = {id(edits.owner(seed.data))}
     for node, gradient in found.items():
         owner = edits.owner(gradient.data)
         shared = id(owner) in taken or owner.size != gradient.size or 0 in gradient.data.strides
         taken.add(id(owner))
-        found[node] = Tensor(gradient.data.copy() if shared else gradient.data)
+        found[node] = node._leaf(gradient.data.copy() if shared else gradient.data)
     return found
 
 
-def _seed(output: Tensor, seed: Any) -> Tensor:
+def _seed(output: Node, seed: Any) -> Gradient:
     if not output.requires_grad:
         raise RuntimeError(
             "backward: this tensor has no graph. Make its inputs with requires_grad=True, compute it "
             "outside no_grad(), and pass create_graph=True to differentiate a gradient"
         )
+    shape, dtype = output.data.shape, output.data.dtype
     if seed is None:
-        if output.size != 1:
+        if output.data.size != 1:
             raise RuntimeError(
-                f"backward: the output has shape {output.shape}; reduce it to a scalar, as with .sum(), "
+                f"backward: the output has shape {shape}; reduce it to a scalar, as with .sum(), "
                 "or pass its gradient"
             )
-        return Tensor(xp(output).ones_like(output.data))
-    if not isinstance(seed, Tensor):
-        seed = Tensor(xp(output).asarray(seed, dtype=output.dtype))
-    if seed.shape != output.shape:
-        raise ValueError(f"backward: the gradient has shape {seed.shape} but the output {output.shape}")
-    return seed.astype(output.dtype)
+        return output._leaf(xp(output).ones_like(output.data))
+    if not isinstance(seed, Node):
+        seed = output._leaf(xp(output).asarray(seed, dtype=dtype))
+    if seed.shape != shape:
+        raise ValueError(f"backward: the gradient has shape {seed.shape} but the output {shape}")
+    return seed.astype(dtype)
 
 
-def _check_usable(node: Tensor) -> None:
+def _check_usable(node: Node) -> None:
     if node._rules is None:
         raise RuntimeError(
             f"backward: the graph behind {node.op} was freed by an earlier backward pass. "
@@ -201,15 +209,15 @@ def _check_usable(node: Tensor) -> None:
         for used in (node, *node.parents):
             if edits.edited_since(used.data, node._tick):
                 raise RuntimeError(
-                    f"backward: a tensor of shape {used.shape} was changed (modified in place) after "
+                    f"backward: a tensor of shape {used.data.shape} was changed (modified in place) after "
                     f"{node.op} used it. Call backward() before optimizer.step(), or run forward again"
                 )
 
 
-def _check_for_nan(result: Tensor, inputs: Sequence[Tensor], what: str) -> None:
-    def has_nan(t: Tensor) -> bool:
-        return np.issubdtype(t.dtype, np.floating) and bool(xp(t).isnan(t.data).any())
+def check_for_nan(result: Node, inputs: Sequence[Node], what: str) -> None:
+    def has_nan(t: Node) -> bool:
+        return t.data.dtype.kind == "f" and bool(xp(t).isnan(t.data).any())
 
     if has_nan(result):
         cause = "an input held one already" if any(map(has_nan, inputs)) else "none of its inputs did"
-        raise FloatingPointError(f"{what} of shape {result.shape} holds a NaN, and {cause}")
+        raise FloatingPointError(f"{what} of shape {result.data.shape} holds a NaN, and {cause}")

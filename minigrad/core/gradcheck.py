@@ -9,7 +9,7 @@ import numpy as np
 from minigrad import backend
 from minigrad.backend import Array
 from minigrad.core.engine import grad
-from minigrad.core.modes import enable_grad
+from minigrad.core.modes import enable_grad, plain_ops, switched
 from minigrad.core.tensor import Tensor, tensor
 
 _DIRECTIONS = 6  # random directions tried on an input that is too large for the whole Jacobian
@@ -38,6 +38,7 @@ def gradcheck(
     `max_size` elements or fewer, and random directions beyond that. `order=2` checks the gradient's
     own gradient as well. Random ops such as dropout draw the same numbers at each call.
 
+    If `f` reaches an op that has a fast form, both forms are checked, and the error names the wrong one.
     At a kink, such as ReLU's at 0, any slope between the left and the right one passes.
     """
     if order < 1:
@@ -49,18 +50,28 @@ def gradcheck(
             with backend.seeded(seed):
                 return _as_one_vector(f(*arguments))
 
-        generator = np.random.default_rng(seed)
-        for level in range(1, order + 1):
-            check = _Check(function, level, eps, atol, rtol)
-            for position, x in checked.items():
-                if max(x.size, check.output.size) <= max_size or not x.size:
-                    check.every_element(x, position)
-                else:
-                    check.random_directions(x, position, generator)
-            function = _gradient_of(
-                function, list(checked.values()), generator.normal(size=check.output.size)
-            )
-    return True
+        def fault(function: Callable[[], Tensor]) -> GradcheckError | None:
+            generator = np.random.default_rng(seed)
+            for level in range(1, order + 1):
+                check = _Check(function, level, eps, atol, rtol)
+                try:
+                    check.inputs(checked, max_size, generator)
+                except GradcheckError as error:
+                    return error
+                weights = generator.normal(size=check.output.size)
+                function = _gradient_of(function, list(checked.values()), weights)
+            return None
+
+        fast_ops: set[str] = set()
+        with switched("fast_ops", fast_ops):
+            fast = fault(function)
+        with plain_ops():
+            plain = fault(function) if fast_ops else fast
+    if fast is None and plain is None:
+        return True
+    form = "both forms" if fast and plain else "the fast form" if fast else "the plain form"
+    place = f", in {form} (f reaches {', '.join(sorted(fast_ops))})" if fast_ops else ""
+    raise GradcheckError(f"gradcheck{place}: {plain or fast}")
 
 
 class _Check:
@@ -71,6 +82,13 @@ class _Check:
         self.output = function()
         self.values = self.output.numpy().ravel()
         self.noise: Any = 1e-15 * abs(self.values) / eps  # what rounding can add to each difference
+
+    def inputs(self, checked: dict[int, Tensor], max_size: int, generator: np.random.Generator) -> None:
+        for position, x in checked.items():
+            if max(x.size, self.output.size) <= max_size or not x.size:
+                self.every_element(x, position)
+            else:
+                self.random_directions(x, position, generator)
 
     def every_element(self, x: Tensor, position: int) -> None:
         rows = [self.analytic(x, weights) for weights in np.eye(self.values.size)]
@@ -132,7 +150,7 @@ class _Check:
                 f"output {_index(row, self.output.shape)}" if weights is None else "a random sum of outputs"
             )
             raise GradcheckError(
-                f"gradcheck: input {position} at index {_index(column, x.shape)}, for {output}"
+                f"input {position} at index {_index(column, x.shape)}, for {output}"
                 f"{'' if self.order == 1 else f' of the gradient (order {self.order})'}: "
                 f"analytic {analytic[row]:.8g}, numerical {numeric[row]:.8g}"
             )

@@ -1,14 +1,14 @@
 """NumPy's functions on tensors: each is recorded or raises, and none drops the graph silently."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from minigrad.core.engine import Node
 from minigrad.core.modes import modes
 
-_Op = TypeVar("_Op", bound=Callable[..., Any])
-_ops: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for, and by name
+OPS: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for
 
 # These return masks, indices or facts, so they have no gradient to lose.
 _WITHOUT_GRADIENT = {
@@ -19,31 +19,13 @@ _WITHOUT_GRADIENT = {
 }
 
 
-def implements(*numpy_functions: Any) -> Callable[[_Op], _Op]:
-    """Have these NumPy functions, and the tensor method of the op's name, call the op."""
-
-    def register(op: _Op) -> _Op:
-        _ops.update(dict.fromkeys([op.__name__, *numpy_functions], op))
-        return op
-
-    return register
-
-
-def method(name: str) -> Callable[..., Any]:
-    def call_op(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return _ops[name](self, *args, **kwargs)
-
-    call_op.__name__, call_op.__doc__ = name, f"The same as `minigrad.{name}(self, ...)`."
-    return call_op
-
-
-def call(function: Any, args: Any, kwargs: dict[str, Any], tensor_type: Any) -> Any:
+def call(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Run the op that stands for `function`. Without one, run NumPy's if no graph is at stake."""
-    if function in _ops and "out" not in kwargs:
-        return _ops[function](*args, **kwargs)
+    if function in OPS and "out" not in kwargs:
+        return OPS[function](*args, **kwargs)
     tensors: list[Any] = []
-    args = _bare(args, tensor_type, tensors)
-    options = {key: _bare(value, tensor_type, tensors) for key, value in kwargs.items()}
+    args = _bare(args, tensors)
+    options = {key: _bare(value, tensors) for key, value in kwargs.items()}
     if modes.recording and function not in _WITHOUT_GRADIENT and any(t.requires_grad for t in tensors):
         name = function.__name__ + (" into an array" if "out" in kwargs else "")
         raise TypeError(
@@ -53,11 +35,11 @@ def call(function: Any, args: Any, kwargs: dict[str, Any], tensor_type: Any) -> 
     return function(*args, **options)
 
 
-def _bare(value: Any, tensor_type: Any, found: list[Any]) -> Any:
+def _bare(value: Any, found: list[Any]) -> Any:
     """The value with each tensor replaced by its array. The tensors are added to `found`."""
     if isinstance(value, (list, tuple)):
-        return type(value)(_bare(item, tensor_type, found) for item in value)
-    if isinstance(value, tensor_type):
+        return type(value)(_bare(item, found) for item in value)
+    if isinstance(value, Node):
         found.append(value)
         return value.data
     return value

@@ -9,13 +9,14 @@ class _Modes(threading.local):
     recording = True
     plain = False
     anomaly = False
+    fast_ops: set[str] | None = None  # `gradcheck` collects here the ops whose fast form ran
 
 
 modes = _Modes()
 
 
 @contextmanager
-def switched(name: str, value: bool) -> Iterator[None]:
+def switched(name: str, value: object) -> Iterator[None]:
     former = getattr(modes, name)
     setattr(modes, name, value)
     try:
@@ -35,7 +36,7 @@ def enable_grad() -> _GeneratorContextManager[None]:
 
 
 def plain_ops() -> _GeneratorContextManager[None]:
-    """Run every fast op as its plain twin: the same values to rounding, with more time and memory."""
+    """Run every op in its plain form: the same values to rounding, with more time and memory."""
     return switched("plain", True)
 
 

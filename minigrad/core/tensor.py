@@ -1,9 +1,14 @@
-"""Tensor: an array that remembers the op that made it, with the primitives behind its operators."""
+"""Tensor: an array that remembers the op that made it. Each operator and method has its formula here.
+
+An op computes its value on bare arrays, and hands `record` one rule per input. A rule gets `grad`,
+the gradient of the op's output, and `y`, that output.
+"""
 
 from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -13,57 +18,64 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from minigrad import backend
 from minigrad.backend import Array, xp
 from minigrad.core import edits, interop
+from minigrad.core.engine import Node, check_for_nan
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import modes
 
 Axis: TypeAlias = int | Sequence[int] | None
+Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
+# A fast form makes all its gradients in one pass: (grad, which inputs need one) -> one per input.
+JointRule: TypeAlias = Callable[["Tensor", list[bool]], Sequence[Any]]
 _NUMBERS = (int, float, np.generic)
 
 
-class Tensor:
+def record(
+    value: Any, inputs: Sequence[Tensor], rules: Sequence[Rule] | JointRule, name: str | None = None
+) -> Tensor:
+    """Make the tensor that holds an op's `value`, and remember how to differentiate it.
+
+    >>> def cube(x):
+    ...     return record(x.data**3, [x], [lambda grad, y: grad * 3 * x * x])
+
+    A rule may return the broadcast shape: the engine sums it down to its input's. The op is named
+    after the calling function, unless `name` is given.
+    """
+    out = Tensor(value)
+    if modes.anomaly:
+        check_for_nan(out, inputs, f"{(name or sys._getframe(1).f_code.co_name).strip('_')}: its value")
+    if modes.recording:
+        for parent in inputs:
+            if parent._requires_grad:
+                if not callable(rules) and len(rules) != len(inputs):
+                    raise ValueError(f"record: {len(inputs)} inputs need as many rules, not {len(rules)}")
+                out._requires_grad = out.data.dtype.kind == "f"
+                if out._requires_grad:
+                    out._op = name or sys._getframe(1).f_code.co_name
+                    out.parents, out._rules, out._tick = tuple(inputs), rules, edits.tick()
+                break
+    return out
+
+
+class Tensor(Node):
     """An array in a graph. `Tensor(array)` wraps the array itself; `tensor(array)` copies it.
 
     `data` is the bare array, and `grad` the gradient that `backward` has summed up. `op` names the
     op that made this tensor from its `parents`; a leaf has neither.
+
+    A method that calls its tensor `x` is also a function: `minigrad.exp` is `Tensor.exp`.
     """
 
-    grad: Tensor | None = None
-    parents: tuple[Tensor, ...] = ()
-    _op: str | None = None
-    _rules: Any = None
-    _tick = 0
-    _requires_grad = _retains_grad = False
+    grad: Tensor | None
+    parents: tuple[Tensor, ...]
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
-        self.data: Array = data if type(data) is np.ndarray else _as_array(data)
+        self.data = data if type(data) is np.ndarray else _as_array(data)
         if requires_grad:
             self.requires_grad = True
 
-    # The graph
-
-    @property
-    def op(self) -> str | None:
-        return self._op and self._op.strip("_")
-
-    @property
-    def requires_grad(self) -> bool:
-        return self._requires_grad
-
-    @requires_grad.setter
-    def requires_grad(self, value: bool) -> None:
-        if value and self.dtype.kind != "f":
-            raise TypeError(f"only floats have gradients, not {self.dtype}: write 3.0 for 3, or pass a dtype")
-        self._requires_grad = bool(value)
-
-    def backward(
-        self, grad: Any = None, retain_graph: bool | None = None, create_graph: bool = False
-    ) -> None:
-        """Add this tensor's gradient to each leaf's `.grad`, and free the graph unless told not to."""
-        backward(self, grad, retain_graph, create_graph)
-
-    def retain_grad(self) -> Tensor:
-        """Have `backward` fill in `.grad` here too, although this is no leaf."""
-        self._retains_grad = True
-        return self
+    @staticmethod
+    def _leaf(array: Array, requires_grad: bool = False) -> Tensor:
+        return Tensor(array, requires_grad)
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""
@@ -246,33 +258,33 @@ class Tensor:
 
     # Comparisons give masks, which have no gradient.
 
-    def _mask(self, other: Any, name: str) -> Tensor:
+    def _mask(self, other: Any, compare: Callable[[Array, Array], Array]) -> Tensor:
         a, b = operands(self, other)
-        return Tensor(getattr(xp(a), name)(a.data, b.data))
+        return Tensor(compare(a.data, b.data))
 
     def __lt__(self, other: Any) -> Tensor:
-        return self._mask(other, "less")
+        return self._mask(other, operator.lt)
 
     def __le__(self, other: Any) -> Tensor:
-        return self._mask(other, "less_equal")
+        return self._mask(other, operator.le)
 
     def __gt__(self, other: Any) -> Tensor:
-        return self._mask(other, "greater")
+        return self._mask(other, operator.gt)
 
     def __ge__(self, other: Any) -> Tensor:
-        return self._mask(other, "greater_equal")
+        return self._mask(other, operator.ge)
 
     def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return NotImplemented if other is None else self._mask(other, "equal")
+        return NotImplemented if other is None else self._mask(other, operator.eq)
 
     def __ne__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return NotImplemented if other is None else self._mask(other, "not_equal")
+        return NotImplemented if other is None else self._mask(other, operator.ne)
 
     def __and__(self, other: Any) -> Tensor:
-        return self._mask(other, "bitwise_and")
+        return self._mask(other, operator.and_)
 
     def __or__(self, other: Any) -> Tensor:
-        return self._mask(other, "bitwise_or")
+        return self._mask(other, operator.or_)
 
     def __invert__(self) -> Tensor:
         return Tensor(~self.data)
@@ -293,24 +305,24 @@ class Tensor:
         undo = [order.index(axis) for axis in range(self.ndim)]
         return record(self.data.transpose(order), [self], [lambda grad, y: grad.transpose(undo)])
 
-    def swapaxes(self, first: int, second: int) -> Tensor:
-        value = self.data.swapaxes(first, second)
-        return record(value, [self], [lambda grad, y: grad.swapaxes(first, second)])
+    def swapaxes(x, first: int, second: int) -> Tensor:
+        x = as_tensor(x)
+        return record(x.data.swapaxes(first, second), [x], [lambda grad, y: grad.swapaxes(first, second)])
 
-    def broadcast_to(self, shape: Sequence[int]) -> Tensor:
-        return record(xp(self).broadcast_to(self.data, shape), [self], [lambda grad, y: grad])
+    def broadcast_to(x, shape: Sequence[int]) -> Tensor:
+        x = as_tensor(x)
+        return record(xp(x).broadcast_to(x.data, shape), [x], [lambda grad, y: grad])
 
-    def sum(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        axes = axes_of(self, axis)
-        kept = [1 if i in axes else size for i, size in enumerate(self.shape)]
-        value = self.data.sum(axes, keepdims=keepdims)
-        return record(value, [self], [lambda grad, y: grad.reshape(kept).broadcast_to(self.shape)])
+    def sum(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        x = as_tensor(x)
+        axes = axes_of(x, axis)
+        kept = [1 if i in axes else size for i, size in enumerate(x.shape)]
+        value = x.data.sum(axes, keepdims=keepdims)
+        return record(value, [x], [lambda grad, y: grad.reshape(kept).broadcast_to(x.shape)])
 
     def __getitem__(self, index: Any) -> Tensor:
         index = _bare_index(index, self)
         return record(self.data[index], [self], [lambda grad, y: scatter(grad, index, self.shape)])
-
-    # Built from the primitives above
 
     @property
     def T(self) -> Tensor:
@@ -321,11 +333,128 @@ class Tensor:
 
     ravel = flatten
 
-    def squeeze(self, axis: Axis = None) -> Tensor:
-        return self.reshape(self.data.squeeze(None if axis is None else axes_of(self, axis)).shape)
+    def squeeze(x, axis: Axis = None) -> Tensor:
+        x = as_tensor(x)
+        return x.reshape(x.data.squeeze(None if axis is None else axes_of(x, axis)).shape)
 
-    def mean(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        return floating(self).sum(axis, keepdims) / math.prod(self.shape[i] for i in axes_of(self, axis))
+    # Functions of one element at a time
+
+    def exp(x) -> Tensor:
+        """y = eˣ, so dy/dx = y."""
+        x = floating(x)
+        return record(xp(x).exp(x.data), [x], [lambda grad, y: grad * y])
+
+    def log(x) -> Tensor:
+        """y = ln x, so dy/dx = 1/x."""
+        x = floating(x)
+        return record(xp(x).log(x.data), [x], [lambda grad, y: grad / x])
+
+    def sqrt(x) -> Tensor:
+        """y = √x, so dy/dx = 1/2y."""
+        x = floating(x)
+        return record(xp(x).sqrt(x.data), [x], [lambda grad, y: grad / (2 * y)])
+
+    def sin(x) -> Tensor:
+        """y = sin x, so dy/dx = cos x."""
+        x = floating(x)
+        return record(xp(x).sin(x.data), [x], [lambda grad, y: grad * x.cos()])
+
+    def cos(x) -> Tensor:
+        """y = cos x, so dy/dx = -sin x."""
+        x = floating(x)
+        return record(xp(x).cos(x.data), [x], [lambda grad, y: -grad * x.sin()])
+
+    def tanh(x) -> Tensor:
+        """y = tanh x, so dy/dx = 1 - y²."""
+        x = floating(x)
+        return record(xp(x).tanh(x.data), [x], [lambda grad, y: grad * (1 - y * y)])
+
+    def sigmoid(x) -> Tensor:
+        """y = 1/(1 + e⁻ˣ), so dy/dx = y·(1 - y). It is written so that no exponent is positive."""
+        x = floating(x)
+        value = xp(x).exp(xp(x).minimum(x.data, 0)) / (1 + xp(x).exp(-abs(x.data)))
+        return record(value, [x], [lambda grad, y: grad * y * (1 - y)])
+
+    def relu(x) -> Tensor:
+        """y = max(x, 0), so dy/dx is 1 above 0 and 0 elsewhere."""
+        return fast_or_plain("relu", lambda x: where(x <= 0, 0, x), floating(x))
+
+    def abs(x) -> Tensor:
+        """y = |x|, so dy/dx = sign x, which is 0 at the kink."""
+        x = as_tensor(x)
+        return record(xp(x).abs(x.data), [x], [lambda grad, y: grad * Tensor(xp(x).sign(x.data))])
+
+    __abs__ = abs
+
+    def clip(x, min: Any = None, max: Any = None) -> Tensor:
+        """x held within [min, max]. dy/dx = 1 inside and on the bounds; beyond one, it gets the gradient."""
+        x = as_tensor(x)
+        lowest, highest = (
+            (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        )
+        x, low = operands(x, lowest if min is None else min)
+        x, high = operands(x, highest if max is None else max)
+        rules = [
+            lambda grad, y: where((low <= x) & (x <= high), grad, 0),
+            lambda grad, y: where((x < low) & (low <= high), grad, 0),
+            lambda grad, y: where((high < x) | (high < low), grad, 0),
+        ]
+        return record(xp(x).minimum(xp(x).maximum(x.data, low.data), high.data), [x, low, high], rules)
+
+    # Reductions. They take `axis` and `keepdims` as NumPy does.
+
+    def mean(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        x = floating(x)
+        return x.sum(axis, keepdims) / count_along(x, axis)
+
+    def var(x, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
+        """Σ (x - mean)² / (n - ddof). As in NumPy, and unlike PyTorch, ddof is 0 by default."""
+        x = floating(x)
+        centred = x - x.mean(axis, keepdims=True)
+        return (centred * centred).sum(axis, keepdims) / (count_along(x, axis) - ddof)
+
+    def std(x, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
+        """√var. Where all values are equal the gradient is 0, and not the root's 0·∞."""
+        variance = floating(x).var(axis, ddof=ddof, keepdims=keepdims)
+        return where(variance == 0, 0, (variance + (variance == 0)).sqrt())
+
+    def max(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        """The gradient goes to the largest element, and ties share it evenly."""
+        x = as_tensor(x)
+        return x._extreme("max", x.data.max(axes_of(x, axis), keepdims=True), axis, keepdims)
+
+    def min(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        """The gradient goes to the smallest element, and ties share it evenly."""
+        x = as_tensor(x)
+        return x._extreme("min", x.data.min(axes_of(x, axis), keepdims=True), axis, keepdims)
+
+    def _extreme(x, op: str, best: Array, axis: Axis, keepdims: bool) -> Tensor:
+        def rule(grad: Tensor, y: Tensor) -> Tensor:
+            winners = (x == best) | (x != x)  # a NaN wins, although it equals nothing
+            return where(winners, grad.reshape(best.shape) / winners.sum(axis, keepdims=True), 0)
+
+        return record(best if keepdims else best.squeeze(axes_of(x, axis)), [x], [rule], op)
+
+    def prod(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        """Multiplies halves until no row is left. The shortcut y/x for the gradient would fail at 0."""
+        x = as_tensor(x)
+        axes = axes_of(x, axis)
+        kept = [1 if i in axes else size for i, size in enumerate(x.shape)]
+        rows = x.transpose(*axes, *(i for i in range(x.ndim) if i not in axes))
+        rows = rows.reshape(count_along(x, axes), *kept)
+        product = rows[:0].sum(0) + 1
+        while len(rows):
+            half, odd = divmod(len(rows), 2)
+            if odd:
+                product = product * rows[-1]
+            rows = rows[:half] * rows[half : 2 * half]
+        return product if keepdims else product.squeeze(axes)
+
+    def cumsum(x, axis: int | None = None) -> Tensor:
+        """yᵢ = Σ xⱼ over j ≤ i, so the gradient is the same sum from the other end."""
+        x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
+        backwards = (slice(None),) * axes_of(x, axis)[0] + (slice(None, None, -1),)
+        return record(x.data.cumsum(axis), [x], [lambda grad, y: grad[backwards].cumsum(axis)[backwards]])
 
     def argmax(self, axis: int | None = None, keepdims: Any = False) -> Tensor:
         return Tensor(self.data.argmax(axis, keepdims=keepdims))
@@ -339,14 +468,6 @@ class Tensor:
     def any(self, axis: Any = None) -> Tensor:
         return Tensor(self.data.any(axis))
 
-    # The ops of these names, from ops/, as methods
-
-    max, min, prod, cumsum = map(interop.method, ["max", "min", "prod", "cumsum"])
-    var, std, clip, abs = map(interop.method, ["var", "std", "clip", "abs"])
-    exp, log, sqrt, sin, cos = map(interop.method, ["exp", "log", "sqrt", "sin", "cos"])
-    tanh, sigmoid, relu = map(interop.method, ["tanh", "sigmoid", "relu"])
-    __abs__ = abs
-
     # NumPy's own functions
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -357,10 +478,10 @@ class Tensor:
         return np.array(backend.to_host(self.data), dtype=dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        return interop.call(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs, Tensor)
+        return interop.call(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs)
 
     def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
-        return interop.call(function, args, kwargs, Tensor)
+        return interop.call(function, args, kwargs)
 
 
 def tensor(data: Any, requires_grad: bool = False, dtype: Any = None, device: str | None = None) -> Tensor:
@@ -407,6 +528,15 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
     return a, b
 
 
+def same_floats(*values: Any) -> list[Tensor]:
+    """The values as tensors of one float dtype on one device."""
+    leader = next((v for v in values if isinstance(v, Tensor) and v.dtype.kind == "f"), None)
+    leader = floating(values[0]) if leader is None else leader
+    tensors = [operands(leader, value)[1] for value in values]
+    widest = max((t.dtype for t in tensors), key=lambda dtype: dtype.itemsize)
+    return [t.astype(widest) for t in tensors]
+
+
 def check_devices(a: Tensor, b: Tensor) -> None:
     if type(a.data) is not type(b.data):
         raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
@@ -415,6 +545,23 @@ def check_devices(a: Tensor, b: Tensor) -> None:
 def axes_of(x: Tensor, axis: Axis) -> tuple[int, ...]:
     """The axes that a reduction runs over, counted from the front."""
     return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def count_along(x: Tensor, axis: Axis) -> int:
+    """How many elements a reduction turns into one."""
+    return math.prod(x.shape[i] for i in axes_of(x, axis))
+
+
+def where(condition: Any, a: Any, b: Any) -> Tensor:
+    """`a` where the condition holds and `b` elsewhere. Each gets the gradient where it was chosen."""
+    mask = tensor(condition, dtype=bool)
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+        a = tensor(a, device=mask.device)
+    a, b = operands(a, b)
+    mask = mask if isinstance(condition, Tensor) else mask.to(a.device)
+    check_devices(a, mask)
+    rules = [lambda grad, y: where(mask, grad, 0), lambda grad, y: where(mask, 0, grad)]
+    return record(xp(a).where(mask.data, a.data, b.data), [a, b], rules)
 
 
 def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Tensor:
@@ -448,6 +595,3 @@ def _as_array(data: Any, dtype: Any = None) -> Array:
     if dtype is None and array.dtype == np.float64 and not hasattr(first, "dtype"):
         return array.astype(np.float32)
     return array
-
-
-from minigrad.core.engine import backward, record  # noqa: E402  (the engine needs Tensor to exist)

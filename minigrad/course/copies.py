@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from minigrad.train.files import write_atomically
+from minigrad.files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.

@@ -171,10 +171,3 @@ def _finite(name: str, array: Array) -> Array:
             f"from_arrays: {name} holds NaN or infinity, first in example {row}; fill or drop those"
         )
     return array
-
-
-def as_floats(inputs: Array) -> Array:
-    """Inputs as a model takes them. uint8 images are scaled to [0, 1]; other numbers keep their values."""
-    if inputs.dtype == np.uint8 and inputs.ndim == 4:
-        return inputs / np.float32(255)
-    return inputs if inputs.dtype.kind == "f" else inputs.astype(np.float32)

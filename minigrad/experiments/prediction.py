@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.data import pictures
 from minigrad.data.sources import on_disk
-from minigrad.train.trained import load_run
+from minigrad.train.run_folders.trained import load_run
 
 
 def predict(run: str | Path, files: Sequence[str | Path], device: str = "cpu") -> list[tuple[str, float]]:

@@ -8,9 +8,9 @@ from typing import Any
 from minigrad import viz
 from minigrad.data.loading import NAMES, load
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train.folder import ANIMATION, PICTURE_FORMATS, RunFolder
-from minigrad.train.recipe import Recipe, load_recipe
-from minigrad.train.run import run_recipe
+from minigrad.train.recipes.recipe import Recipe, load_recipe
+from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, RunFolder
+from minigrad.train.run_folders.run import run_recipe
 from minigrad.viz.style import save
 
 
@@ -122,7 +122,7 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
         folder.path / "activations.png": "the activation functions",
         folder.path / "training.png": "loss and error by epoch",
         folder.model: "the trained network",
-        folder.metrics: "every figure",
+        folder.metrics: "every number",
         folder.recipe: "every setting",
     }
     width = max(len(str(path)) for path in contents)

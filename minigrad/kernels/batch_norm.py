@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from minigrad.backend import Array, xp
+from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.blocked import Layout
-from minigrad.kernels.memory import Backward, column_sums
+from minigrad.kernels.graph import Backward, suits
+from minigrad.kernels.memory import column_sums
 
 
 class _Channels:
@@ -37,16 +39,18 @@ class _Channels:
         return (sums.sum(0, "float64") * (layout.functions / self.x.size)).astype(self.x.dtype)
 
 
-def moments(x: Array) -> tuple[Array, Array]:
-    """Each channel's mean and variance."""
-    channels = _Channels(x)
-    mean = channels.run(lambda x: x, [x])
-    return mean, channels.run(lambda x, mean: xp(x).square(x - mean), [x], [mean])
+def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
+    if not suits(x):
+        return None
+    channels = _Channels(x.data)
+    mean = channels.run(lambda x: x, [x.data])
+    return Tensor(mean), Tensor(channels.run(lambda x, mean: xp(x).square(x - mean), [x.data], [mean]))
 
 
 def normalize(
-    x: Array, weight: Array, bias: Array, mean: Array, variance: Array, eps: float, training: bool
+    x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
 ) -> tuple[Array, Backward]:
+    mean, variance = (moment.data for moment in moments)
     module, channels, inverse = xp(x), _Channels(x), (variance + eps) ** -0.5
 
     def forward_block(x: Array, y: Array, mean: Array, factor: Array, bias: Array) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.memory import Backward, axes_by_stride, contiguous, inverse
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
 
 _WIDTH = 8192  # NumPy pays for each row that it starts, so short rows are laid side by side
 _TABLE = 1 << 17  # but no more of them than keeps the repeated weights within this many elements
@@ -31,9 +32,6 @@ class Series(Protocol):
         self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
     ) -> tuple[Any, Any]:
         """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
-
-    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
-        """Whether it is Fourier's basis, and the settings that `cuda/activation.cu` reads."""
 
 
 class Layout:
@@ -74,7 +72,7 @@ class Layout:
 
 
 def activate(
-    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None = None
+    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None
 ) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
     basis, layout = weights.shape[-1], Layout(x, weights.shape)

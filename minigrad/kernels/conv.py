@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array
 from minigrad.kernels import im2col, parallel, spectral
-from minigrad.kernels.memory import Backward, contiguous, swap_layout
-from minigrad.kernels.window import Slide, shifted
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import contiguous, swap_layout
+from minigrad.kernels.windows import shifted
+from minigrad.ops.windows import Slide
 
 _MOVE = 24  # multiplications that a GEMM does in the time it takes to write and read one element
 _CALLS = 400_000  # the same, for the Python calls behind one row of frequencies
@@ -23,7 +25,7 @@ def conv2d(
 ) -> tuple[Array, Backward]:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
     tile = None
-    if groups == rows.stride == cols.stride == 1 and xp(x) is np:  # a GPU does better with a few large GEMMs
+    if groups == rows.stride == cols.stride == 1:
         tile = choose_tile(len(x), x.shape[1], len(weight), rows, cols)
     if tile is None:
         return im2col.conv2d(x, weight, bias, rows, cols, groups)
@@ -82,11 +84,7 @@ def tiled(
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         grad = contiguous(swap_layout(grad))
-        dx, dw, db = (
-            np.zeros(swap_layout(x).shape, x.dtype),
-            np.zeros_like(weight),
-            np.zeros_like(bias),
-        )
+        dx, dw, db = np.zeros(swap_layout(x).shape, x.dtype), np.zeros_like(weight), np.zeros_like(bias)
         for group, group_backward in zip(groups, backwards, strict=True):
             parts: Any = group_backward(outputs.cut(grad, group), wanted)
             if wanted[0]:

@@ -1,15 +1,12 @@
-"""The linear layer, ReLU and dropout's mask."""
+"""The linear layer and ReLU."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from minigrad import backend
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.memory import Backward, axes_by_stride, contiguous, inverse, swap_layout
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
 
 
 def linear(x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
@@ -53,20 +50,3 @@ def _elementwise(work: Callable[..., Any], first: Array, *others: Array) -> Arra
     else:
         parallel.each(lambda s: work(out[s], *(a[s] for a in flat)), parallel.spans(out.size, 1, out), out)
     return out.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))
-
-
-def dropout_mask(x: Array, p: float) -> Array:
-    """0 with chance p, and 1/(1 - p) otherwise. Sixteen random bits decide each element.
-
-    An image's mask is drawn in the order (H, W, N, C), whatever the order of `x` itself.
-    """
-    threshold = min(round(p * 2**16), 2**16 - 1)
-    if xp(x) is np:
-        bits = backend.rng().bit_generator.random_raw(-(-x.size // 4)).view(np.uint16)[: x.size]
-        mask = (bits >= threshold).astype(x.dtype)
-    else:
-        mask = xp(x).empty(x.size, np.float32)
-        launch("dropout.cu", "keep_or_drop", x.size, mask, int(backend.rng().integers(2**63)), threshold)
-        mask = mask.astype(x.dtype, copy=False)
-    mask *= 1 / (1 - p) if p < 1 else 0
-    return swap_layout(mask.reshape(swap_layout(x).shape)) if x.ndim == 4 else mask.reshape(x.shape)

@@ -16,7 +16,16 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.kernels import blocked
+from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import column_sums
+
+
+def activate(
+    x: Array, weights: Array, scale: Any, known: Any, half_period: float, edge: float, smoothing: float
+) -> tuple[Array, Backward]:
+    series = SmoothedFourier(half_period, edge, smoothing) if smoothing else Fourier(half_period, edge)
+    return blocked.activate(series, x, weights, scale, known)
 
 
 @dataclass(frozen=True)
@@ -56,9 +65,6 @@ class Fourier:
                 power *= z  # grad·(cos jt + i·sin jt)
                 dw[j], dw[order + j] = column_sums(power.view(x.dtype)).reshape(-1, 2).T
         return dx, dw
-
-    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
-        return True, (np.pi / self.half_period, self.edge, 0.0)
 
     def _circle(self, clipped: Array, tables: Array) -> Array:
         """z, using `clipped` as scratch."""
@@ -109,9 +115,6 @@ class SmoothedFourier:
         if wanted[1]:
             dw += self.series.gradients(ends, None, tables, grad * (1 - share), [False, True])[1]
         return dx, dw
-
-    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
-        return True, (np.pi / self.half_period, self.edge, self.smoothing)
 
     def _blend(self, x: Array) -> tuple[Array, Array]:
         share = ((self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)).clip(0, 1)

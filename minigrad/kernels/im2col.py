@@ -11,8 +11,11 @@ from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.memory import Backward, column_sums, contiguous, swap_layout
-from minigrad.kernels.window import Slide, shifted
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import column_sums, contiguous, swap_layout
+from minigrad.kernels.windows import overlap, shifted
+from minigrad.ops.windows import Slide
+from minigrad.threads import thread_count
 
 _BLOCK = 1 << 19  # elements of columns and output together
 
@@ -40,7 +43,7 @@ def conv2d(
     y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
     if groups == 1 and y.size < weight.size // 4:
         # With few outputs, as for one image, the work is in reading the weights, so threads share those.
-        runs = parallel.split(weight.shape[1], min(parallel.thread_count(), 1 + weight.size // (1 << 17)))
+        runs = parallel.split(weight.shape[1], min(thread_count(), 1 + weight.size // (1 << 17)))
         total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), runs, x))
         y[...] = total.T.reshape(y.shape) + biases
     else:
@@ -113,11 +116,11 @@ def _input_gradient(grad: Array, weight: Array, rows: Slide, cols: Slide, groups
         block = dx[pixels]
         block[...] = 0
         for i in range(rows.kernel):
-            down, read_down = rows.overlap(i, pixels=pixels)
+            down, read_down = overlap(rows, i, pixels=pixels)
             source = grad[down].reshape(-1, groups, filters // groups).swapaxes(0, 1)
             sent = module.empty((down.stop - down.start, cols.out, *dx.shape[2:]), grad.dtype)
             for j in range(cols.kernel):
-                across, read_across = cols.overlap(j)
+                across, read_across = overlap(cols, j)
                 module.matmul(source, by_tap[i, j], out=sent.reshape(-1, groups, per_group).swapaxes(0, 1))
                 block[shifted(read_down, pixels.start), read_across] += sent[:, across]
 

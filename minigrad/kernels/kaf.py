@@ -21,10 +21,17 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, like
-from minigrad.kernels import parallel
+from minigrad.kernels import blocked, parallel
+from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import column_sums
 
 _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
+
+
+def activate(
+    x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
+) -> tuple[Array, Backward]:
+    return blocked.activate(Gaussians(dictionary, gamma, x.dtype), x, alpha, scale, known)
 
 
 class Gaussians:
@@ -79,9 +86,6 @@ class Gaussians:
             dx *= grad
             dx *= 2 * self.root**2
         return dx, dw * like(self.damping[:, None], x)
-
-    def for_cuda(self) -> tuple[bool, tuple[float, ...]]:
-        return False, (self.root**2, 40 / self.root, *self.dictionary.tolist())
 
     def _factors(self, x: Array, group: range) -> tuple[Array, tuple[Array, Array]]:
         """exp(-t²), and r with 1/r."""

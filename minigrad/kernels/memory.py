@@ -1,13 +1,9 @@
 """How arrays lie in memory."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-
-# What a kernel returns beside its value: (gradient, which inputs want one) -> a gradient or None each.
-Backward: TypeAlias = Callable[[Array, Sequence[bool]], Sequence[Array | None]]
 
 
 def swap_layout(images: Array) -> Array:

@@ -14,15 +14,15 @@ import contextvars
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels.allocator import keep_freed_memory
+from minigrad.threads import blas_on_one_thread, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,40 +35,12 @@ _MOST_THREADS = 16  # beyond this they would queue for the GIL
 _SMALL_PRODUCT = 1 << 22  # multiplications that one core does in the time it takes to wake another
 
 _busy = threading.Lock()  # held by the one kernel that has the helper threads
-_lent = 0  # while it is held: the number of threads that BLAS had
-
-
-@functools.cache
-def _blas() -> list[Any]:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @functools.cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits no threads."""
     return ThreadPoolExecutor(_MOST_THREADS - 1, thread_name_prefix="minigrad")
-
-
-def thread_count() -> int:
-    """How many threads NumPy's BLAS may use, and so the kernels."""
-    return _lent or min((blas.num_threads or 1 for blas in _blas()), default=0) or os.cpu_count() or 1
-
-
-@contextmanager
-def _blas_on_one_thread() -> Iterator[None]:
-    global _lent
-    counts = [blas.num_threads for blas in _blas()]
-    _lent = thread_count()
-    try:
-        for blas in _blas():
-            blas.set_num_threads(1)
-        yield
-    finally:
-        for blas, count in zip(_blas(), counts, strict=True):
-            blas.set_num_threads(count)
-        _lent = 0
 
 
 def each(
@@ -91,8 +63,8 @@ def each(
 
     try:
         keep_freed_memory()
-        with _blas_on_one_thread():
-            count = min(_lent, most, _MOST_THREADS, len(items)) - 1
+        with blas_on_one_thread():
+            count = min(thread_count(), most, _MOST_THREADS, len(items)) - 1
             pool = _helpers(os.getpid())
             helpers = [pool.submit(contextvars.copy_context().run, drain) for _ in range(count)]
             try:

@@ -5,16 +5,22 @@ there. Padding is never made: a tap just skips the windows where it falls outsid
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array
+from minigrad.core.modes import modes
+from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda import pool as cuda
-from minigrad.kernels.memory import Backward, contiguous, swap_layout
-from minigrad.kernels.window import Slide, shifted
+from minigrad.kernels.graph import Plain, recorded, suits
+from minigrad.kernels.memory import contiguous, swap_layout
+from minigrad.kernels.windows import overlap, shifted
+from minigrad.ops.windows import Slide
+from minigrad.threads import thread_count
 
 
 class Winners:
@@ -86,22 +92,17 @@ class Winners:
     def _lanes(self, like: Array) -> list[list[tuple[slice, slice]]]:
         """Blocks of windows. Those of different lanes share no pixel, even where windows overlap."""
         size = self.rows.out * self.cols.out * self.depth
-        count = min(parallel.thread_count(), -(-size // parallel.BLOCK))
+        count = min(thread_count(), -(-size // parallel.BLOCK))
         lanes = parallel.split(self.depth, count)
         downs = parallel.spans(self.rows.out, self.cols.out * self.depth // max(count, 1), like)
         return [[(down, deep) for down in downs] for deep in lanes]
 
     def _views(self, pixels: Array, down: slice) -> Iterator[tuple[int, tuple[slice, slice], Array]]:
         for k, (i, j) in enumerate(self.taps):
-            (windows_down, read_down), (across, read_across) = (
-                self.rows.overlap(i, down),
-                self.cols.overlap(j),
-            )
-            yield (
-                len(self.taps) - k,
-                (shifted(windows_down, down.start), across),
-                pixels[read_down, read_across],
-            )
+            windows_down, read_down = overlap(self.rows, i, down)
+            across, read_across = overlap(self.cols, j)
+            windows = shifted(windows_down, down.start), across
+            yield len(self.taps) - k, windows, pixels[read_down, read_across]
 
     def _flat(self, images: Array) -> Array:  # (N, C, H, W) -> (H, W, N·C)
         return contiguous(swap_layout(images)).reshape(*images.shape[2:], self.depth)
@@ -110,17 +111,12 @@ class Winners:
         return swap_layout(flat.reshape(*flat.shape[:2], *self.lead))
 
 
-AnyWinners: TypeAlias = Winners | cuda.Winners
+WINNERS: dict[str, Any] = {"cpu": Winners, "cuda": cuda.Winners}
 
 
-def find_winners(images: Array, rows: Slide, cols: Slide, remember: bool = True) -> AnyWinners:
-    return Winners(images, rows, cols, remember) if xp(images) is np else cuda.Winners(images, rows, cols)
-
-
-def max_pool2d(x: Array, rows: Slide, cols: Slide, remember: bool) -> tuple[Array, Backward]:
-    winners = find_winners(x, rows, cols, remember)
-
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
-        return [winners.scatter(grad)]
-
-    return winners.maxima, backward
+def max_pool2d(plain: Plain, x: Tensor, rows: Slide, cols: Slide) -> Tensor | None:
+    if not suits(x):
+        return None
+    winners = WINNERS[x.device](x.data, rows, cols, remember=modes.recording and x.requires_grad)
+    replay = partial(plain, rows=rows, cols=cols)
+    return recorded("max_pool2d", winners.maxima, lambda grad, wanted: [winners.scatter(grad)], replay, [x])

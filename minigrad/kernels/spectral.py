@@ -21,8 +21,9 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import parallel
-from minigrad.kernels.memory import Backward, contiguous, swap_layout
-from minigrad.kernels.window import Slide
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import contiguous, swap_layout
+from minigrad.ops.windows import Slide
 
 _STRIP = 900_000  # multiplications
 

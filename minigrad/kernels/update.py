@@ -4,30 +4,30 @@ An optimiser makes several passes over arrays that are far larger than the cache
 only the first pass waits for memory.
 """
 
-from collections.abc import Callable, Sequence
+from typing import Any
 
-from minigrad.backend import Array
+from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
+from minigrad.optim import SGD, Adam, Optimizer
 
 _BLOCK = 1 << 17  # of each of up to four arrays
 
 
-def in_blocks(update: Callable[..., None], tasks: Sequence[Sequence[Array]]) -> None:
-    """Call `update(*arrays)` for each task, on a few rows of its arrays at a time.
+def in_blocks(plain: Any, *parameters: Tensor, optimizer: Optimizer, group: dict[str, Any]) -> bool | None:
+    """Our own updates treat each element alone, so a few rows at a time give the same result.
 
     Rows are views whatever the memory order. A flattened array would be a copy if it was transposed,
     and the update would be lost.
     """
-    blocks: list[Sequence[Array]] = []
-    for arrays in tasks:
-        first = arrays[0]
-        if first.size <= _BLOCK:
-            blocks.append(arrays)
-        else:
-            runs = parallel.spans(len(first), first.size // len(first), first, _BLOCK)
-            blocks += [[array[run] for array in arrays] for run in runs]
-    if sum(arrays[0].size for arrays in tasks) > _BLOCK:
-        parallel.each(lambda arrays: update(*arrays), blocks, tasks[0][0])
-    else:
-        for arrays in blocks:
-            update(*arrays)
+    ours = getattr(optimizer.update, "__func__", None) in (SGD.update, Adam.update)
+    if not ours or sum(parameter.size for parameter in parameters) <= _BLOCK:
+        return None
+    blocks = []
+    for parameter in parameters:
+        step, *arrays = optimizer._arguments(group, parameter)
+        runs: Any = [...]
+        if parameter.size > _BLOCK:
+            runs = parallel.spans(len(parameter), parameter.size // len(parameter), parameter.data, _BLOCK)
+        blocks += [[step, *(array[run] for array in arrays)] for run in runs]
+    parallel.each(lambda block: optimizer.update(group, *block), blocks, parameters[0].data)
+    return True

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,13 +9,14 @@ import numpy as np
 from minigrad import backend
 from minigrad import functional as F
 from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.core import edits
 from minigrad.core.engine import grad
-from minigrad.core.modes import enable_grad, no_grad, plain_ops
+from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import FIXED
-from minigrad.nn.module import Buffer, Module, Parameter, check_counts
-from minigrad.ops.basis import Form, learned
+from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.ops.basis import Formula, learned
 
 Start: TypeAlias = str | Callable[[Any], Any]
 STARTS = (*FIXED, "identity", "random")
@@ -66,22 +66,19 @@ class BasisActivation(Module):
         return getattr(self, self.weights_name)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._activate(x)
+        return learned(self._formula(), x, self.weights, self._needed_scale())
 
-    def _activate(self, x: Tensor, known: Array | None = None) -> Tensor:
-        unscaled = self.scale.device == "cpu" and (self.scale.data == 1).all()  # saves a pass
-        # A basis with parameters of its own needs the whole graph, which only the plain form records.
-        with plain_ops() if len(self.parameters()) > 1 else nullcontext():
-            return learned(self._form(), x, self.weights, None if unscaled else self.scale, known)
+    def _needed_scale(self) -> Tensor | None:
+        """None where it would change nothing, which saves a pass over the input."""
+        return None if self.scale.device == "cpu" and (self.scale.data == 1).all() else self.scale
 
-    def _form(self) -> Form:
-        """Fourier and KAF put their analytic gradients and their kernels here."""
+    def _formula(self) -> Formula:
+        """Fourier and KAF put their own here, which have analytic gradients."""
+        return Formula(type(self).__name__, self._weighted_sum)
 
-        def plain(x: Tensor, weights: Tensor) -> Tensor:
-            y, fixed = (self._stacked_basis(x) * weights).sum(-1), self.fixed_part(x)
-            return y if fixed is None else y + fixed
-
-        return Form(type(self).__name__, plain, linear=not self._has_fixed_part)
+    def _weighted_sum(self, x: Tensor, weights: Tensor) -> Tensor:
+        y, fixed = (self._stacked_basis(x) * weights).sum(-1), self.fixed_part(x)
+        return y if fixed is None else y + fixed
 
     @property
     def _has_fixed_part(self) -> bool:
@@ -112,7 +109,7 @@ class BasisActivation(Module):
     def _values(self, xs: Array, weights: Array, scales: Array, slope: bool = False) -> Array:
         x = Tensor(backend.like(xs.T, self.weights), requires_grad=slope)
         with enable_grad() if slope else no_grad():
-            y = learned(self._form(), x, *(backend.like(array, x) for array in (weights, scales)))
+            y = learned(self._formula(), x, *(backend.like(array, x) for array in (weights, scales)))
             return (grad(y.sum(), x)[0] if slope else y).numpy().T
 
     def start_as(self, init: Start, scale: Any = 1.0) -> None:

@@ -10,7 +10,8 @@ from minigrad.backend import Array
 from minigrad.nn.activations import Activation
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.module import Module
-from minigrad.nn.probe import as_input, by_function, layer_inputs
+from minigrad.nn.probe import by_function, layer_inputs
+from minigrad.nn.running import as_input
 
 _IN_RANGE = 0.999  # the share of a function's inputs that its scale brings within the boundary
 

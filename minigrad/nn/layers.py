@@ -7,8 +7,9 @@ import numpy as np
 
 from minigrad import backend
 from minigrad import functional as F
+from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, as_tensor
-from minigrad.nn.module import Buffer, Module, Parameter, check_counts
+from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.ops.windows import Pair, pair
 
 
@@ -53,15 +54,12 @@ class Conv2d(Module):
                 f"Conv2d: groups={groups} must divide both {in_channels} and {out_channels} channels"
             )
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride = (
-            pair("Conv2d", "kernel_size", kernel_size),
-            pair("Conv2d", "stride", stride),
-        )
+        self.kernel_size = pair("Conv2d", "kernel_size", kernel_size)
+        self.stride = pair("Conv2d", "stride", stride)
         self.padding = padding if isinstance(padding, str) else pair("Conv2d", "padding", padding, 0)
         self.dilation = pair("Conv2d", "dilation", dilation)
-        self.weight, self.bias = _weight_and_bias(
-            (out_channels, in_channels // groups, *self.kernel_size), bias
-        )
+        shape = out_channels, in_channels // groups, *self.kernel_size
+        self.weight, self.bias = _weight_and_bias(shape, bias)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
@@ -83,9 +81,8 @@ class _Pool2d(Module):
 
     def extra_repr(self) -> str:
         padding = f", padding={self.padding}" if self.padding else ""
-        return f"{self.kernel_size}, stride={self.stride}{padding}" + (
-            ", ceil_mode=True" if self.ceil_mode else ""
-        )
+        ceil_mode = ", ceil_mode=True" if self.ceil_mode else ""
+        return f"{self.kernel_size}, stride={self.stride}{padding}{ceil_mode}"
 
 
 class MaxPool2d(_Pool2d):

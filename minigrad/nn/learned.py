@@ -7,13 +7,14 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, floating
 from minigrad.nn.basis import BasisActivation, Start
-from minigrad.nn.module import Parameter, check_counts
+from minigrad.nn.module import Parameter
 from minigrad.nn.other_bases import APL, Polynomial, PReLU
-from minigrad.ops.basis import Form
-from minigrad.ops.fourier import fourier_form, waves
-from minigrad.ops.kaf import gaussians, kaf_form
+from minigrad.ops.basis import Formula
+from minigrad.ops.fourier import fourier_formula, waves
+from minigrad.ops.kaf import gaussians, kaf_formula
 
 
 class Fourier(BasisActivation):
@@ -36,7 +37,7 @@ class Fourier(BasisActivation):
     ) -> None:
         check_counts("Fourier", order=order)
         self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
-        self._form()  # checks them
+        self._formula()  # checks them
         super().__init__(units, half_period - tail, init)
 
     def basis(self, x: Tensor) -> Tensor:
@@ -44,23 +45,19 @@ class Fourier(BasisActivation):
         return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
 
     def term_names(self) -> list[str]:
-        return [
-            "a0",
-            *(f"{w}{i}·{f} {i}t" for w, f in [("a", "cos"), ("b", "sin")] for i in range(1, self.order + 1)),
-        ]
+        orders = range(1, self.order + 1)
+        return ["a0", *(f"a{i}·cos {i}t" for i in orders), *(f"b{i}·sin {i}t" for i in orders)]
 
-    def _form(self) -> Form:
-        return fourier_form(self.half_period, self.tail, self.smoothing)
+    def _formula(self) -> Formula:
+        return fourier_formula(self.half_period, self.tail, self.smoothing)
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         if not (isinstance(init, str) and init == "tanh" and (scales == 1).all()):
             return super()._starting_weights(init, scales)
         # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
         x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
-        b = [
-            2 * np.mean(np.tanh(x) * np.sin(i * np.pi * x / self.half_period))
-            for i in range(1, self.order + 1)
-        ]
+        sines = [np.sin(i * np.pi * x / self.half_period) for i in range(1, self.order + 1)]
+        b = [2 * np.mean(np.tanh(x) * sine) for sine in sines]
         return np.concatenate([np.zeros(self.order + 1), b])
 
     def extra_repr(self) -> str:
@@ -100,8 +97,8 @@ class KAF(BasisActivation):
     def basis(self, x: Tensor) -> Tensor:
         return gaussians(floating(x), self.dictionary, self.gamma)
 
-    def _form(self) -> Form:
-        return kaf_form(self.dictionary, self.gamma)
+    def _formula(self) -> Formula:
+        return kaf_formula(self.dictionary, self.gamma)
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any, Self
-
-import numpy as np
 
 from minigrad import backend
 from minigrad.core import edits
@@ -164,21 +161,3 @@ class Module:
             f"{text:{width}}  {count:{len(f'{counts[0]:,}')},} parameters" if count else text
             for (text, _), count in zip(rows, counts, strict=True)
         )
-
-
-@contextmanager
-def in_mode(model: Module, training: bool) -> Iterator[None]:
-    """Train or evaluate for a while, then give each layer the mode that it had."""
-    former = [(module, module.training) for module in model.modules()]
-    model.train(training)
-    try:
-        yield
-    finally:
-        for module, mode in former:
-            module.training = mode
-
-
-def check_counts(layer: str, **counts: Any) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, (int, np.integer)) or count < 1:
-            raise ValueError(f"{layer}: {name} must be a whole number from 1 up, not {count!r}")

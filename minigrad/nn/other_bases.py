@@ -6,11 +6,10 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor
 from minigrad.nn.activations import LeakyReLU
 from minigrad.nn.basis import BasisActivation, Start
-from minigrad.nn.module import check_counts
-from minigrad.ops.basis import Form
 
 
 class Polynomial(BasisActivation):
@@ -79,12 +78,9 @@ class APL(BasisActivation):
         """With the hinges where they start."""
         return F.relu(-x[..., None] + self._places)
 
-    def _form(self) -> Form:
-        def plain(x: Tensor, weights: Tensor) -> Tensor:
-            slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
-            return F.relu(x) + (slopes * F.relu(places - x[..., None])).sum(-1)
-
-        return Form("APL", plain, linear=False)
+    def _weighted_sum(self, x: Tensor, weights: Tensor) -> Tensor:
+        slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
+        return self.fixed_part(x) + (slopes * F.relu(places - x[..., None])).sum(-1)
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         slopes = super()._starting_weights(init, scales)

@@ -5,27 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, xp
-from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, as_tensor, tensor
-from minigrad.data.dataset import as_floats
-from minigrad.nn.module import Module, Parameter, in_mode
-
-
-def as_input(model: Module, inputs: Any) -> Tensor:
-    """A batch as the model takes it: on its device and in its floats, with uint8 images scaled to [0, 1]."""
-    array = inputs.data if isinstance(inputs, Tensor) else inputs
-    first = _first_tensor(model)
-    return tensor(as_floats(xp(array).asarray(array)), dtype=first.dtype, device=first.device)
-
-
-def device_of_model(model: Module) -> str:
-    return _first_tensor(model).device
-
-
-def _first_tensor(model: Module) -> Tensor:
-    parameters = (value for _, value in model._walk() if isinstance(value, Parameter))
-    return next(parameters, Tensor(np.float32(0)))
+from minigrad.backend import Array
+from minigrad.core.tensor import as_tensor
+from minigrad.nn.module import Module
+from minigrad.nn.running import infer
 
 
 def layer_inputs(
@@ -37,8 +20,7 @@ def layer_inputs(
     try:
         for name, layer in layers:
             layer._watcher = lambda x, calls=seen[name]: calls.append(as_tensor(x).numpy())
-        with no_grad(), in_mode(model, training=False):
-            model(as_input(model, inputs))
+        infer(model, inputs)
     finally:
         for _, layer in layers:
             vars(layer).pop("_watcher", None)

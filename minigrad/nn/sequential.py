@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from minigrad.core.tensor import Tensor
-from minigrad.nn.activations import ReLU
-from minigrad.nn.basis import BasisActivation
-from minigrad.nn.layers import MaxPool2d
+from minigrad.core.forms import fast_or_plain
 from minigrad.nn.module import Module
-from minigrad.ops.pool import activate_and_pool
 
 
 class Sequential(Module):
@@ -37,30 +33,7 @@ class Sequential(Module):
         setattr(self, str(range(len(self))[index]), layer)
 
     def forward(self, x: Any) -> Any:
-        waiting = list(self)[::-1]
-        while waiting:
-            layer = waiting.pop()
-            y = _with_pool(layer, waiting[-1], x) if waiting else None
-            if y is None:
-                x = layer(x)
-            else:
-                x = y
-                waiting.pop()
+        # A fast form may merge neighbours, such as an activation and its pool, into one step.
+        for layer in fast_or_plain("Sequential", lambda x, layers: layers, x, list(self)):
+            x = layer(x)
         return x
-
-
-def _with_pool(layer: Module, pool: Module, x: Any) -> Tensor | None:
-    """An activation and the max-pooling behind it in one cheaper step, where that gives the same."""
-    if type(pool) is not MaxPool2d or not isinstance(x, Tensor) or layer._watcher or pool._watcher:
-        return None
-    if type(layer) is ReLU:
-        return layer(pool(x))  # ReLU keeps the order of values, so it can wait until there are fewer
-    if (
-        isinstance(layer, BasisActivation)
-        and len(layer.units) == 1
-        and type(layer).forward is BasisActivation.forward
-    ):
-        return activate_and_pool(
-            layer._activate, x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode
-        )
-    return None

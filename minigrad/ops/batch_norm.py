@@ -1,23 +1,24 @@
 """Batch normalisation."""
 
-from functools import partial
-
 import numpy as np
 
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, check_devices, floating
-from minigrad.kernels import batch_norm as kernel
-from minigrad.ops.elementwise import sqrt
-from minigrad.ops.fast import fast, same_floats
+from minigrad.core.tensor import Tensor, check_devices, floating, same_floats
+
+
+def plain_moments(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Each channel's mean and variance."""
+    axes = (0, *range(2, x.ndim))
+    return x.mean(axes), x.var(axes)
 
 
 def plain_batch_norm(
-    x: Tensor, weight: Tensor, bias: Tensor, eps: float, fixed: tuple[Tensor, Tensor] | None
+    x: Tensor, weight: Tensor, bias: Tensor, moments: tuple[Tensor, Tensor], eps: float, training: bool
 ) -> Tensor:
-    """The gradient also flows through the mean and variance, unless they are `fixed`."""
-    axes = (0, *range(2, x.ndim))
-    mean, variance = fixed or (x.mean(axes), x.var(axes))
-    factor, channels = weight / sqrt(variance + eps), (-1, *[1] * (x.ndim - 2))
+    """In training the gradient also flows through the mean and variance, so they join the graph."""
+    mean, variance = plain_moments(x) if training else moments
+    factor, channels = weight / (variance + eps).sqrt(), (-1, *[1] * (x.ndim - 2))
     return (x - mean.reshape(channels)) * factor.reshape(channels) + bias.reshape(channels)
 
 
@@ -50,16 +51,14 @@ def batch_norm(
     if training:
         if count == 1:
             raise ValueError(f"batch_norm: training needs more than one value per channel, but got {x.shape}")
-        mean, variance = kernel.moments(x.data)
+        mean, variance = fast_or_plain("moments", plain_moments, x.detach())
         if running_mean is not None and running_var is not None:
             with no_grad():
-                running_mean += momentum * (mean - running_mean.data)
-                running_var += momentum * (variance * count / (count - 1) - running_var.data)
+                running_mean += momentum * (mean - running_mean)
+                running_var += momentum * (variance * count / (count - 1) - running_var)
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm: outside training it needs running_mean and running_var")
     else:
-        mean, variance = running_mean.data.astype(x.dtype), running_var.data.astype(x.dtype)
-
-    twin = partial(plain_batch_norm, eps=eps, fixed=None if training else (Tensor(mean), Tensor(variance)))
-    quick = partial(kernel.normalize, mean=mean, variance=variance, eps=float(eps), training=training)
-    return fast("batch_norm", quick, twin, [x, weight, bias])
+        mean, variance = (Tensor(t.data.astype(x.dtype)) for t in (running_mean, running_var))
+    settings = {"moments": (mean, variance), "eps": float(eps), "training": training}
+    return fast_or_plain("batch_norm", plain_batch_norm, x, weight, bias, **settings)

@@ -1,16 +1,12 @@
 """Convolution. As in every deep learning library, the filter is not flipped."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
 
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor
-from minigrad.kernels import conv as kernel
-from minigrad.kernels.window import Slide
-from minigrad.ops.fast import fast
 from minigrad.ops.layers import with_bias
 from minigrad.ops.shapes import pad
-from minigrad.ops.windows import Pair, slides, windows
+from minigrad.ops.windows import Pair, Slide, slides, windows
 
 
 def plain_conv2d(x: Tensor, weight: Tensor, bias: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
@@ -49,10 +45,7 @@ def conv2d(
             f"conv2d: input has {x.shape[1]} channels but weight {weight.shape} "
             f"expects {weight.shape[1] * groups}"
         )
-    settings: Any = {"rows": rows, "cols": cols, "groups": groups}
-    return fast(
-        "conv2d", partial(kernel.conv2d, **settings), partial(plain_conv2d, **settings), [x, weight, bias]
-    )
+    return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
 
 
 def _named_padding(x: Tensor, name: str, axes: Sequence[Slide], sizes: Sequence[int]) -> tuple[Tensor, Pair]:

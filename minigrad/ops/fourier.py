@@ -1,56 +1,55 @@
 """The Fourier activation of Eisenach, Wang and Liu, with its analytic gradients."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from minigrad.backend import like, xp
-from minigrad.core.engine import record
-from minigrad.core.tensor import Tensor
-from minigrad.kernels import fourier as kernel
-from minigrad.ops.basis import Form, learned
-from minigrad.ops.elementwise import abs, clip, cos, sign, sin
+from minigrad.core.modes import no_grad
+from minigrad.core.tensor import Tensor, record
+from minigrad.ops.basis import Formula, learned
+from minigrad.ops.elementwise import sign
 from minigrad.ops.shapes import concatenate
 
 
 def waves(x: Tensor, order: int, half_period: float) -> Tensor:
     """The basis 1, cos t … cos kt, sin t … sin kt at t = π·x/L, on a new last axis."""
     angles = x[..., None] * (np.pi / half_period * np.arange(order + 1))
-    return concatenate([cos(angles), sin(angles[..., 1:])], axis=-1)
+    return concatenate([angles.cos(), angles[..., 1:].sin()], axis=-1)
 
 
 def series(x: Tensor, coefficients: Tensor, half_period: float) -> Tensor:
-    """With t = π·x/L, and i running from 1 to k:
+    """M(x) = a₀ + Σ aᵢ·cos it + bᵢ·sin it, with t = π·x/L and i running from 1 to k."""
+    order = coefficients.shape[-1] // 2
+    with no_grad():  # the gradients are the two rules below
+        value = (coefficients * waves(x, order, half_period)).sum(-1)
+    rules = [
+        lambda grad, y: input_rule(grad, x, coefficients, order, half_period),
+        lambda grad, y: coefficient_rule(grad, x, order, half_period),
+    ]
+    return record(value.data, [x, coefficients], rules, "fourier_series")
 
-    M(x)   = a₀ + Σ aᵢ·cos it + bᵢ·sin it
-    ∂M/∂x  = (π/L)·Σ i·(bᵢ·cos it - aᵢ·sin it)
-    ∂M/∂a₀ = 1,   ∂M/∂aᵢ = cos it,   ∂M/∂bᵢ = sin it
-    """
-    k = coefficients.shape[-1] // 2
-    rates = np.pi / half_period * np.arange(1, k + 1)  # i·π/L
-    a0, a, b = coefficients[..., 0], coefficients[..., 1 : k + 1], coefficients[..., k + 1 :]
-    angles = x.data[..., None] * like(rates, x)
-    value = a0.data + (a.data * xp(x).cos(angles) + b.data * xp(x).sin(angles)).sum(-1)
 
-    def input_rule(grad: Tensor, y: Tensor) -> Tensor:
-        angles = x[..., None] * rates
-        return grad * (rates * (b * cos(angles) - a * sin(angles))).sum(-1)
+def input_rule(grad: Tensor, x: Tensor, coefficients: Tensor, order: int, half_period: float) -> Tensor:
+    """∂M/∂x = (π/L)·Σ i·(bᵢ·cos it - aᵢ·sin it)"""
+    a, b = coefficients[..., 1 : order + 1], coefficients[..., order + 1 :]
+    rates = np.pi / half_period * np.arange(1, order + 1)  # i·π/L
+    angles = x[..., None] * rates
+    return grad * (rates * (b * angles.cos() - a * angles.sin())).sum(-1)
 
-    def coefficient_rule(grad: Tensor, y: Tensor) -> Tensor:
-        return grad[..., None] * waves(x, k, half_period)
 
-    return record(value, [x, coefficients], [input_rule, coefficient_rule], "fourier_series")
+def coefficient_rule(grad: Tensor, x: Tensor, order: int, half_period: float) -> Tensor:
+    """∂M/∂a₀ = 1,   ∂M/∂aᵢ = cos it,   ∂M/∂bᵢ = sin it"""
+    return grad[..., None] * waves(x, order, half_period)
 
 
 def plain_fourier(
     x: Tensor, coefficients: Tensor, half_period: float, edge: float, smoothing: float
 ) -> Tensor:
     """M inside ±edge and constant beyond. Smoothing blends the two over a width of 2·smoothing."""
-    inner = series(clip(x, -edge - smoothing, edge + smoothing), coefficients, half_period)
+    inner = series(x.clip(-edge - smoothing, edge + smoothing), coefficients, half_period)
     if not smoothing:
         return inner
-    share = clip((edge + smoothing - abs(x)) / (2 * smoothing), 0, 1)  # the paper's λ
+    share = ((edge + smoothing - abs(x)) / (2 * smoothing)).clip(0, 1)  # the paper's λ
     return share * inner + (1 - share) * series(edge * sign(x.detach()), coefficients, half_period)
 
 
@@ -71,16 +70,13 @@ def fourier(
     shape = np.shape(coefficients)
     if not shape or shape[-1] < 3 or shape[-1] % 2 == 0:
         raise ValueError(f"fourier: coefficients must be (*units, 2*order + 1) with order >= 1, not {shape}")
-    return learned(fourier_form(half_period, tail, smoothing), x, coefficients, scale)
+    return learned(fourier_formula(half_period, tail, smoothing), x, coefficients, scale)
 
 
-def fourier_form(half_period: float, tail: float, smoothing: float) -> Form:
+def fourier_formula(half_period: float, tail: float, smoothing: float) -> Formula:
     if not 0 <= tail < half_period < np.inf:
         raise ValueError(f"fourier: needs 0 <= tail < half_period, not {tail} and {half_period}")
     if not 0 <= smoothing < half_period - tail:
         raise ValueError(f"fourier: needs 0 <= smoothing < half_period - tail, not smoothing={smoothing}")
-    half_period, edge, smoothing = float(half_period), float(half_period - tail), float(smoothing)
-    plain = partial(plain_fourier, half_period=half_period, edge=edge, smoothing=smoothing)
-    if smoothing:
-        return Form("fourier", plain, lambda dtype: kernel.SmoothedFourier(half_period, edge, smoothing))
-    return Form("fourier", plain, lambda dtype: kernel.Fourier(half_period, edge))
+    settings = float(half_period), float(half_period - tail), float(smoothing)
+    return Formula("fourier", plain_fourier, settings, op="fourier")

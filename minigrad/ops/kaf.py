@@ -1,46 +1,43 @@
 """The kernel activation function (KAF) studied by Cirillo et al., with its analytic gradients."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, like, to_host, xp
-from minigrad.core.engine import record
-from minigrad.core.tensor import Tensor
-from minigrad.kernels import kaf as kernel
-from minigrad.ops.basis import Form, learned
-from minigrad.ops.elementwise import clip, exp, square
+from minigrad.backend import Array, to_host
+from minigrad.core.modes import no_grad
+from minigrad.core.tensor import Tensor, record
+from minigrad.ops.basis import Formula, learned
+from minigrad.ops.elementwise import square
 
 
 def gaussians(x: Tensor, dictionary: Array, gamma: float) -> Tensor:
     """The basis κⱼ = exp(-γ·(x - dⱼ)²), on a new last axis."""
-    return exp(-gamma * square(x[..., None] - dictionary))
+    return (-gamma * square(x[..., None] - dictionary)).exp()
 
 
 def plain_kaf(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor:
-    """With the Gaussians κⱼ = exp(-γ·(x - dⱼ)²):
-
-    f(x)   = Σ αⱼ·κⱼ
-    ∂f/∂x  = -2γ·Σ αⱼ·(x - dⱼ)·κⱼ
-    ∂f/∂αⱼ = κⱼ
-    """
+    """f(x) = Σ αⱼ·κⱼ"""
     far = float(abs(dictionary).max()) + 40 / gamma**0.5
-    x = clip(x, -far, far)  # every κ is exactly 0 out there, and this keeps ∞·0 out of the slope
-    value = (alpha.data * xp(x).exp(-gamma * (x.data[..., None] - like(dictionary, x)) ** 2)).sum(-1)
+    x = x.clip(-far, far)  # every κ is exactly 0 out there, and this keeps ∞·0 out of the slope
+    with no_grad():  # the gradients are the two rules below
+        value = (alpha * gaussians(x, dictionary, gamma)).sum(-1)
+    rules = [
+        lambda grad, y: input_rule(grad, x, alpha, dictionary, gamma),
+        lambda grad, y: alpha_rule(grad, x, dictionary, gamma),
+    ]
+    return record(value.data, [x, alpha], rules, "kaf")
 
-    def input_rule(grad: Tensor, y: Tensor) -> Tensor:
-        return (
-            grad
-            * -2
-            * gamma
-            * (alpha * (x[..., None] - dictionary) * gaussians(x, dictionary, gamma)).sum(-1)
-        )
 
-    def alpha_rule(grad: Tensor, y: Tensor) -> Tensor:
-        return grad[..., None] * gaussians(x, dictionary, gamma)
+def input_rule(grad: Tensor, x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor:
+    """∂f/∂x = -2γ·Σ αⱼ·(x - dⱼ)·κⱼ"""
+    distances = x[..., None] - dictionary
+    return grad * -2 * gamma * (alpha * distances * gaussians(x, dictionary, gamma)).sum(-1)
 
-    return record(value, [x, alpha], [input_rule, alpha_rule], "kaf")
+
+def alpha_rule(grad: Tensor, x: Tensor, dictionary: Array, gamma: float) -> Tensor:
+    """∂f/∂αⱼ = κⱼ"""
+    return grad[..., None] * gaussians(x, dictionary, gamma)
 
 
 def kaf(x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any = None) -> Tensor:
@@ -57,11 +54,10 @@ def kaf(x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any =
         raise ValueError(
             f"kaf: needs a dictionary (D,) and alpha (*units, D), not {points.shape} and {np.shape(alpha)}"
         )
-    return learned(kaf_form(points, float(gamma)), x, alpha, scale)
+    return learned(kaf_formula(points, float(gamma)), x, alpha, scale)
 
 
-def kaf_form(dictionary: Array, gamma: float) -> Form:
+def kaf_formula(dictionary: Array, gamma: float) -> Formula:
     if not 0 < gamma < np.inf or not np.isfinite(dictionary).all():
         raise ValueError(f"kaf: gamma must be above 0 and the dictionary finite, but got gamma={gamma}")
-    plain = partial(plain_kaf, dictionary=dictionary, gamma=gamma)
-    return Form("kaf", plain, partial(kernel.Gaussians, dictionary, gamma))
+    return Formula("kaf", plain_kaf, (dictionary, gamma), op="kaf")

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.tensor import Tensor, floating
-from minigrad.kernels import dense
-from minigrad.ops.fast import fast, same_floats
+from minigrad import backend
+from minigrad.core.forms import fast_or_plain
+from minigrad.core.tensor import Tensor, floating, same_floats
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -21,7 +21,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.ndim != 2:
         rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
         return linear(rows, weight, bias).reshape(*x.shape[:-1], len(weight))
-    return fast("linear", dense.linear, lambda x, weight, bias: x @ weight.T + bias, [x, weight, bias])
+    return fast_or_plain("linear", lambda x, weight, bias: x @ weight.T + bias, x, weight, bias)
 
 
 def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
@@ -39,4 +39,16 @@ def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     if not 0 <= p <= 1:
         raise ValueError(f"dropout: p is the chance to drop, from 0 to 1, not {p}")
     x = floating(x)
-    return x * Tensor(dense.dropout_mask(x.data, float(p))) if training and p else x
+    if not training or not p:
+        return x
+    mask = fast_or_plain("dropout", _plain_mask, x, threshold=min(round(p * 2**16), 2**16 - 1))
+    mask *= 1 / (1 - float(p)) if p < 1 else 0
+    if x.ndim == 4:  # drawn in the order (H, W, N, C), in which fast forms keep images in memory
+        return x * Tensor(mask.reshape(*x.shape[2:], *x.shape[:2]).transpose(2, 3, 0, 1))
+    return x * Tensor(mask.reshape(x.shape))
+
+
+def _plain_mask(x: Tensor, threshold: int) -> backend.Array:
+    """Sixteen random bits for each element of x: 1 where they reach the threshold, and 0 elsewhere."""
+    bits = backend.rng().bit_generator.random_raw(-(-x.size // 4)).view(np.uint16)[: x.size]
+    return backend.like(bits >= threshold, x)

@@ -1,28 +1,30 @@
 """Losses. `reduction` is "mean", "sum" or "none"."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import math
 from typing import Any
 
-from minigrad.backend import xp
-from minigrad.core.tensor import Tensor, floating, operands, tensor
+from minigrad.backend import Array, xp
+from minigrad.core.tensor import Tensor, floating, operands, tensor, where
 from minigrad.ops.activations import log_softmax
 from minigrad.ops.elementwise import square
 
-_trusted: ContextVar[tuple[Tensor | None, int]] = ContextVar("trusted", default=(None, 0))
-
 
 def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tensor:
-    """-ln softmax(logits)[label]. Logits are (N, classes), and labels N whole numbers."""
+    """-ln softmax(logits)[label]. Logits are (N, classes), and labels N whole numbers.
+
+    A label out of range is an error on the CPU. A GPU cannot tell without a wait, so there the loss is NaN.
+    """
     logits = floating(logits)
     labels = _checked_labels(labels, logits)
-    return reduced(-log_softmax(logits)[xp(logits).arange(len(logits)), labels], reduction)
+    losses = -log_softmax(logits)[xp(logits).arange(len(logits)), labels]
+    if logits.device != "cpu":  # CuPy has wrapped such a label around. A factor also spoils the gradient.
+        outside = (labels < 0) | (labels >= logits.shape[1])
+        losses = losses * where(outside, math.nan, 1.0).astype(losses.dtype)
+    return reduced(losses, reduction)
 
 
 def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
-    known, known_classes = _trusted.get()
-    trusted, labels = labels is known, tensor(labels)
+    labels = tensor(labels, device=logits.device)
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise ValueError(
             f"cross_entropy: needs logits (N, classes) and labels (N,), not {logits.shape} and {labels.shape}"
@@ -31,25 +33,18 @@ def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
         raise ValueError(
             f"cross_entropy: labels must be integers, not {labels.dtype}; for regression use mse_loss"
         )
-    classes = logits.shape[1]
-    if not (trusted and 0 < known_classes <= classes):
-        outside = (labels.data < 0) | (labels.data >= classes)  # CuPy would wrap these around silently
-        if outside.any():
-            raise ValueError(
-                f"cross_entropy: label {int(labels.data[outside][0])} is out of range for {classes} "
-                f"classes, which run from 0 to {classes - 1}"
-            )
+    if labels.device == "cpu":
+        check_labels("cross_entropy", labels.data, logits.shape[1])
     return labels
 
 
-@contextmanager
-def trusting_labels(labels: Tensor, classes: int) -> Iterator[None]:
-    """Tell `cross_entropy` that these very labels were checked, so that it need not wait for a GPU."""
-    token = _trusted.set((labels, classes))
-    try:
-        yield
-    finally:
-        _trusted.reset(token)
+def check_labels(caller: str, labels: Array, classes: int) -> None:
+    outside = labels[(labels < 0) | (labels >= classes)]
+    if len(outside):
+        raise ValueError(
+            f"{caller}: label {int(outside[0])} is out of range for {classes} classes, "
+            f"which run from 0 to {classes - 1}"
+        )
 
 
 def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor:

@@ -1,17 +1,11 @@
 """Max and average pooling."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from minigrad.core.engine import record
-from minigrad.core.modes import modes, no_grad
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating
-from minigrad.kernels import pool as kernel
-from minigrad.kernels.window import Slide
-from minigrad.ops.fast import fast
 from minigrad.ops.shapes import take_along_axis
-from minigrad.ops.windows import Pair, slides, windows
+from minigrad.ops.windows import Pair, Slide, slides, windows
 
 
 def plain_max_pool2d(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
@@ -27,14 +21,8 @@ def max_pool2d(
 ) -> Tensor:
     """The largest value in each window of x (N, C, H, W). Padding never wins."""
     x = floating(x)
-    rows, cols = _slides("max_pool2d", x, kernel_size, stride, padding, ceil_mode)
-    remember = modes.recording and x.requires_grad
-    return fast(
-        "max_pool2d",
-        lambda x: kernel.max_pool2d(x, rows, cols, remember),
-        lambda x: plain_max_pool2d(x, rows, cols),
-        [x],
-    )
+    rows, cols = pool_slides("max_pool2d", x, kernel_size, stride, padding, ceil_mode)
+    return fast_or_plain("max_pool2d", plain_max_pool2d, x, rows=rows, cols=cols)
 
 
 def avg_pool2d(
@@ -42,7 +30,7 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window. As in PyTorch the padding counts, and what `ceil_mode` adds does not."""
     x = floating(x)
-    rows, cols = _slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode)
+    rows, cols = pool_slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode)
 
     def counted(slide: Slide) -> np.ndarray:
         return np.minimum(slide.kernel, slide.size + 2 * slide.padding - slide.stride * np.arange(slide.out))
@@ -50,36 +38,7 @@ def avg_pool2d(
     return windows(x, rows, cols).sum(2) / np.outer(counted(rows), counted(cols))
 
 
-def activate_and_pool(
-    activation: Callable[..., Tensor],
-    x: Tensor,
-    size: Pair,
-    stride: Pair | None,
-    padding: Pair,
-    ceil_mode: bool,
-) -> Tensor:
-    """`max_pool2d(activation(x))`, for an activation that is the same all over each channel.
-
-    Pooling passes a gradient to its winners alone. So find the winners without a graph, and record
-    the activation of just those pixels: backward then has a quarter of the work, or less.
-    """
-    if modes.plain or not modes.recording or not x.size or x.dtype not in (np.float32, np.float64):
-        return max_pool2d(activation(x), size, stride, padding, ceil_mode)
-    rows, cols = _slides("max_pool2d", x, size, stride, padding, ceil_mode)
-    with no_grad():
-        winners = kernel.find_winners(activation(x).data, rows, cols)
-    return activation(gather_winners(x, winners), known=winners.maxima)
-
-
-def gather_winners(x: Tensor, winners: kernel.AnyWinners) -> Tensor:
-    return record(winners.gather(x.data), [x], [lambda grad, y: scatter_winners(grad, winners)])
-
-
-def scatter_winners(x: Tensor, winners: kernel.AnyWinners) -> Tensor:
-    return record(winners.scatter(x.data), [x], [lambda grad, y: gather_winners(grad, winners)])
-
-
-def _slides(
+def pool_slides(
     op: str, x: Tensor, size: Pair, stride: Pair | None, padding: Pair, ceil_mode: bool
 ) -> tuple[Slide, Slide]:
     rows, cols = slides(op, x, size, size if stride is None else stride, padding, ceil_mode=ceil_mode)

@@ -9,43 +9,22 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.backend import xp
-from minigrad.core.engine import Rule, record
-from minigrad.core.interop import implements
-from minigrad.core.tensor import Axis, Tensor, as_tensor, axes_of, operands
+from minigrad.core.tensor import Axis, Rule, Tensor, as_tensor, axes_of, operands, record
 
 
-@implements(np.reshape)
 def reshape(x: Tensor, shape: Any) -> Tensor:
     return as_tensor(x).reshape(shape)
 
 
-@implements(np.transpose)
 def transpose(x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     return as_tensor(x).transpose(axes)
 
 
-@implements(np.swapaxes)
-def swapaxes(x: Tensor, first: int, second: int) -> Tensor:
-    return as_tensor(x).swapaxes(first, second)
-
-
-@implements(np.squeeze)
-def squeeze(x: Tensor, axis: Axis = None) -> Tensor:
-    return as_tensor(x).squeeze(axis)
-
-
-@implements(np.broadcast_to)
-def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
-    return as_tensor(x).broadcast_to(shape)
-
-
-@implements(np.expand_dims)
 def expand_dims(x: Tensor, axis: int | Sequence[int]) -> Tensor:
     x = as_tensor(x)
     return x.reshape(xp(x).expand_dims(x.data, axis).shape)
 
 
-@implements(np.moveaxis)
 def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     x = as_tensor(x)
     source, destination = normalize_axis_tuple(source, x.ndim), normalize_axis_tuple(destination, x.ndim)
@@ -53,7 +32,6 @@ def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence
     return record(value, [x], [lambda grad, y: moveaxis(grad, destination, source)])
 
 
-@implements(np.flip)
 def flip(x: Tensor, axis: Axis = None) -> Tensor:
     x = as_tensor(x)
     axes = axes_of(x, axis)
@@ -65,7 +43,6 @@ def matmul(a: Any, b: Any) -> Tensor:
     return a @ b
 
 
-@implements(np.concatenate)
 def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     """Join along an axis. Each part's gradient is its own slice of the whole's."""
     parts = _alike(list(tensors))
@@ -79,7 +56,6 @@ def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     return record(value, parts, [rule(start, stop) for start, stop in itertools.pairwise(edges)])
 
 
-@implements(np.stack)
 def stack(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     """Join along a new axis."""
     return concatenate([expand_dims(part, axis) for part in _alike(list(tensors))], axis)
@@ -94,7 +70,6 @@ def _alike(parts: list[Any]) -> list[Tensor]:
     return [operands(leader, part)[1] for part in parts]
 
 
-@implements(np.pad)
 def pad(x: Tensor, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     """Surround with a constant. `pad_width` gives (before, after) for each axis, as in NumPy."""
     x = as_tensor(x)
@@ -105,7 +80,6 @@ def pad(x: Tensor, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     )
 
 
-@implements(np.take_along_axis)
 def take_along_axis(x: Tensor, indices: Any, axis: int | None = -1) -> Tensor:
     """y[…, i, …] = x[…, indices[…, i, …], …]. It is indexing, so repeated indices add up."""
     x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
@@ -117,6 +91,3 @@ def take_along_axis(x: Tensor, indices: Any, axis: int | None = -1) -> Tensor:
         )
     grid = xp(x).ix_(*(xp(x).arange(size) for size in x.shape))
     return x[(*grid[:axis], indices, *grid[axis + 1 :])]
-
-
-implements(np.ravel)(Tensor.flatten)

@@ -1,15 +1,52 @@
 """The windows that convolution and pooling look through."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.core.tensor import Tensor
-from minigrad.kernels.window import Slide
 from minigrad.ops.shapes import pad, stack
 
 Pair: TypeAlias = int | Sequence[int]  # one number for both axes, or (rows, columns)
+
+
+@dataclass(frozen=True)
+class Slide:
+    """How a window moves along one axis of `size` pixels."""
+
+    size: int
+    kernel: int
+    stride: int = 1
+    padding: int = 0
+    dilation: int = 1
+    ceil_mode: bool = False
+
+    @property
+    def span(self) -> int:
+        """The pixels from a window's first tap to its last."""
+        return self.dilation * (self.kernel - 1) + 1
+
+    @property
+    def out(self) -> int:
+        """The number of windows. `ceil_mode` adds a partial one, if that starts inside the image."""
+        room = self.size + 2 * self.padding - self.span
+        if not self.ceil_mode:
+            return room // self.stride + 1
+        return min(-(-room // self.stride), (self.size + self.padding - 1) // self.stride) + 1
+
+    @property
+    def margins(self) -> tuple[int, int]:
+        """The padding before and after the image that makes every window whole."""
+        return self.padding, max(
+            self.padding, (self.out - 1) * self.stride + self.span - self.size - self.padding
+        )
+
+    def tap(self, tap: int) -> slice:
+        """The pixels of the *padded* image that all windows read at one tap."""
+        first = tap * self.dilation
+        return slice(first, first + (self.out - 1) * self.stride + 1, self.stride)
 
 
 def windows(x: Tensor, rows: Slide, cols: Slide, fill: float = 0) -> Tensor:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 from minigrad.backend import Array, to_device, xp
 from minigrad.core import edits
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
-from minigrad.kernels.update import in_blocks
 from minigrad.optim.constraints import max_norm
 
 
@@ -35,33 +34,29 @@ class Optimizer:
         return ()
 
     def update(self, group: dict[str, Any], step: int, parameter: Array, grad: Array, *slots: Array) -> None:
-        """Change a block of a parameter and of its slots in place. `step` counts from 1."""
+        """Change a parameter and its slots in place. `step` counts from 1."""
         raise NotImplementedError
 
     def step(self) -> None:
         """Update every parameter that has a gradient."""
         for group in self.param_groups:
-            tasks: dict[int, list[list[Array]]] = {}  # by step number, which rarely differs in a group
             stepped = [parameter for parameter in group["params"] if parameter.grad is not None]
             for parameter in stepped:
-                state = self.state.setdefault(parameter, {"step": 0})
-                state["step"] += 1
-                slots = [self._slot(parameter, name) for name in self.slots(group)]
-                tasks.setdefault(state["step"], []).append(
-                    [parameter.data, as_tensor(parameter.grad).data, *slots]
-                )
+                self.state.setdefault(parameter, {"step": 0})["step"] += 1
                 edits.note_edit(parameter.data)
-            for step, arrays in tasks.items():
-                in_blocks(partial(self.update, group, step), arrays)
+            if stepped:
+                fast_or_plain("update", _update_each, *stepped, optimizer=self, group=group)
             if group["max_norm"] is not None:
                 max_norm(stepped, group["max_norm"])
 
-    def _slot(self, parameter: Tensor, name: str) -> Array:
-        state = self.state[parameter]
-        if name not in state:
-            state[name] = xp(parameter).zeros(parameter.shape, parameter.dtype)
-        state[name] = to_device(state[name], parameter.device)  # the model may have moved
-        return state[name]
+    def _arguments(self, group: dict[str, Any], parameter: Tensor) -> list[Any]:
+        """What `update` takes for this parameter. Slots start at zero."""
+        state, names = self.state[parameter], self.slots(group)
+        for name in names:
+            if name not in state:
+                state[name] = xp(parameter).zeros(parameter.shape, parameter.dtype)
+            state[name] = to_device(state[name], parameter.device)  # the model may have moved
+        return [state["step"], parameter.data, as_tensor(parameter.grad).data, *(state[n] for n in names)]
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():
@@ -110,11 +105,7 @@ class Optimizer:
             raise ValueError("load_state_dict: the saved optimiser had other parameter groups")
         for position, values in saved["state"].items():
             parameter = parameters[position]
-            slots = {
-                key: tensor(value, dtype=parameter.dtype).data
-                for key, value in values.items()
-                if key != "step"
-            }
+            slots = {key: tensor(v, dtype=parameter.dtype).data for key, v in values.items() if key != "step"}
             if any(slot.shape != parameter.shape for slot in slots.values()):
                 raise ValueError(
                     f"load_state_dict: the state of parameter {position} is not {parameter.shape}"
@@ -123,6 +114,11 @@ class Optimizer:
         self.state = state
         for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
             group.update({key: settings[key] for key in self.defaults if key in settings})
+
+
+def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any]) -> None:
+    for parameter in parameters:
+        optimizer.update(group, *optimizer._arguments(group, parameter))
 
 
 class SGD(Optimizer):
@@ -149,7 +145,8 @@ class SGD(Optimizer):
         lr, momentum, decay = float(group["lr"]), float(group["momentum"]), float(group["weight_decay"])
         if decay:
             grad = grad + decay * parameter
-        for velocity in slots:
+        if momentum:
+            (velocity,) = slots
             velocity *= momentum
             velocity += grad
             grad = grad + momentum * velocity if group["nesterov"] else velocity
@@ -177,11 +174,8 @@ class Adam(Optimizer):
         return "exp_avg", "exp_avg_sq"
 
     def update(self, group: dict[str, Any], step: int, parameter: Array, grad: Array, *slots: Array) -> None:
-        lr, decay, (beta1, beta2) = (
-            float(group["lr"]),
-            float(group["weight_decay"]),
-            map(float, group["betas"]),
-        )
+        lr, decay, eps = float(group["lr"]), float(group["weight_decay"]), float(group["eps"])
+        beta1, beta2 = map(float, group["betas"])
         mean, mean_square = slots
         if decay and self.decoupled:
             parameter *= 1 - lr * decay
@@ -191,7 +185,7 @@ class Adam(Optimizer):
         mean += (1 - beta1) * grad
         mean_square *= beta2
         mean_square += (1 - beta2) * grad * grad
-        spread = xp(grad).sqrt(mean_square / (1 - beta2**step)) + float(group["eps"])
+        spread = xp(grad).sqrt(mean_square / (1 - beta2**step)) + eps
         parameter -= lr / (1 - beta1**step) * mean / spread
 
 

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from minigrad.checks import check_counts
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Split
-from minigrad.nn.module import Module, check_counts, in_mode
-from minigrad.nn.probe import as_input
-from minigrad.train.evaluation import Loss, Tally, check_labels, default_loss
+from minigrad.nn.module import Module
+from minigrad.nn.running import in_mode
+from minigrad.train.evaluation import Loss, check_part, default_loss, loss_on
 
 
 def lipschitz(model: Module, examples: Split, loss: Loss | None = None) -> float:
@@ -79,10 +80,9 @@ def _losses(model: Module, examples: Split, loss: Loss | None) -> Iterator[Tenso
     if not len(examples):
         raise ValueError("the constants are estimated on examples, and there are none")
     loss = loss or default_loss(examples)
-    check_labels("the examples", model, examples, loss)
+    check_part("the examples", model, examples, loss)
     for i in range(len(examples)):
-        example = examples[i : i + 1]
-        yield Tally(loss).add(model(as_input(model, example.inputs)), example.targets)
+        yield loss_on(model, examples[i : i + 1], loss)
 
 
 def _learned(model: Module) -> list[Tensor]:

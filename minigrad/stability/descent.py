@@ -8,11 +8,11 @@ import numpy as np
 from minigrad import backend
 from minigrad.core.modes import enable_grad
 from minigrad.data.dataset import Split
-from minigrad.nn.module import Module, Parameter, in_mode
-from minigrad.nn.probe import as_input
+from minigrad.nn.module import Module, Parameter
+from minigrad.nn.running import in_mode
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler, constant
-from minigrad.train.evaluation import Loss, Tally
+from minigrad.train.evaluation import Loss, loss_on
 
 MakeOptimizer: TypeAlias = Callable[[list[Parameter]], Optimizer]
 
@@ -43,7 +43,7 @@ def descend(
                 batch, done = part[index], done + 1
                 optimizer.zero_grad()
                 with backend.seeded(seed, done):  # so that twins drop the same units
-                    Tally(loss).add(model(as_input(model, batch.inputs)), batch.targets).backward()
+                    loss_on(model, batch, loss).backward()
                 optimizer.step()
                 scheduler.step()
         yield done

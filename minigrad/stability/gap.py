@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset
-from minigrad.nn.module import Module, check_counts
+from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.descent import MakeOptimizer, descend, draws
-from minigrad.train.evaluation import Loss, check_compatible, default_loss, evaluate
+from minigrad.train.evaluation import Loss, check_data, default_loss, evaluate
 
 
 class Gap(NamedTuple):
@@ -73,7 +74,7 @@ def gap_curve(
 ) -> GapCurve:
     """Train `model` with `optimizer(parameters)` on random batches, and measure the gap `every` few steps."""
     check_counts("gap_curve", steps=steps, batch_size=batch_size, every=1 if every is None else every)
-    check_compatible(model, data, loss := loss or default_loss(data.train), "gap_curve")
+    check_data("gap_curve", model, data, loss := loss or default_loss(data.train))
     batches = draws(len(data.train), steps, batch_size, seed)
     pauses = descend(model, data.train, optimizer, batches, loss, schedule, seed, every)
     gaps = {step: generalisation_gap(model, data, loss) for step in pauses}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, Split
-from minigrad.nn.module import check_counts
 
 
 def guyon(

@@ -2,21 +2,22 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.core.modes import no_grad
+from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Dataset, Split
-from minigrad.nn.module import Module, check_counts, in_mode
-from minigrad.nn.probe import as_input
+from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.constants import norm
 from minigrad.stability.descent import MakeOptimizer, descend, draws
 from minigrad.stability.gap import GapCurve, generalisation_gap
-from minigrad.train.evaluation import Loss, Tally, as_targets, check_compatible, default_loss
+from minigrad.train.evaluation import Loss, as_targets, check_data, default_loss, each_output
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def twin_runs(
             f"twin_runs: needs 2 or more test examples, and `replaced` among the {len(data.train)} training "
             f"examples, not {len(data.test)} and {replaced}"
         )
-    check_compatible(model, data, loss := loss or default_loss(data.train), "twin_runs")
+    check_data("twin_runs", model, data, loss := loss or default_loss(data.train))
     changed, held_out = Split(data.train.inputs.copy(), data.train.targets.copy()), data.test[1:]
     changed.inputs[replaced], changed.targets[replaced] = data.test.inputs[0], data.test.targets[0]
 
@@ -78,19 +79,14 @@ def twin_runs(
     return Twins(pauses, distances, differences, GapCurve(pauses, gaps), first_seen, (first, second))
 
 
-def _each_loss(model: Module, part: Split, loss: Loss) -> Array:
+def _each_loss(model: Module, part: Split, loss: Callable[..., Tensor]) -> Array:
     """One loss for each example: at once if `loss` takes a `reduction`, and otherwise one by one."""
-    at_once, losses = "reduction" in inspect.signature(loss).parameters, []
-    with no_grad(), in_mode(model, training=False):
-        for start in range(0, len(part), 1000):
-            batch = part[start : start + 1000]
-            output: Tensor = model(as_input(model, batch.inputs))
-            if at_once:
-                values = loss(output, as_targets(batch.targets, output, loss), reduction="none")  # type: ignore[call-arg]
-                losses += values.numpy().reshape(len(batch), -1).mean(1).tolist()
-            else:
-                losses += [
-                    Tally(loss).add(output[i : i + 1], batch.targets[i : i + 1]).item()
-                    for i in range(len(batch))
-                ]
-    return np.array(losses)
+    at_once = "reduction" in inspect.signature(loss).parameters
+
+    def losses(output: Tensor, batch: slice) -> Any:
+        targets = as_targets(part.targets[batch], output, loss)
+        if at_once:
+            return loss(output, targets, reduction="none").numpy().reshape(len(output), -1).mean(1)
+        return [loss(output[i : i + 1], targets[i : i + 1]).item() for i in range(len(output))]
+
+    return np.concatenate(each_output(model, part.inputs, 1000, losses), dtype=np.float64)

@@ -6,17 +6,24 @@ import numpy as np
 
 from minigrad.backend import to_device, to_host, xp
 from minigrad.core.tensor import Tensor
+from minigrad.data.dataset import Split
 from minigrad.nn.module import Module
 from minigrad.ranks import Ranks
 
 
-def share_of(count: int, ranks: Ranks) -> slice:
-    """This rank's examples in a batch. A small batch goes to fewer ranks, since batch norm needs two."""
-    parts = max(1, min(ranks.size, count // 2))
-    return slice(min(count, count * ranks.rank // parts), min(count, count * (ranks.rank + 1) // parts))
+def share_of(batch: Split, ranks: Ranks) -> tuple[Split, float]:
+    """This rank's examples, and their weight in the batch.
+
+    Batch norm needs two examples, so a small batch goes to fewer ranks. The others repeat it at weight 0.
+    """
+    parts = max(1, min(ranks.size, len(batch) // 2))
+    if ranks.rank >= parts:
+        return batch, 0.0
+    mine = batch[len(batch) * ranks.rank // parts : len(batch) * (ranks.rank + 1) // parts]
+    return mine, len(mine) / len(batch)
 
 
-def sum_gradients(parameters: Sequence[Tensor], loss: Tensor | None, weight: float, ranks: Ranks) -> float:
+def sum_gradients(parameters: Sequence[Tensor], loss: Tensor, weight: float, ranks: Ranks) -> Tensor:
     """Give every parameter the gradient of the whole batch's mean loss, and return that loss.
 
     `loss` is the mean over this rank's share, and `weight` that share of the batch. All travels as one
@@ -30,14 +37,11 @@ def sum_gradients(parameters: Sequence[Tensor], loss: Tensor | None, weight: flo
         else:
             module.multiply(p.grad.data, weight, out=message[start:stop].reshape(p.shape))
     summed = to_host(message)
-    summed[ends[-1] :] = [
-        *(p.grad is not None for p in parameters),
-        0 if loss is None else weight * loss.item(),
-    ]
+    summed[ends[-1] :] = [*(p.grad is not None for p in parameters), weight * loss.item()]
     message = to_device(ranks.sum(summed), parameters[0].device)
     for p, start, stop, mark in zip(parameters, ends, ends[1:], summed[ends[-1] :], strict=False):
         p.grad = Tensor(message[start:stop].reshape(p.shape).astype(p.dtype, copy=False)) if mark else None
-    return float(summed[-1])
+    return Tensor(summed[-1])
 
 
 def follow_leader(model: Module, ranks: Ranks, buffers_only: bool = False) -> None:

@@ -11,9 +11,9 @@ from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.layers import CrossEntropyLoss, MSELoss
-from minigrad.nn.module import Module, in_mode
-from minigrad.nn.probe import as_input
-from minigrad.ops.losses import trusting_labels
+from minigrad.nn.module import Module
+from minigrad.nn.running import as_input, in_mode, infer
+from minigrad.ops.losses import check_labels
 from minigrad.ranks import ALONE, Ranks
 
 Loss: TypeAlias = Callable[[Tensor, Any], Tensor]
@@ -25,62 +25,64 @@ class Score(NamedTuple):
 
 
 class Tally:
-    """Sums loss and mistakes over batches. The sums stay on the device until `score` reads them.
+    """Sums loss and mistakes over batches. The sums stay on the device until `score` reads them."""
 
-    Labels are taken to be in range. Checking them is for the caller, once, since a GPU would wait for it.
-    """
-
-    def __init__(self, loss: Loss) -> None:
-        self.loss, self.count = loss, 0
+    def __init__(self) -> None:
+        self.count = self.labelled = 0
         self.total: Any = 0.0
-        self.mistakes: Any = None
+        self.mistakes: Any = 0
 
-    def add(self, output: Tensor, targets: Array) -> Tensor:
-        """Count one batch in, and return its loss."""
-        classifying, wanted = are_labels(targets, output, self.loss), as_targets(targets, output, self.loss)
-        with trusting_labels(wanted, output.shape[1] if classifying else 0):
-            value = self.loss(output, wanted)
-        if not isinstance(value, Tensor) or value.size != 1:
-            raise ValueError(f"the loss must return one number as a tensor, not shape {np.shape(value)}")
-        self.total, self.count = (
-            self.total + value.data.astype(np.float64).sum() * len(output),
-            self.count + len(output),
-        )
-        if classifying:
-            wrong = (output.argmax(1) != wanted).data.sum()
-            self.mistakes = wrong if self.mistakes is None else self.mistakes + wrong
-        return value
+    def add(self, output: Tensor, targets: Tensor, value: Tensor) -> None:
+        """Count in one batch, with its mean loss. `as_targets` has left only labels as integers."""
+        self.count += len(output)
+        self.total += value.data.astype(np.float64).sum() * len(output)
+        if targets.dtype.kind != "f":
+            self.labelled += len(output)
+            self.mistakes += (output.argmax(1) != targets).data.sum()
 
     def score(self, ranks: Ranks = ALONE) -> Score:
-        sums = [
-            self.count,
-            self.total,
-            self.mistakes is not None,
-            0 if self.mistakes is None else self.mistakes,
-        ]
-        count, total, classifying, mistakes = ranks.sum(np.array([float(x) for x in sums])).tolist()
-        return (
-            Score(total / count, 100 * mistakes / count if classifying else None)
-            if count
-            else Score(None, None)
-        )
+        sums = np.array([float(x) for x in (self.count, self.labelled, self.total, self.mistakes)])
+        count, labelled, total, mistakes = ranks.sum(sums).tolist()
+        return Score(total / count if count else None, 100 * mistakes / labelled if labelled else None)
+
+
+def each_output(
+    model: Module, inputs: Array, batch_size: int, use: Callable[[Tensor, slice], Any], ranks: Ranks = ALONE
+) -> list[Any]:
+    """`use(output, batch)` for each of this rank's batches, in eval mode and without a graph."""
+    batches = [slice(start, start + batch_size) for start in range(0, len(inputs), batch_size)]
+    with no_grad(), in_mode(model, training=False):
+        return [use(model(as_input(model, inputs[b])), b) for b in batches[ranks.rank :: ranks.size]]
+
+
+def probabilities(model: Module, inputs: Array) -> Array:
+    """(N, classes), from a model that gives logits."""
+    logits = each_output(model, inputs, 128, lambda output, batch: output) or [infer(model, inputs)]
+    return F.softmax(F.concatenate(logits)).numpy()
 
 
 def evaluate(model: Module, part: Split, loss: Loss | None = None, batch_size: int = 250) -> Score:
     """The mean loss and the error on one part of a data set, without dropout and without a graph."""
     loss = loss or default_loss(part)
-    check_labels("evaluate", model, part, loss)
-    return tally_of(model, part, loss, batch_size).score()
+    check_part("evaluate", model, part, loss)
+    return score_of(model, part, loss, batch_size)
 
 
-def tally_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE) -> Tally:
-    """The same for labels that were checked, on this rank's batches."""
-    tally = Tally(loss)
-    with no_grad(), in_mode(model, training=False):
-        for start in range(0, len(part), batch_size)[ranks.rank :: ranks.size]:
-            batch = part[start : start + batch_size]
-            tally.add(model(as_input(model, batch.inputs)), batch.targets)
-    return tally
+def score_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE) -> Score:
+    """The same for a part that was checked, with its batches shared among the ranks."""
+    tally = Tally()
+
+    def count(output: Tensor, batch: slice) -> None:
+        targets = as_targets(part.targets[batch], output, loss)
+        tally.add(output, targets, loss(output, targets))
+
+    each_output(model, part.inputs, batch_size, count, ranks)
+    return tally.score(ranks)
+
+
+def loss_on(model: Module, batch: Split, loss: Loss) -> Tensor:
+    output = model(as_input(model, batch.inputs))
+    return loss(output, as_targets(batch.targets, output, loss))
 
 
 def default_loss(part: Split) -> Loss:
@@ -89,12 +91,9 @@ def default_loss(part: Split) -> Loss:
 
 def are_labels(targets: Array, output: Tensor, loss: Loss) -> bool:
     """Whole numbers are classes, unless the model or the loss treats them as quantities."""
-    if (
-        targets.dtype.kind not in "iu"
-        or targets.ndim != 1
-        or output.ndim != 2
-        or _is(loss, F.mse_loss, MSELoss)
-    ):
+    if targets.dtype.kind not in "iu" or targets.ndim != 1 or output.ndim != 2:
+        return False
+    if _is(loss, F.mse_loss, MSELoss):
         return False
     return output.shape[1] > 1 or _is(loss, F.cross_entropy, CrossEntropyLoss)
 
@@ -112,39 +111,25 @@ def _is(loss: Loss, function: Loss, module: type) -> bool:
     return loss is function or isinstance(loss, module)
 
 
-def check_compatible(model: Module, data: Dataset, loss: Loss, caller: str = "fit") -> None:
-    """Run a few examples through, so that a wrong shape or label stops us before any weight changes."""
-    first = data.train[:3]
-    output = _trial(caller, model, first)
+def check_data(caller: str, model: Module, data: Dataset, loss: Loss) -> None:
+    """Stop at a wrong shape or label before any weight changes. A GPU checks no label later."""
     for name, part in data.parts().items():
-        if len(part.targets) != len(part) or part.inputs.shape[1:] != first.inputs.shape[1:]:
+        if len(part.targets) != len(part) or part.inputs.shape[1:] != data.train.inputs.shape[1:]:
             raise ValueError(
                 f"{caller}: the {name} part has inputs {part.inputs.shape} and targets {part.targets.shape}"
             )
-        _check_range(caller, f" in the {name} part", part, output, loss)
-    Tally(loss).add(output, first.targets)
+        check_part(f"{caller}, in the {name} part", model, part, loss)
 
 
-def check_labels(caller: str, model: Module, part: Split, loss: Loss) -> None:
-    if len(part):
-        _check_range(caller, "", part, _trial(caller, model, part[:3]), loss)
-
-
-def _trial(caller: str, model: Module, few: Split) -> Tensor:
-    with no_grad(), in_mode(model, training=False):
-        output = model(as_input(model, few.inputs))
+def check_part(caller: str, model: Module, part: Split, loss: Loss) -> None:
+    """Run a few examples through the model and the loss, and check all labels."""
+    if not len(few := part[:3]):
+        return
+    output = infer(model, few.inputs)
     if not isinstance(output, Tensor) or output.shape[:1] != (len(few),):
-        raise ValueError(
-            f"{caller}: for {len(few)} examples the model must return one tensor with as many rows"
-        )
-    return output
-
-
-def _check_range(caller: str, where: str, part: Split, output: Tensor, loss: Loss) -> None:
+        raise ValueError(f"{caller}: for {len(few)} examples the model must return a tensor of as many rows")
     if are_labels(part.targets, output, loss):
-        outside = part.targets[(part.targets < 0) | (part.targets >= output.shape[1])]
-        if len(outside):
-            raise ValueError(
-                f"{caller}: label {int(outside[0])}{where} is out of range for the model's "
-                f"{output.shape[1]} outputs, which stand for 0 to {output.shape[1] - 1}"
-            )
+        check_labels(caller, part.targets, output.shape[1])
+    value = loss(output, as_targets(few.targets, output, loss))
+    if not isinstance(value, Tensor) or value.size != 1:
+        raise ValueError(f"{caller}: the loss must return one number as a tensor, not {np.shape(value)}")

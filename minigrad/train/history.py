@@ -9,7 +9,7 @@ from minigrad.core.tensor import Tensor
 
 @dataclass(frozen=True)
 class Epoch:
-    """Training figures are averages over the epoch's batches, with dropout on. The rest are at its end."""
+    """Training numbers are averages over the epoch's batches, with dropout on. The rest are at its end."""
 
     epoch: int  # from 1; 0 is the model before training
     steps: int = 0  # updates so far
@@ -25,16 +25,16 @@ class Epoch:
 
 @dataclass
 class History:
-    """`history["train_loss"]` lists one figure for all epochs, and `history.best` is the chosen epoch."""
+    """`history["train_loss"]` lists one number for all epochs, and `history.best` is the chosen epoch."""
 
     entering: Epoch
     epochs: list[Epoch] = field(default_factory=list)
     best_state: dict[str, Tensor] = field(default_factory=dict, repr=False, compare=False)
 
-    def __getitem__(self, figure: str) -> list[float | None]:
-        if figure not in Epoch.__annotations__:
-            raise KeyError(f"{figure!r} is not one of {', '.join(Epoch.__annotations__)}")
-        return [getattr(epoch, figure) for epoch in self.epochs]
+    def __getitem__(self, name: str) -> list[float | None]:
+        if name not in Epoch.__annotations__:
+            raise KeyError(f"{name!r} is not one of {', '.join(Epoch.__annotations__)}")
+        return [getattr(epoch, name) for epoch in self.epochs]
 
     def __len__(self) -> int:
         return len(self.epochs)

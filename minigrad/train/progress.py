@@ -29,14 +29,14 @@ class Progress:
         self.bar.update()
 
     def report(self, epoch: Epoch) -> None:
-        figures = [] if epoch.train_loss is None else [f"loss {epoch.train_loss:.4f}"]
+        numbers = [] if epoch.train_loss is None else [f"loss {epoch.train_loss:.4f}"]
         if epoch.validation_error is not None:
-            figures.append(f"validation error {epoch.validation_error:.2f}%")
+            numbers.append(f"validation error {epoch.validation_error:.2f}%")
         elif epoch.validation_loss is not None:
-            figures.append(f"validation loss {epoch.validation_loss:.4f}")
+            numbers.append(f"validation loss {epoch.validation_loss:.4f}")
         when = f"epoch {epoch.epoch:{len(str(self.epochs))}}/{self.epochs}" if epoch.epoch else "on entering"
-        if self.shown and figures:
-            self.bar.write(f"{self.title} {when}: {', '.join(figures)}".strip())
+        if self.shown and numbers:
+            self.bar.write(f"{self.title} {when}: {', '.join(numbers)}".strip())
 
     def close(self) -> None:
         self.bar.close()

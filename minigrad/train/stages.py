@@ -8,8 +8,8 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, Split
-from minigrad.nn.module import check_counts
 from minigrad.optim.optimizers import Optimizer
 from minigrad.train.history import History
 from minigrad.train.loop import fit
@@ -38,9 +38,8 @@ def fit_two_stages(
     check_counts("fit_two_stages", **{f"epochs[{stage}]": epochs[stage] for stage in (0, 1)})
     data = data.with_validation(options.get("validation", 0.1))
     inputs = probe_inputs(data.train)
-    nn.swap_activations(
-        copy.deepcopy(model), activation, inputs[:2], hand_over=hand_over
-    )  # fail before stage 1
+    trial = copy.deepcopy(model)  # so that a swap that cannot work fails before stage 1
+    nn.swap_activations(trial, activation, inputs[:2], hand_over=hand_over)
 
     first = fit(model, data, optimizer(model.parameters()), epochs[0], title="stage 1", **options)
     nn.swap_activations(model, activation, inputs, hand_over=hand_over)

@@ -9,8 +9,8 @@ import numpy as np
 
 from minigrad.backend import Array, to_host
 from minigrad.core.tensor import Tensor
+from minigrad.files import FORMAT_VERSION, check_version, read_bytes, write_atomically
 from minigrad.nn.module import Module
-from minigrad.train.files import FORMAT_VERSION, check_version, read_bytes, write_atomically
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> None:

@@ -9,7 +9,7 @@ from minigrad.viz.comparison import compare
 from minigrad.viz.examples import examples
 from minigrad.viz.graph import graph
 from minigrad.viz.images import filters, mistakes
-from minigrad.viz.shapes import activations
+from minigrad.viz.learned import activations
 from minigrad.viz.stability import gaps, twins
 from minigrad.viz.style import subplots
 from minigrad.viz.training import training

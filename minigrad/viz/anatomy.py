@@ -1,20 +1,25 @@
 """A closer look at learned activations: their slopes, all of them at once, and the terms of one."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.train.shapes import evenly_spaced, reach_of
+from minigrad.train.curves import evenly_spaced, reach_of
 from minigrad.viz.sources import Source, learned_layers
-from minigrad.viz.style import BLUE, DARK, ORANGE, as_text, axes_for, figure_of, line_styles, tidy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.viz.style import (
+    BLUE,
+    DARK,
+    ORANGE,
+    Axes,
+    Figure,
+    as_text,
+    axes_for,
+    figure_of,
+    line_styles,
+    tidy,
+)
 
 _POINTS = 321
 _MOST_OVERLAID = 4096  # more lines add ink, and nothing to see

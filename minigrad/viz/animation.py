@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.train.files import write_atomically
-from minigrad.train.folder import RunFolder
-from minigrad.train.shapes import ShapeLog, evenly_spaced
+from minigrad.files import write_atomically
+from minigrad.train.curves import ShapeLog, evenly_spaced
+from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
 
 _MOST_FRAMES = 60

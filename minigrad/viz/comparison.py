@@ -1,21 +1,14 @@
 """Several experiments side by side, each over its seeds."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad.train.history import Epoch, History
-from minigrad.viz.style import as_text, figure_of, line_styles, log_if_wide, new_figure, tidy
+from minigrad.viz.style import Axes, Figure, as_text, figure_of, line_styles, log_if_wide, new_figure, tidy
 from minigrad.viz.training import Run, stages_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _FIGURES = [name for name in Epoch.__annotations__ if name.endswith(("_loss", "_error"))]
 
@@ -73,7 +66,7 @@ def _seeds(group: Sequence[Run] | Run) -> Sequence[Run]:
 
 
 def _path(stages: Sequence[History], figure: str, against: str) -> dict[tuple[int, int], tuple[float, float]]:
-    """(stage, epoch) -> (x, y). A later stage starts with its figure on entering, which shows the jump."""
+    """(stage, epoch) -> (x, y). A later stage starts with its number on entering, which shows the jump."""
     points, start = {}, 0.0
     for number, stage in enumerate(stages):
         epochs = [stage.entering, *stage.epochs]

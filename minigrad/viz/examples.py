@@ -1,17 +1,9 @@
 """A look at a data set."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from minigrad.data.dataset import Dataset
-from minigrad.viz.style import as_text, figure_of, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.viz.style import Axes, Figure, as_text, figure_of, new_figure
 
 _MOST_CLASSES = 20
 

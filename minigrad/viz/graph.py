@@ -1,20 +1,13 @@
 """A drawing of a small autodiff graph."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad.core.engine import grad
 from minigrad.core.tensor import Tensor
-from minigrad.viz.style import BLUE, DARK, LIGHT, ORANGE, as_text, figure_of, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.viz.style import BLUE, DARK, LIGHT, ORANGE, Axes, Figure, as_text, figure_of, new_figure
 
 _MOST_NODES = 60
 

@@ -1,28 +1,18 @@
 """Sheets of small images: a first layer's filters, and a model's worst mistakes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import functional as F
 from minigrad import nn
 from minigrad.backend import Array, to_host
-from minigrad.core.modes import no_grad
 from minigrad.data.dataset import Dataset
-from minigrad.nn.module import in_mode
-from minigrad.nn.probe import as_input
-from minigrad.train.trained import TrainedModel, load_run
+from minigrad.train.evaluation import probabilities
+from minigrad.train.run_folders.trained import TrainedModel, load_run
 from minigrad.viz.sources import Source, model_of
-from minigrad.viz.style import as_text, figure_of, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.viz.style import Axes, Figure, as_text, figure_of, new_figure
 
 
 def filters(source: Source, ax: Axes | None = None, *, most: int = 96) -> Figure:
@@ -62,7 +52,8 @@ def mistakes(source: Source, data: Dataset, ax: Axes | None = None, *, most: int
     images, labels = to_host(data.test.images), to_host(data.test.labels)
     if images.ndim != 4 or images.shape[1] not in (1, 3) or not data.classes or not len(images) or most < 1:
         raise ValueError(f"viz.mistakes: needs grey or colour test images with classes, not {images.shape}")
-    chances = _probabilities(load_run(source) if isinstance(source, (str, Path)) else source, images)
+    model = load_run(source) if isinstance(source, (str, Path)) else source
+    chances = model.predict(images) if isinstance(model, TrainedModel) else probabilities(model, images)
     if chances.shape[1:] != (len(data.classes),):
         raise ValueError(
             f"viz.mistakes: the model gives {chances.shape[1:]} values for {len(data.classes)} classes"
@@ -78,14 +69,6 @@ def mistakes(source: Source, data: Dataset, ax: Axes | None = None, *, most: int
     ]
     title = f"The worst {len(worst)} of {len(wrong):,} mistakes" if len(wrong) else "No mistakes"
     return _sheet(ax, tiles, captions, f"{title} on {len(images):,} test images", 1.0)
-
-
-def _probabilities(model: nn.Module | TrainedModel, images: Array) -> Array:
-    if isinstance(model, TrainedModel):
-        return model.predict(images)
-    with no_grad(), in_mode(model, training=False):
-        runs = np.split(images, range(250, len(images), 250))
-        return np.concatenate([F.softmax(model(as_input(model, run))).numpy() for run in runs])
 
 
 def _sheet(ax: Axes | None, tiles: Array, captions: Sequence[str], title: str, inches: float) -> Figure:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from minigrad import nn
-from minigrad.train.trained import TrainedModel, load_run
+from minigrad.train.run_folders.trained import TrainedModel, load_run
 
 Source: TypeAlias = nn.Module | TrainedModel | str | Path
 

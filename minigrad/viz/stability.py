@@ -1,18 +1,23 @@
 """Twin runs and generalisation gaps through training, each over its seeds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minigrad.stability import GapCurve, Twins
-from minigrad.viz.style import DARK, as_text, axes_for, band, figure_of, line_styles, log_if_wide, tidy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.viz.style import (
+    DARK,
+    Axes,
+    Figure,
+    as_text,
+    axes_for,
+    band,
+    figure_of,
+    line_styles,
+    log_if_wide,
+    tidy,
+)
 
 
 def twins(runs: Mapping[str, Sequence[Twins] | Twins] | Twins, ax: Any = None) -> Figure:

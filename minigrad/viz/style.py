@@ -1,7 +1,5 @@
 """One look for all pictures, and how they are made and saved without a display."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import warnings
@@ -11,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.train.files import write_atomically
+from minigrad.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:  # importing minigrad must not load matplotlib
+    Axes = Figure = Any
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"

@@ -1,22 +1,27 @@
 """Loss and error through training."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.train.folder import RunFolder
 from minigrad.train.history import History
-from minigrad.train.metrics import read_metrics
-from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, figure_of, log_if_wide, new_figure, tidy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.train.run_folders.metrics import read_metrics
+from minigrad.viz.style import (
+    BLUE,
+    DARK,
+    GREEN,
+    ORANGE,
+    Axes,
+    Figure,
+    figure_of,
+    log_if_wide,
+    new_figure,
+    tidy,
+)
 
 Run: TypeAlias = History | Sequence[History] | str | Path
 

@@ -159,5 +159,5 @@ def test_it_behaves_like_a_python_value():
     x = leaf([1.5, 2.5])
     assert (f"{x.sum():.1f}", float(x[0]), len(x), [v.item() for v in x]) == ("4.0", 1.5, 2, [1.5, 2.5])
     assert ["a", "b"][x.argmax()] == "b" and np.arange(5)[mg.tensor([1, 3])].tolist() == [1, 3]
-    for twin in (copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
-        assert twin.requires_grad and twin.tolist() == x.tolist() and not np.shares_memory(twin.data, x.data)
+    for same in (copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
+        assert same.requires_grad and same.tolist() == x.tolist() and not np.shares_memory(same.data, x.data)

@@ -13,10 +13,11 @@ from minigrad import cli, nn
 from minigrad.experiments import reproduce
 from minigrad.experiments.paper import results, workers
 from minigrad.experiments.paper.rows import LAPTOP, ROWS, recipe_at, select
-from minigrad.train import build, load_recipe
-from minigrad.train.folder import RunFolder
-from minigrad.train.recipe import built_in_recipes
-from minigrad.train.settings import flattened
+from minigrad.train import load_recipe
+from minigrad.train.recipes import build
+from minigrad.train.recipes.recipe import built_in_recipes
+from minigrad.train.recipes.settings import flattened
+from minigrad.train.run_folders.folder import RunFolder
 from tests.helpers import outcome
 
 SMALL = {"data.limit": 100, "data.preprocess": "minmax", "model.hidden": [8, 8], "train.epochs": 2}

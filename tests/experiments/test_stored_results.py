@@ -3,7 +3,7 @@ import pytest
 from benchmarks import pages
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at
-from minigrad.train.metrics import read_metrics
+from minigrad.train.run_folders.metrics import read_metrics
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -6,7 +6,7 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim, stability
-from minigrad.train.folder import RunFolder
+from minigrad.train.run_folders.folder import RunFolder
 from tests.helpers import assert_close, leaf, tiny_recipe
 from tests.ops.cases import CASES
 
@@ -74,9 +74,15 @@ def test_mixing_devices_names_both(mix):
         mix(mg.ones(2, 2), mg.ones(2, 2, device="cuda"))
 
 
-def test_a_label_out_of_range_is_caught(digits):
-    with pytest.raises(ValueError, match="label 10"):
-        F.cross_entropy(mg.zeros(1, 10, device="cuda"), mg.tensor([10], device="cuda"))
+@pytest.mark.parametrize("label", [10, -1])
+def test_a_label_out_of_range_makes_its_loss_and_gradient_nan(label):
+    logits = mg.zeros(2, 10, requires_grad=True, device="cuda")
+    losses = F.cross_entropy(logits, mg.tensor([3, label], device="cuda"), "none")
+    np.testing.assert_allclose(losses.numpy(), [np.log(10), np.nan], rtol=1e-6)
+    assert np.isnan(mg.grad(losses.sum(), logits)[0].numpy()).all(1).tolist() == [False, True]
+
+
+def test_fit_and_evaluate_check_all_labels_first(digits):
     model = nn.Sequential(nn.Flatten(), nn.Linear(784, 9)).to("cuda")
     with pytest.raises(ValueError, match="label 9"):
         mg.train.fit(model, digits, optim.SGD(model.parameters(), 0.1))

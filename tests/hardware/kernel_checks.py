@@ -1,4 +1,4 @@
-"""The CUDA kernels against their plain twins. test_host_kernels.py and test_gpu.py both run these."""
+"""The CUDA kernels against their plain forms. test_host_kernels.py and test_gpu.py both run these."""
 
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ def on_device(f):
     return lambda *tensors: f(*(t.to("cuda") for t in tensors)).to("cpu")
 
 
-def assert_matches_twin(f, arrays):
+def assert_matches_plain(f, arrays):
     with mg.plain_ops():
         plain = value_and_gradients(f, arrays)
     for ours, theirs in zip(value_and_gradients(on_device(f), arrays), plain, strict=True):
@@ -32,18 +32,20 @@ def activation(kind, scale=None):
 @BOTH
 @pytest.mark.parametrize("units", [(1,), (7,), (7, 5), (7, 5, 9), (1, 5, 1)])
 @pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
-def test_activations_match_the_twin_for_any_sharing_and_layout(kind, units, dtype, rng):
+def test_activations_match_the_plain_form_for_any_sharing_and_layout(kind, units, dtype, rng):
     x, weights = 2 * rng.normal(size=(13, 7, 5, 9)).astype(dtype), rng.normal(size=(*units, 11)).astype(dtype)
     f = activation(kind, rng.uniform(0.5, 2, units))
-    assert_matches_twin(f, [x, weights])
-    assert_matches_twin(lambda x, w: f(x.transpose(2, 3, 0, 1), w), [x.transpose(2, 3, 0, 1).copy(), weights])
+    assert_matches_plain(f, [x, weights])
+    assert_matches_plain(
+        lambda x, w: f(x.transpose(2, 3, 0, 1), w), [x.transpose(2, 3, 0, 1).copy(), weights]
+    )
 
 
 @BOTH
 @pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
 def test_activations_match_at_the_edges_and_far_away(kind, dtype, rng):
     x = np.array([0, 2.5, 3, 3.5, 3.6, 100, 1e4, np.inf], dtype)
-    assert_matches_twin(
+    assert_matches_plain(
         activation(kind), [np.concatenate([x, -x])[:, None], rng.normal(size=(1, 11)).astype(dtype)]
     )
     y = activation(kind)(mg.tensor([[np.nan], [1]], dtype=dtype, device="cuda"), np.ones((1, 11)))
@@ -54,15 +56,15 @@ def test_activations_match_at_the_edges_and_far_away(kind, dtype, rng):
 @pytest.mark.parametrize("size", [3, 101])
 def test_short_and_long_bases_stay_accurate(size, dtype, rng):
     arrays = [rng.uniform(-5, 5, (300, 3)).astype(dtype), rng.normal(size=(3, size)).astype(dtype)]
-    assert_matches_twin(F.fourier, arrays)
-    assert_matches_twin(lambda x, alpha: F.kaf(x, alpha, np.linspace(-2, 1, size) ** 3, 9.0), arrays)
+    assert_matches_plain(F.fourier, arrays)
+    assert_matches_plain(lambda x, alpha: F.kaf(x, alpha, np.linspace(-2, 1, size) ** 3, 9.0), arrays)
 
 
 @pytest.mark.parametrize("kind", ["fourier", "kaf"])
 def test_either_gradient_can_be_had_alone(kind, rng):
     x, weights = rng.normal(size=(50, 4)), rng.normal(size=(4, 11))
-    assert_matches_twin(lambda x: activation(kind)(x, weights), [x])
-    assert_matches_twin(lambda w: activation(kind)(mg.tensor(x, device=w.device), w), [weights])
+    assert_matches_plain(lambda x: activation(kind)(x, weights), [x])
+    assert_matches_plain(lambda w: activation(kind)(mg.tensor(x, device=w.device), w), [weights])
 
 
 @BOTH
@@ -70,10 +72,10 @@ def test_either_gradient_can_be_had_alone(kind, rng):
     "window",
     [(2, 2, 0), (3, 2, 0), (3, 1, 1), ((2, 3), (2, 1), (1, 0)), (2, 3, 0), (3, 2, 1, True), (17, 1, 8)],
 )
-def test_pooling_matches_the_twin_with_ties_and_padding(window, dtype, rng):
+def test_pooling_matches_the_plain_form_with_ties_and_padding(window, dtype, rng):
     x = rng.integers(-6, -2, (3, 2, 8, 11)).astype(dtype)
     x[0, 0] = -np.inf
-    assert_matches_twin(lambda x: F.max_pool2d(x, *window), [x])
+    assert_matches_plain(lambda x: F.max_pool2d(x, *window), [x])
 
 
 def test_a_nan_wins_its_window():
@@ -85,9 +87,9 @@ def test_a_nan_wins_its_window():
 
 
 @pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF])
-def test_an_activation_fused_with_pooling_matches_the_twin(kind, rng):
+def test_an_activation_fused_with_pooling_matches_the_plain_form(kind, rng):
     model = nn.Sequential(kind(3, init="random"), nn.MaxPool2d(3, 2)).astype(np.float64)
-    assert_matches_twin(lambda x: model.to(x.device)(x), [rng.normal(size=(4, 3, 9, 7))])
+    assert_matches_plain(lambda x: model.to(x.device)(x), [rng.normal(size=(4, 3, 9, 7))])
 
 
 def test_dropout_drops_its_share_independently_and_follows_the_seed():

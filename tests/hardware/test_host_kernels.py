@@ -1,4 +1,4 @@
-"""g++ runs the CUDA source, behind the stand-in for CuPy, against the plain twins."""
+"""g++ runs the CUDA source, behind the stand-in for CuPy, against the plain forms."""
 
 import tracemalloc
 
@@ -15,7 +15,7 @@ from tests.hardware.kernel_checks import *  # noqa: F403
 def test_the_fused_kernels_are_what_runs(cupy):
     model = nn.Sequential(nn.Fourier(2), nn.MaxPool2d(2), nn.Dropout()).to("cuda")
     model(mg.randn(2, 2, 4, 4, requires_grad=True, device="cuda")).sum().backward()
-    files = ("activation.cu", "pool.cu", "dropout.cu")
+    files = ("fourier.cu", "pool.cu", "dropout.cu")
     assert all(cupy.counts[name] == 1 for f in files for name in host_kernels.kernel_names(launch.source(f)))
 
 

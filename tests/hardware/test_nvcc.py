@@ -13,8 +13,8 @@ from tests.hardware.host_kernels import kernel_names
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc, from the CUDA toolkit")
 
 BUILDS = [
-    ("activation.cu", {"FOURIER": 1, "SIZE": 11}),
-    ("activation.cu", {"FOURIER": 0, "SIZE": 20}),
+    ("fourier.cu", {"SIZE": 11}),
+    ("kaf.cu", {"SIZE": 20}),
     ("pool.cu", {}),
     ("dropout.cu", {}),
 ]

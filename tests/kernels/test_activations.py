@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
-from tests.helpers import assert_matches_twin
+from tests.helpers import assert_matches_plain
 
 
 def channels_last(array):
@@ -17,7 +17,7 @@ def channels_last(array):
 @pytest.mark.parametrize("units", [(1,), (7,), (7, 23), (7, 23, 110), (1, 23, 1)])
 @pytest.mark.parametrize("layout", [np.asarray, channels_last])
 @pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
-def test_many_blocks_match_the_twin(units, layout, kind, rng):
+def test_many_blocks_match_the_plain_form(units, layout, kind, rng):
     x, scale = layout(2 * rng.standard_normal((19, 7, 23, 110), np.float32)), rng.uniform(0.5, 2, units)
 
     def f(weights, x=x):
@@ -26,13 +26,13 @@ def test_many_blocks_match_the_twin(units, layout, kind, rng):
             return F.kaf(x * weights.mean(), weights, np.linspace(-3, 3, 5), 0.7, scale=scale)
         return F.fourier(x * weights.mean(), weights, smoothing=0.5 * (kind == "smoothed"), scale=scale)
 
-    assert_matches_twin(f, [1 + rng.standard_normal((*units, 5), np.float32)])
+    assert_matches_plain(f, [1 + rng.standard_normal((*units, 5), np.float32)])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("order", [1, 9, 50])
 def test_high_orders_stay_accurate(order, dtype, rng):
-    assert_matches_twin(
+    assert_matches_plain(
         F.fourier,
         [rng.uniform(-5, 5, (300, 3)).astype(dtype), rng.normal(size=(3, 2 * order + 1)).astype(dtype)],
     )
@@ -45,7 +45,7 @@ def test_high_orders_stay_accurate(order, dtype, rng):
 def test_any_bandwidth_stays_accurate_near_and_far(size, gamma, dtype, rng):
     x = np.concatenate([np.linspace(-12, 12, 1201), [-1e4, 1e4, 300]]).astype(dtype)[:, None]
     alpha = 30 * rng.normal(size=(1, size)).astype(dtype)
-    assert_matches_twin(lambda x, a: F.kaf(x, a, np.linspace(-3, 3, size), gamma), [x, alpha])
+    assert_matches_plain(lambda x, a: F.kaf(x, a, np.linspace(-3, 3, size), gamma), [x, alpha])
 
 
 class Powers(nn.BasisActivation):
@@ -77,9 +77,9 @@ def test_forward_and_backward_peak_below_four_inputs(make):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, channels_last])
-def test_batch_norm_in_many_blocks_matches_the_twin_far_from_zero(layout, rng):
+def test_batch_norm_in_many_blocks_matches_the_plain_form_far_from_zero(layout, rng):
     x = mg.Tensor(layout(30 + rng.standard_normal((70, 7, 23, 110), np.float32)))
     weights = [rng.standard_normal(7, np.float32) for _ in range(2)]
-    assert_matches_twin(
+    assert_matches_plain(
         lambda w, b: F.batch_norm(x + F.sin(x) * w.mean(), None, None, w, b, training=True), weights
     )

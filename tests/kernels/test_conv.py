@@ -1,4 +1,5 @@
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,11 +8,12 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import functional as F
+from minigrad.core.forms import FAST_FORMS, fast_or_plain
 from minigrad.kernels import conv, im2col, spectral
-from minigrad.kernels.window import Slide
+from minigrad.kernels.graph import on_arrays
 from minigrad.ops.conv import plain_conv2d
-from minigrad.ops.fast import fast
-from tests.helpers import assert_close, assert_matches_twin, value_and_gradients, weights_for
+from minigrad.ops.windows import Slide
+from tests.helpers import assert_close, assert_matches_plain, value_and_gradients, weights_for
 
 
 @st.composite
@@ -25,10 +27,10 @@ def slides(draw, most_stride=1):
 def check(kernel, rows, cols, dtype, groups=1):
     rng = np.random.default_rng(0)
     shapes = [(2, 3 * groups, rows.size, cols.size), (2 * groups, 3, rows.kernel, cols.kernel), (2 * groups,)]
-    twin = partial(plain_conv2d, rows=rows, cols=cols, groups=groups)
-    assert_matches_twin(
-        lambda *xs: fast("conv2d", kernel, twin, xs), [rng.normal(size=s).astype(dtype) for s in shapes]
-    )
+    plain = partial(plain_conv2d, rows=rows, cols=cols, groups=groups)
+    with mock.patch.dict(FAST_FORMS, {("conv2d", "cpu"): on_arrays("conv2d", kernel)}):
+        arrays = [rng.normal(size=s).astype(dtype) for s in shapes]
+        assert_matches_plain(partial(fast_or_plain, "conv2d", plain), arrays)
 
 
 dtypes = st.sampled_from([np.float32, np.float64])
@@ -36,13 +38,13 @@ dtypes = st.sampled_from([np.float32, np.float64])
 
 @settings(max_examples=60)
 @given(slides(), slides(), dtypes)
-def test_spectral_matches_the_twin(rows, cols, dtype):
+def test_spectral_matches_the_plain_form(rows, cols, dtype):
     check(partial(spectral.conv2d, rows=rows, cols=cols), rows, cols, dtype)
 
 
 @settings(max_examples=60)
 @given(slides(), slides(), st.integers(0, 5), st.integers(1, 5), dtypes)
-def test_tiles_match_the_twin(rows, cols, down, across, dtype):
+def test_tiles_match_the_plain_form(rows, cols, down, across, dtype):
     def tile(slide, side):
         return Slide(side + slide.span - 1, slide.kernel, dilation=slide.dilation) if side else slide
 
@@ -56,7 +58,7 @@ def test_tiles_match_the_twin(rows, cols, down, across, dtype):
 
 @settings(max_examples=60)
 @given(slides(3), slides(3), st.integers(1, 3), dtypes)
-def test_im2col_matches_the_twin(rows, cols, groups, dtype):
+def test_im2col_matches_the_plain_form(rows, cols, groups, dtype):
     check(partial(im2col.conv2d, rows=rows, cols=cols, groups=groups), rows, cols, dtype, groups)
 
 

@@ -9,9 +9,10 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.kernels import parallel
+from minigrad.threads import _blas
 
 LIKE = np.zeros(1)
-needs_blas_control = pytest.mark.skipif(not parallel._blas(), reason="threadpoolctl cannot steer this BLAS")
+needs_blas_control = pytest.mark.skipif(not _blas(), reason="threadpoolctl cannot steer this BLAS")
 
 
 def blas_threads():

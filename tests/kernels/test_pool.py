@@ -4,19 +4,19 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
-from tests.helpers import assert_matches_twin, leaf
+from tests.helpers import assert_matches_plain, leaf
 
 
 @pytest.mark.parametrize(
     "window", [(2, 2, 0, False), (3, 2, 0, False), (3, 1, 1, False), ((2, 3), (3, 2), 1, True)]
 )
-def test_many_blocks_with_ties_match_the_twin(window, rng):
+def test_many_blocks_with_ties_match_the_plain_form(window, rng):
     x = rng.integers(0, 4, (21, 31, 33, 40)).astype(np.float32)
-    assert_matches_twin(lambda x: F.max_pool2d(x, *window), [x])
+    assert_matches_plain(lambda x: F.max_pool2d(x, *window), [x])
 
 
 def test_a_window_of_more_than_255_taps(rng):
-    assert_matches_twin(lambda x: F.max_pool2d(x, 17), [rng.normal(size=(2, 3, 17, 35))])
+    assert_matches_plain(lambda x: F.max_pool2d(x, 17), [rng.normal(size=(2, 3, 17, 35))])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.ops.basis import learned
-from tests.helpers import assert_matches_twin, leaf
+from tests.helpers import assert_matches_plain, leaf
 
 XS = np.linspace(-3, 3, 601)
 
@@ -76,8 +76,8 @@ def test_a_users_basis_has_all_gradients_in_blocks_too(rng):
     assert mg.gradcheck(
         lambda x, _: layer(x), [leaf(rng.normal(size=(4, 3, 2))), layer.coefficients], order=2
     )
-    assert_matches_twin(
-        lambda x, w: learned(layer._form(), x, w, None),
+    assert_matches_plain(
+        lambda x, w: learned(layer._formula(), x, w, None),
         [rng.normal(size=(50, 3, 1000)), rng.normal(size=(3, 7))],
     )
 

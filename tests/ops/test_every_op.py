@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import functional as F
-from tests.helpers import assert_close, assert_matches_twin, leaf, value_and_gradients, weights_for
+from tests.helpers import assert_close, assert_matches_plain, leaf, value_and_gradients, weights_for
 from tests.ops.cases import CASES
 
 every_op = pytest.mark.parametrize("name", sorted(CASES))
@@ -13,7 +13,7 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def test_no_public_op_lacks_a_gradient_check():
-    methods = {name for name in vars(mg.Tensor) if callable(getattr(mg.Tensor, name)) and name[0] != "_"}
+    methods = {name for name in dir(mg.Tensor) if callable(getattr(mg.Tensor, name)) and name[0] != "_"}
     no_ops = {
         "backward",
         "retain_grad",
@@ -34,7 +34,7 @@ def test_no_public_op_lacks_a_gradient_check():
 
 @every_op
 @given(generator=generators)
-def test_first_and_second_derivatives_pass_gradcheck(name, generator):
+def test_first_and_second_derivatives_pass_gradcheck_in_both_forms(name, generator):
     ours, _, arrays = CASES[name](generator, None)
     assert mg.gradcheck(ours, arrays, order=2, max_size=30)
 
@@ -54,9 +54,9 @@ def test_values_and_gradients_agree_with_pytorch(name, dtype, generator, torch):
 
 @pytest.mark.parametrize("name", ["conv2d", "max_pool2d", "fourier", "kaf", "relu", "linear", "batch_norm"])
 @given(generator=generators)
-def test_fast_ops_match_their_plain_twins(name, generator):
+def test_fast_ops_match_their_plain_forms(name, generator):
     ours, _, arrays = CASES[name](generator, None)
-    assert_matches_twin(ours, arrays)
+    assert_matches_plain(ours, arrays)
 
 
 @every_op

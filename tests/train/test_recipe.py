@@ -4,9 +4,9 @@ import pytest
 
 from minigrad import nn
 from minigrad.train import Recipe, load_recipe
-from minigrad.train.build import build_model
-from minigrad.train.recipe import built_in_recipes
-from minigrad.train.settings import flattened
+from minigrad.train.recipes.build import build_model
+from minigrad.train.recipes.recipe import built_in_recipes
+from minigrad.train.recipes.settings import flattened
 
 
 @pytest.mark.parametrize("name", built_in_recipes())

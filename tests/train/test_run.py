@@ -10,10 +10,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import minigrad as mg
-from minigrad import nn
-from minigrad.kernels import parallel
+from minigrad import nn, threads
 from minigrad.train import load_run, run_recipe
-from minigrad.train.folder import RunFolder
+from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.tensor_files import load_tensors, save_tensors
 from tests.helpers import outcome, tiny_recipe
 
@@ -148,18 +147,18 @@ def test_resuming_a_finished_run_writes_what_is_missing(name, finished, unbroken
     assert (finished / "metrics.json").read_bytes() == (unbroken / "metrics.json").read_bytes()
 
 
-@pytest.mark.skipif(not parallel._blas(), reason="threadpoolctl cannot steer this BLAS")
+@pytest.mark.skipif(not threads._blas(), reason="threadpoolctl cannot steer this BLAS")
 def test_resuming_restores_the_thread_count(tmp_path, monkeypatch):
     fail_at_write(monkeypatch, 6, KeyboardInterrupt)
     with threadpool_limits(3), pytest.raises(KeyboardInterrupt):
         run(tmp_path)
     seen, step = set(), mg.optim.Optimizer.step
     monkeypatch.setattr(
-        mg.optim.Optimizer, "step", lambda self: (seen.add(parallel.thread_count()), step(self))
+        mg.optim.Optimizer, "step", lambda self: (seen.add(threads.thread_count()), step(self))
     )
     with threadpool_limits(1):
         assert run(tmp_path, resume=True)["threads"] == 3
-        assert seen == {3} and parallel.thread_count() == 1
+        assert seen == {3} and threads.thread_count() == 1
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import minigrad as mg
 from minigrad import nn, viz
 from minigrad.train import Epoch, History
-from minigrad.train.shapes import capture
+from minigrad.train.curves import capture
 from minigrad.viz.style import save
 from tests.helpers import leaf
 

@@ -11,17 +11,17 @@ import numpy as np
 from minigrad import functional as F
 from minigrad.core.modes import no_grad
 from minigrad.experiments.paper.rows import Row
-from minigrad.nn.probe import as_input
-from minigrad.train import build
+from minigrad.files import write_atomically
+from minigrad.nn.running import as_input
 from minigrad.train.evaluation import evaluate
-from minigrad.train.files import write_atomically
-from minigrad.train.folder import RunFolder
-from minigrad.train.metrics import DataFacts, read_metrics
-from minigrad.train.recipe import Recipe
-from minigrad.train.run import run
-from minigrad.train.run_data import RunData
-from minigrad.train.settings import differences
-from minigrad.train.trained import load_run
+from minigrad.train.recipes import build
+from minigrad.train.recipes.recipe import Recipe
+from minigrad.train.recipes.settings import differences
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.train.run_folders.metrics import DataFacts, read_metrics
+from minigrad.train.run_folders.run import run
+from minigrad.train.run_folders.run_data import RunData
+from minigrad.train.run_folders.trained import load_run
 
 
 @dataclass(frozen=True)

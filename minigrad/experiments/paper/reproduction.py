@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from minigrad.checks import check_counts
 from minigrad.data.loading import load
 from minigrad.experiments.paper import results, workers
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select
-from minigrad.kernels.parallel import thread_count
-from minigrad.nn.module import check_counts
 from minigrad.ranks import ALONE, Ranks
+from minigrad.threads import thread_count
 from minigrad.train.loop import TrainingDiverged
-from minigrad.train.run_data import RunData
+from minigrad.train.run_folders.run_data import RunData
 
 
 def reproduce(

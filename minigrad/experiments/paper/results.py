@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
-from minigrad.train.folder import RunFolder
+from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, new_figure, save
 
 Results: TypeAlias = Mapping[str, Sequence[Path]]  # each row's files, one for each seed

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from minigrad.train.recipe import Recipe, load_recipe
+from minigrad.train.recipes.recipe import Recipe, load_recipe
 
 SCALES = ("laptop", "paper")
 

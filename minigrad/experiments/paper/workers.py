@@ -13,7 +13,7 @@ _work: Any = None  # in a pool's process: the function to call, which was sent t
 
 
 def shares(costs: Sequence[float], count: int) -> list[list[int]]:
-    """Deal the tasks out, the dearest first, each to whoever has least so far."""
+    """Deal the tasks out, the slowest first, each to whoever has least so far."""
     hands: list[list[int]] = [[] for _ in range(count)]
     for task in sorted(range(len(costs)), key=lambda task: -costs[task]):
         min(hands, key=lambda hand: (sum(costs[i] for i in hand), len(hand))).append(task)

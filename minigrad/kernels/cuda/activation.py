@@ -1,21 +1,35 @@
 """Fourier and KAF on a GPU: one launch forward, and one backward with a sum behind it."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from minigrad.backend import Array, xp
-from minigrad.kernels.blocked import Layout, Series
+from minigrad.kernels.blocked import Layout
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.memory import Backward, inverse
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import inverse
 
 _THREADS = 1 << 18  # about what a large GPU runs at once
 
 
-def activate(
-    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None = None
+def fourier(
+    x: Array, weights: Array, scale: Any, known: Any, half_period: float, edge: float, smoothing: float
 ) -> tuple[Array, Backward]:
-    """The same as `blocked.activate`."""
+    return _activate("fourier.cu", (math.pi / half_period, edge, smoothing), x, weights, scale, known)
+
+
+def kaf(
+    x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
+) -> tuple[Array, Backward]:
+    return _activate("kaf.cu", (gamma, 40 / math.sqrt(gamma), *dictionary.tolist()), x, alpha, scale, known)
+
+
+def _activate(
+    file: str, numbers: tuple[float, ...], x: Array, weights: Array, scale: Array | None, known: Array | None
+) -> tuple[Array, Backward]:
+    """The same as `blocked.activate`, for the basis in `file`, which reads `numbers` as its settings."""
     cupy, layout, basis = xp(x), Layout(x, weights.shape), weights.shape[-1]
     order, functions = layout.order, layout.functions
 
@@ -24,13 +38,12 @@ def activate(
 
     table = cupy.ascontiguousarray(weights.transpose(x.ndim, *order))
     scales = cupy.ones(functions, x.dtype) if scale is None else as_matrix(scale)
-    is_fourier, numbers = series.for_cuda()
     settings = _kept_on_device(cupy, cupy.cuda.Device().id, numbers, x.dtype)
-    shared, macros = (table, scales, settings, functions), {"FOURIER": int(is_fourier), "SIZE": basis}
+    shared = table, scales, settings, functions
 
     y = layout.empty(x) if known is None else known
     if known is None:
-        launch("activation.cu", "activate", x.size, as_matrix(x), *shared, y.transpose(order), **macros)
+        launch(file, "activate", x.size, as_matrix(x), *shared, y.transpose(order), SIZE=basis)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         # Enough threads for each function to fill the GPU, and few enough to keep their sums smaller than x
@@ -39,7 +52,7 @@ def activate(
         dx = layout.empty(x) if wanted[0] else None
         outputs = int(wanted[0]), sums if dx is None else dx.transpose(order), sums
         arguments = as_matrix(x), *shared, as_matrix(grad), x.size, *outputs
-        launch("activation.cu", "activate_backward", lanes * functions, *arguments, **macros)
+        launch(file, "activate_backward", lanes * functions, *arguments, SIZE=basis)
         dw = sums.sum(1).reshape(table.shape).transpose(inverse([x.ndim, *order]))
         return dx, cupy.ascontiguousarray(dw)
 

@@ -1,6 +1,7 @@
 """Compiling and starting a kernel."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,12 @@ def options(dtype: str, **macros: int) -> tuple[str, ...]:
 
 
 def source(file: str) -> str:
-    return "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("common.cuh", file))
+    """The file behind `common.cuh`, with what it includes pasted in."""
+
+    def read(name: str) -> str:
+        return Path(__file__).with_name(name).read_text("utf-8")
+
+    return read("common.cuh") + re.sub(r'#include "(.*)"', lambda line: read(line[1]), read(file))
 
 
 @functools.cache

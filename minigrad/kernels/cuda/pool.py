@@ -5,13 +5,13 @@ import math
 from minigrad.backend import Array, xp
 from minigrad.kernels.cuda.launch import launch
 from minigrad.kernels.memory import swap_layout
-from minigrad.kernels.window import Slide
+from minigrad.ops.windows import Slide
 
 
 class Winners:
-    """The same as `kernels.pool.Winners`, with one launch for each method."""
+    """The same as `kernels.pool.Winners`, with one launch for each method. It always remembers."""
 
-    def __init__(self, images: Array, rows: Slide, cols: Slide) -> None:
+    def __init__(self, images: Array, rows: Slide, cols: Slide, remember: bool = True) -> None:
         self.cupy, self.rows, self.cols, self.lead = xp(images), rows, cols, images.shape[:2]
         self.depth = math.prod(self.lead)
         self.window = rows.kernel, cols.kernel, rows.stride, cols.stride, rows.padding, cols.padding

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.preprocess import METHODS
+from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.nn.activations import FIXED
 from minigrad.nn.basis import STARTS
 from minigrad.nn.learned import LEARNED
-from minigrad.train.files import FORMAT_VERSION, check_version, read_bytes
-from minigrad.train.settings import setting, updated
+from minigrad.train.recipes.settings import setting, updated
 
 ACTIVATIONS = (*LEARNED, *FIXED)
 _SHARING = ("filter", "unit", "layer")
-_BUILT_IN = Path(__file__).parent / "recipes"
+_BUILT_IN = Path(__file__).parent / "built_in"
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import functional as F
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.core.modes import no_grad
 from minigrad.data.preprocess import Preprocessor
-from minigrad.nn.probe import as_input
-from minigrad.train.build import restore_model
-from minigrad.train.folder import RunFolder
-from minigrad.train.recipe import Recipe
+from minigrad.train.evaluation import probabilities
+from minigrad.train.recipes.build import restore_model
+from minigrad.train.recipes.recipe import Recipe
+from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.tensor_files import load_tensors
-
-_BATCH = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +29,7 @@ class TrainedModel:
 
     def predict(self, images: Array) -> Array:
         """The probability of each class, (N, classes), for (N, C, H, W) images as `data.load` gives them."""
-        inputs = self.preprocess(np.asarray(images))
-        with no_grad():
-            runs = np.split(inputs, range(_BATCH, len(inputs), _BATCH))
-            return np.concatenate([F.softmax(self.model(as_input(self.model, run))).numpy() for run in runs])
+        return probabilities(self.model, self.preprocess(np.asarray(images)))
 
 
 def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
@@ -48,16 +41,10 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
             f"{path}: this run has not finished; go on with `minigrad train --resume --out {path}`"
         )
     state, _ = load_tensors(folder.model)
+    recipe, data = metrics.recipe, metrics.data
     try:
-        model = restore_model(
-            metrics.recipe, metrics.data.shape, len(metrics.data.classes), len(metrics.stages), state
-        )
+        model = restore_model(recipe, data.shape, len(data.classes), len(metrics.stages), state)
     except ValueError as error:
         raise ValueError(f"{folder.model}: {error}") from error
-    return TrainedModel(
-        model.to(device).eval(),
-        folder.load_preprocessor(),
-        metrics.data.classes,
-        metrics.recipe,
-        metrics.to_dict(),
-    )
+    model.to(device).eval()
+    return TrainedModel(model, folder.load_preprocessor(), data.classes, recipe, metrics.to_dict())

@@ -15,16 +15,17 @@ from minigrad.core.tensor import tensor
 from minigrad.data.batches import augment
 from minigrad.data.dataset import Dataset
 from minigrad.devices import cpu_name
-from minigrad.kernels.parallel import thread_count
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train import build, shapes
-from minigrad.train.folder import Checkpoint, RunFolder
+from minigrad.threads import thread_count
+from minigrad.train import curves
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
-from minigrad.train.metrics import DataFacts, Metrics
-from minigrad.train.recipe import Recipe
-from minigrad.train.run_data import RunData
-from minigrad.train.settings import differences
+from minigrad.train.recipes import build
+from minigrad.train.recipes.recipe import Recipe
+from minigrad.train.recipes.settings import differences
+from minigrad.train.run_folders.folder import Checkpoint, RunFolder
+from minigrad.train.run_folders.metrics import DataFacts, Metrics
+from minigrad.train.run_folders.run_data import RunData
 from minigrad.train.stages import probe_inputs
 
 
@@ -159,8 +160,8 @@ class _Run:
     def save(self, epoch: int | None, was_whole: bool = False) -> None:
         if self.ranks.leads:
             if not was_whole:
-                now = shapes.capture(self.model, self.probe)
-                self.state.shapes = shapes.with_history(now, self.state.shapes, epoch)
+                now = curves.capture(self.model, self.probe)
+                self.state.shapes = curves.with_history(now, self.state.shapes, epoch)
             self.folder.save(self.state, self.preprocess, keep_checkpoint=was_whole)
 
 

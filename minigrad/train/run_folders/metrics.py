@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from minigrad.train.files import FORMAT_VERSION, check_version, read_bytes
+from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.history import Epoch, History
-from minigrad.train.recipe import Recipe, recipe_from_dict
+from minigrad.train.recipes.recipe import Recipe, recipe_from_dict
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         metrics = Metrics(
             recipe, data, int(values["threads"]), values["environment"], stages, values["finished"]
         )
-        metrics.to_dict()  # fails on figures that are no numbers, and on a run without a stage
+        metrics.to_dict()  # fails on values that are no numbers, and on a run without a stage
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise ValueError(f"{source}: is damaged ({error!r})") from error
     return metrics

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.preprocess import Preprocessor
-from minigrad.train.files import partial_path, write_atomically
-from minigrad.train.metrics import Metrics, parse_metrics, read_metrics
-from minigrad.train.recipe import Recipe, load_recipe
-from minigrad.train.shapes import LayerShapes, from_tensors, to_tensors
+from minigrad.files import partial_path, write_atomically
+from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
+from minigrad.train.recipes.recipe import Recipe, load_recipe
+from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
 from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
 
 PICTURES, PICTURE_FORMATS = ("activations", "training"), ("png", "pdf", "svg")
@@ -31,24 +31,14 @@ class RunFolder:
         self.path = Path(path)
         self.recipe, self.metrics = self.path / "recipe.toml", self.path / "metrics.json"
         self.model, self.checkpoint = self.path / "model.safetensors", self.path / "checkpoint.safetensors"
-        self.shapes, self.preprocessing = (
-            self.path / "shapes.safetensors",
-            self.path / "preprocessing.safetensors",
-        )
+        self.shapes = self.path / "shapes.safetensors"
+        self.preprocessing = self.path / "preprocessing.safetensors"
 
     def files(self) -> list[Path]:
         """All that a run may write. Deleted in this order, what is left can always be resumed."""
         pictures = [self.path / f"{name}.{suffix}" for name in PICTURES for suffix in PICTURE_FORMATS]
-        pictures.append(self.path / ANIMATION)
-        return [
-            *pictures,
-            self.metrics,
-            self.model,
-            self.shapes,
-            self.preprocessing,
-            self.checkpoint,
-            self.recipe,
-        ]
+        derived = [self.path / ANIMATION, self.metrics, self.model, self.shapes, self.preprocessing]
+        return [*pictures, *derived, self.checkpoint, self.recipe]
 
     def check_free(self) -> None:
         taken = [path.name for path in self.files() if path.exists()]

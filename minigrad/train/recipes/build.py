@@ -9,12 +9,12 @@ import numpy as np
 
 from minigrad import backend, nn, optim
 from minigrad.backend import Array
-from minigrad.kernels.window import Slide
 from minigrad.nn.activations import FIXED
 from minigrad.nn.hand_over import units_for
 from minigrad.nn.learned import LEARNED
+from minigrad.ops.windows import Slide
 from minigrad.optim.schedules import Schedule
-from minigrad.train.recipe import Recipe
+from minigrad.train.recipes.recipe import Recipe
 
 
 def build_model(recipe: Recipe, shape: Sequence[int], classes: int) -> nn.Sequential:
@@ -64,13 +64,9 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
             raise ValueError(
                 "stage 2 has no fixed activation to replace: set stage2.activation=keep or stage2.epochs=0"
             )
-        options = {
-            "hand_over": recipe.stage2.hand_over,
-            "sharing": recipe.model.sharing,
-            **_options(recipe, name),
-        }
+        options: Any = {"hand_over": recipe.stage2.hand_over, "sharing": recipe.model.sharing}
         with backend.seeded(recipe.seed):
-            nn.swap_activations(model, LEARNED[name], inputs, **options)
+            nn.swap_activations(model, LEARNED[name], inputs, **options, **_options(recipe, name))
     if recipe.stage2.train == "activations" and not nn.activation_parameters(model):
         raise ValueError("stage2.train is 'activations', but the network has no learned ones")
 
@@ -94,26 +90,20 @@ def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optim
     """One group for the weights and one for the learned activations, each with its own limits."""
     spec = recipe.train
     lr = spec.lr * (recipe.stage2.lr_factor if stage == 2 else 1)
-    frozen = stage == 2 and recipe.stage2.train == "activations"
-    groups = [
-        (nn.weight_parameters(model) * (not frozen), lr, spec.weight_decay, spec.max_norm),
-        (
-            nn.activation_parameters(model),
-            lr * spec.activation_lr_factor,
-            spec.activation_weight_decay,
-            spec.activation_max_norm,
-        ),
-    ]
-    params = [
-        {"params": params, "lr": lr, "weight_decay": decay, "max_norm": radius or None}
-        for params, lr, decay, radius in groups
-        if params
-    ]
+    groups: list[dict[str, Any]] = []
+
+    def add(params: list[nn.Parameter], lr: float, decay: float, radius: float) -> None:
+        if params:
+            groups.append({"params": params, "lr": lr, "weight_decay": decay, "max_norm": radius or None})
+
+    if stage == 1 or recipe.stage2.train == "all":
+        add(nn.weight_parameters(model), lr, spec.weight_decay, spec.max_norm)
+    shapes_lr = lr * spec.activation_lr_factor
+    add(nn.activation_parameters(model), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
     if spec.optimizer == "sgd":
-        return optim.SGD(params, lr, spec.momentum)
-    return (optim.AdamW if spec.optimizer == "adamw" else optim.Adam)(
-        params, lr, betas=(spec.momentum, 0.999)
-    )
+        return optim.SGD(groups, lr, spec.momentum)
+    adam = optim.AdamW if spec.optimizer == "adamw" else optim.Adam
+    return adam(groups, lr, betas=(spec.momentum, 0.999))
 
 
 def build_schedule(recipe: Recipe) -> Schedule:

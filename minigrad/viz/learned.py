@@ -1,21 +1,15 @@
 """The activation functions that a model learned."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from minigrad import nn
-from minigrad.train.folder import RunFolder
-from minigrad.train.shapes import LayerShapes, capture, evenly_spaced
-from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, as_text, figure_of, new_figure, tidy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from minigrad.train.curves import LayerShapes, capture, evenly_spaced
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, Axes, Figure, as_text, figure_of, new_figure, tidy
 
 _COLUMNS = 8
 

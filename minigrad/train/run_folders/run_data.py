@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
-from minigrad.kernels.parallel import thread_count
-from minigrad.train.metrics import DataFacts
-from minigrad.train.recipe import DataSettings
+from minigrad.threads import thread_count
+from minigrad.train.recipes.recipe import DataSettings
+from minigrad.train.run_folders.metrics import DataFacts
 
 
 class RunData:

@@ -1,0 +1,11 @@
+"""Checks of arguments that many functions share."""
+
+from typing import Any
+
+import numpy as np
+
+
+def check_counts(caller: str, **counts: Any) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, (int, np.integer)) or count < 1:
+            raise ValueError(f"{caller}: {name} must be a whole number from 1 up, not {count!r}")

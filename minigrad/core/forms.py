@@ -1,0 +1,27 @@
+"""The table of fast forms.
+
+An op's *plain form* is its formula, as you read it. A *fast form* computes the same with tricks. The
+table is empty until `minigrad.kernels` fills it, and the library is complete without it.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from minigrad.backend import device_of
+from minigrad.core.modes import modes
+
+Result = TypeVar("Result")
+
+# (op, device) -> form(plain, *inputs, **settings). A form that returns None declines.
+FAST_FORMS: dict[tuple[str, str], Callable[..., Any]] = {}
+
+
+def fast_or_plain(op: str, plain: Callable[..., Result], *inputs: Any, **settings: Any) -> Result:
+    """`plain(*inputs, **settings)`, unless a fast form for the first input's device stands in."""
+    form = None if modes.plain else FAST_FORMS.get((op, device_of(inputs[0])))
+    result = None if form is None else form(plain, *inputs, **settings)
+    if result is None:
+        return plain(*inputs, **settings)
+    if modes.fast_ops is not None:
+        modes.fast_ops.add(op)
+    return result

@@ -1,0 +1,53 @@
+"""Putting a kernel, which knows only bare arrays, into the graph."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.core.engine import grad
+from minigrad.core.modes import modes
+from minigrad.core.tensor import Tensor, record
+
+# What a kernel returns beside its value: (gradient, which inputs want one) -> a gradient or None each.
+Backward: TypeAlias = Callable[[Array, Sequence[bool]], Sequence[Array | None]]
+Kernel: TypeAlias = Callable[..., tuple[Array, Backward]]
+Plain: TypeAlias = Callable[..., Tensor]
+
+
+def suits(*inputs: Tensor) -> bool:
+    """Kernels take float32 and float64, and no empty array."""
+    return inputs[0].data.dtype in (np.float32, np.float64) and all(t.data.size for t in inputs)
+
+
+def on_arrays(op: str, kernel: Kernel) -> Callable[..., Tensor | None]:
+    """The fast form of a kernel that takes the plain form's arguments, with arrays for its inputs."""
+
+    def form(plain: Plain, *inputs: Tensor, **settings: Any) -> Tensor | None:
+        if not suits(*inputs):
+            return None
+        value, backward = kernel(*(t.data for t in inputs), **settings)
+        return recorded(op, value, backward, partial(plain, **settings), inputs)
+
+    return form
+
+
+def recorded(op: str, value: Array, backward: Backward, plain: Plain, inputs: Sequence[Tensor]) -> Tensor:
+    """A kernel's result as one op.
+
+    A kernel's backward leaves no graph. So when a graph of the gradient is wanted, backward runs
+    `plain(*inputs)` and differentiates that.
+    """
+
+    def rule(gradient: Tensor, wanted: list[bool]) -> Sequence[Any]:
+        if not modes.recording:
+            return backward(gradient.data, wanted)
+        # Fresh views keep the inputs apart, even if one of them was computed from another.
+        views = [t.reshape(t.shape) for t in inputs]
+        chosen = [view for view, want in zip(views, wanted, strict=True) if want]
+        results = iter(grad(plain(*views), chosen, gradient, create_graph=True))
+        return [next(results) if want else None for want in wanted]
+
+    return record(value, inputs, rule, op)

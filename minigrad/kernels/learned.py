@@ -1,0 +1,65 @@
+"""The fast forms of a learned activation: one for a basis that has a kernel, and one for any other."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from minigrad.backend import Array, xp
+from minigrad.core.engine import grad
+from minigrad.core.modes import enable_grad
+from minigrad.core.tensor import Tensor
+from minigrad.kernels import parallel
+from minigrad.kernels.graph import Kernel, Plain, recorded, suits
+from minigrad.ops.basis import Formula
+
+
+def with_kernel(
+    kernel: Kernel,
+    plain: Plain,
+    x: Tensor,
+    weights: Tensor,
+    scale: Tensor | None,
+    formula: Formula,
+    known: Array | None = None,
+) -> Tensor | None:
+    """f is linear in its few weights, so they are divided by the scale in place of its many values.
+
+    A result that is `known` already is only recorded.
+    """
+    if not suits(x, weights):
+        return None
+
+    def replay(x: Tensor, weights: Tensor) -> Tensor:
+        return plain(x if scale is None else x * scale, weights, None, formula)
+
+    weights, scales = (weights, None) if scale is None else (weights / scale[..., None], scale.data)
+    y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
+    return recorded(formula.name, y, backward, replay, [x, weights])
+
+
+def plain_in_blocks(
+    plain: Plain, x: Tensor, weights: Tensor, scale: Tensor | None, formula: Formula
+) -> Tensor | None:
+    """The plain form on a few examples at a time, and again in backward. That keeps the basis small."""
+    if not suits(x, weights):
+        return None
+    function = partial(plain, scale=scale, formula=formula)
+    runs: Any = parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4) if x.ndim else [...]
+    y = xp(x).empty_like(x.data)
+    for run in runs:
+        block = function(Tensor(x.data[run]), weights.detach())
+        if block.requires_grad:  # the basis has parameters of its own, which need the whole graph
+            return None
+        y[run] = block.data
+
+    def backward(gradient: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        dx, dw = xp(x).empty_like(x.data), xp(x).zeros_like(weights.data)
+        for run in runs:
+            leaves = [Tensor(x.data[run], requires_grad=True), Tensor(weights.data, requires_grad=True)]
+            with enable_grad():
+                slope, sums = grad(function(*leaves), leaves, Tensor(gradient[run]))
+            dx[run] = slope.data
+            dw += sums.data
+        return dx, dw
+
+    return recorded(formula.name, y, backward, function, [x, weights])

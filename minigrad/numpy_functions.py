@@ -1,0 +1,29 @@
+"""Which of NumPy's functions are recorded when they get a tensor: those that we have an op for."""
+
+import operator
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad.core.interop import OPS
+from minigrad.core.tensor import Tensor, operands
+
+OPS.update({getattr(np, name): getattr(F, name) for name in F.__all__ if hasattr(np, name)})
+OPS.update({np.amax: F.max, np.amin: F.min, np.fabs: F.abs, np.ravel: Tensor.flatten})
+OPS[np.negative] = operator.neg
+
+# `array * tensor` reaches us as np.multiply(array, tensor).
+for function, symbol in [
+    (np.add, operator.add),
+    (np.subtract, operator.sub),
+    (np.multiply, operator.mul),
+    (np.divide, operator.truediv),
+    (np.power, operator.pow),
+    (np.less, operator.lt),
+    (np.less_equal, operator.le),
+    (np.greater, operator.gt),
+    (np.greater_equal, operator.ge),
+    (np.equal, operator.eq),
+    (np.not_equal, operator.ne),
+]:
+    OPS[function] = lambda a, b, symbol=symbol: symbol(*operands(a, b))
