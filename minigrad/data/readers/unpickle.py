@@ -1,11 +1,15 @@
-"""Reading a pickle of plain values and arrays, without Python's unpickler.
+"""Reading a pickle of plain values and arrays, without calling anything that it names.
 
-That one imports and calls whatever a file names. This walks the opcodes itself, and knows only those
-that build numbers, text, lists and dicts. NumPy's few names stand for arrays that we make from the bytes.
+`pickle.load` imports and calls whatever a file asks for. Here NumPy's few names get stand-ins that only
+note their arguments, and we make the arrays from the bytes ourselves.
 """
 
+import io
+import pickle
 import pickletools
+import re
 import warnings
+from collections import UserDict
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,39 +17,47 @@ import numpy as np
 
 from minigrad.data.sources import File
 
-_LITERALS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
-_VALUES = (
-    "INT",
-    "INT1",
-    "INT2",
-    "LONG",
-    "LONG1",
-    "FLOAT",
-    "STRING",
-    "UNICODE",
-    "UNICODE8",
-    "BYTES",
-    "BYTES8",
-    "BYTEARRAY8",
+_NAMES = re.compile(
+    r"numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)"
+    r"|numpy\.(ndarray|dtype)|_codecs\.encode"
 )
-_NAMES = {
-    *(
-        f"numpy.{core}.{name}"
-        for core in ("core", "_core")
-        for name in ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
-    ),
-    *("numpy.ndarray", "numpy.dtype", "_codecs.encode"),
-}
 _MOST_OPCODES = 5_000_000
+# Hashing a deeply nested tuple hangs or crashes Python. So sets are refused, and each dict is made by
+# `persistent_load`. EXT would get around `find_class`, and a false FRAME around our checks.
+_REFUSED = ("EMPTY_SET", "FROZENSET", "EXT1", "EXT2", "EXT4")
+_REPLACED = {
+    "EMPTY_DICT": pickle.EMPTY_TUPLE + pickle.BINPERSID,
+    "DICT": pickle.TUPLE + pickle.BINPERSID,
+    "FRAME": b"",
+}
 
 
 @dataclass
-class _Call:
-    """A call that the pickle asks for. It is only noted."""
-
+class _StandIn:
     name: str
     args: Any = None
     state: Any = None
+
+    def __call__(self, *args: Any) -> "_StandIn":
+        return _StandIn(self.name, args)
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _TextKeys(UserDict[str, Any]):
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.data[_bytes(key).decode("latin-1")] = value
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> _StandIn:
+        if not _NAMES.fullmatch(f"{module}.{name}"):
+            raise ValueError(f"it asks to call {module}.{name}, and only arrays and plain values are allowed")
+        return _StandIn(name)
+
+    def persistent_load(self, items: Any) -> _TextKeys:
+        return _TextKeys(zip(items[::2], items[1::2], strict=True))
 
 
 def load(file: File) -> dict[str, Any]:
@@ -53,73 +65,34 @@ def load(file: File) -> dict[str, Any]:
     content = file.read()
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = _parse(content)
-        if not isinstance(found, dict):
+            found = _Unpickler(_checked(content), encoding="latin-1").load()
+        if not isinstance(found, _TextKeys):
             raise ValueError(f"it holds a {type(found).__name__}, not a dict")
         return {
-            key: [_value(v) for v in item] if isinstance(item, list) else _value(item)
+            key: [_value(v) for v in item] if isinstance(item, (list, tuple)) else _value(item)
             for key, item in found.items()
         }
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, SyntaxError) as error:
+    except (pickle.PickleError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise file.error(f"is a pickle that is cut short, damaged or not CIFAR's: {error}") from error
 
 
-def _parse(content: bytes) -> Any:
-    stack: list[Any] = []
-    marks: list[int] = []
-    memo: dict[int, Any] = {}
-
-    def pop(count: int | None = None) -> list[Any]:
-        """The top `count` items, or all since the last mark."""
-        start = marks.pop() if count is None else len(stack) - count
-        items, stack[start:] = stack[start:], []
-        return items
-
+def _checked(content: bytes) -> io.BytesIO:
+    """The unpickler reserves memory for any length or memo index that a file states, so check them first."""
+    stream, checked = io.BytesIO(content), bytearray()
     arg: Any
-    for count, (opcode, arg, _) in enumerate(pickletools.genops(content)):
-        op = opcode.name.removeprefix("SHORT_").removeprefix("LONG_").removeprefix("BIN")
+    for count, (opcode, arg, start) in enumerate(pickletools.genops(stream)):  # raises at a false length
         if count > _MOST_OPCODES:
             raise ValueError(f"it has over {_MOST_OPCODES:,} opcodes, which is the limit")
-        if op in _VALUES or op in _LITERALS:
-            stack.append(_LITERALS.get(op, arg))
-        elif op == "MARK":
-            marks.append(len(stack))
-        elif op in ("PUT", "MEMOIZE"):
-            memo[len(memo) if arg is None else arg] = stack[-1]
-        elif op == "GET":
-            stack.append(memo[arg])
-        elif op in ("EMPTY_LIST", "EMPTY_TUPLE", "LIST", "TUPLE", "TUPLE1", "TUPLE2", "TUPLE3"):
-            stack.append([] if "EMPTY" in op else pop(int(op[-1]) if op[-1].isdigit() else None))
-        elif op in ("APPEND", "APPENDS"):
-            items = pop(1 if op == "APPEND" else None)
-            stack[-1].extend(items)
-        elif op in ("EMPTY_DICT", "DICT", "SETITEM", "SETITEMS"):
-            items = [] if op == "EMPTY_DICT" else pop(2 if op == "SETITEM" else None)
-            if "DICT" in op:
-                stack.append({})
-            stack[-1].update(
-                zip((_bytes(key).decode("latin-1") for key in items[::2]), items[1::2], strict=True)
-            )
-        elif op in ("GLOBAL", "STACK_GLOBAL"):
-            name = ".".join(arg.split(" ") if arg else pop(2))
-            if name not in _NAMES:
-                raise ValueError(f"it asks to call {name}, and only arrays and plain values are allowed")
-            stack.append(_Call(name.rpartition(".")[2]))
-        elif op == "REDUCE":
-            function, args = pop(2)
-            stack.append(_Call(function.name, args))
-        elif op == "BUILD":
-            state = stack.pop()
-            stack[-1].state = state
-        elif op not in ("PROTO", "FRAME", "STOP", "READONLY_BUFFER"):
-            raise ValueError(f"it uses {opcode.name}, and only arrays and plain values are allowed")
-    return stack.pop()
+        if opcode.name in _REFUSED or (opcode.name.endswith("PUT") and arg > count):
+            raise ValueError(f"its {opcode.name} at byte {start} belongs to no array or plain value")
+        checked += _REPLACED.get(opcode.name, content[start : stream.tell()])
+    return io.BytesIO(checked)
 
 
 def _value(item: Any) -> Any:
-    if isinstance(item, (list, dict)):
+    if isinstance(item, (list, tuple, _TextKeys)):
         return None  # CIFAR nests nothing this deep
-    if not isinstance(item, _Call):
+    if not isinstance(item, _StandIn):
         return item
     if item.name == "encode":
         return _bytes(item)
@@ -131,14 +104,14 @@ def _value(item: Any) -> Any:
         _, shape, dtype, fortran, content = item.state
         order = "F" if fortran else "C"
     code = _bytes(dtype.state[1]).decode() + _bytes(dtype.args[0]).decode()
-    if code[1:] not in ("b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f4", "f8"):
+    if not re.fullmatch(r"[<>|=](b1|[ui][1248]|f[48])", code):
         raise ValueError(f"it holds an array of type {code!r}, and only numbers are allowed")
     return np.frombuffer(_bytes(content), code).reshape(shape, order="F" if order == "F" else "C")
 
 
 def _bytes(item: Any) -> bytes:
     """Python 2 wrote bytes as text, and Python 3 in the old protocols as a call of `encode`."""
-    item = item.args[0] if isinstance(item, _Call) and item.name == "encode" else item
+    item = item.args[0] if isinstance(item, _StandIn) and item.name == "encode" else item
     if not isinstance(item, (str, bytes, bytearray)):
         raise ValueError(f"it has a {type(item).__name__} where text belongs")
     return item.encode("latin-1") if isinstance(item, str) else bytes(item)
