@@ -25,10 +25,8 @@ def augment(images: Array, rng: np.random.Generator, flip: bool = False, crop: i
         return images
     count, channels, height, width = images.shape
     down, across = rng.integers(-crop, crop + 1, (2, count, 1))
-    rows, columns = (
-        (np.arange(height) + down).clip(0, height - 1),
-        (np.arange(width) + across).clip(0, width - 1),
-    )
+    rows = (np.arange(height) + down).clip(0, height - 1)
+    columns = (np.arange(width) + across).clip(0, width - 1)
     if flip:
         columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
     pixels = (

@@ -94,6 +94,7 @@ def _cache_of(name: str) -> Path:
 def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
     import pooch
 
+    download = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT, chunk_size=1 << 16)
     failures = []
     if os.environ.get("MINIGRAD_OFFLINE", "0").lower() not in ("", "0", "false"):
         failures.append("MINIGRAD_OFFLINE forbids downloads")
@@ -102,9 +103,7 @@ def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
         with tempfile.TemporaryDirectory(prefix=".download-", dir=path.parent) as scratch:
             partial = Path(scratch, path.name)
             try:
-                pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT, chunk_size=1 << 16)(
-                    url, partial, None
-                )
+                download(url, partial, None)
             except (OSError, ValueError) as error:  # those of requests are OSErrors too
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 failures.append(

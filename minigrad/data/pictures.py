@@ -1,7 +1,6 @@
 """Picture files as arrays: upright, in grey or RGB, and of one size."""
 
 import io
-import struct
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
+from minigrad.data.sources import DAMAGE, MAX_TOTAL_BYTES, BadData, File
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 
@@ -24,16 +23,7 @@ def decode(file: File, size: Sequence[int] | None = None, channels: int | None =
     try:
         with warnings.catch_warnings(action="ignore"):  # about damaged tags; Pillow refuses huge sizes itself
             image = _grey_or_rgb(ImageOps.exif_transpose(Image.open(io.BytesIO(content), formats=_FORMATS)))
-    except (
-        OSError,
-        ValueError,
-        SyntaxError,
-        TypeError,
-        EOFError,
-        OverflowError,
-        struct.error,
-        Image.DecompressionBombError,
-    ) as error:
+    except (*DAMAGE, SyntaxError, TypeError, Image.DecompressionBombError) as error:
         cause = "no picture can be read from it" if isinstance(error, Image.UnidentifiedImageError) else error
         raise file.error(f"is cut short, damaged or too large ({cause})") from error
     if channels is not None:

@@ -60,11 +60,11 @@ class Preprocessor:
             )
         out = np.empty(images.shape, np.float32)
         for run in _chunks(images):
-            x = images[run].astype(np.float32) if self.whitening is None else _normalize_contrast(images[run])
-            x = (x - self.offset) / self.spread
-            out[run] = (
-                x if self.whitening is None else (x.reshape(len(x), -1) @ self.whitening).reshape(x.shape)
-            )
+            if self.whitening is None:
+                out[run] = (images[run].astype(np.float32) - self.offset) / self.spread
+            else:
+                x = (_normalize_contrast(images[run]) - self.offset) / self.spread
+                out[run] = (x.reshape(len(x), -1) @ self.whitening).reshape(x.shape)
         return out
 
 
@@ -89,9 +89,8 @@ def _normalize_contrast(images: Array) -> Array:
     x = images.reshape(len(images), -1).astype(np.float32)
     x -= x.mean(1, np.float64, keepdims=True).astype(np.float32)
     norms = np.linalg.norm(x, axis=1, keepdims=True)
-    return (x * (_CONTRAST / np.where(norms > 1e-6, norms, np.inf))).reshape(
-        images.shape
-    )  # a flat image stays 0
+    x *= _CONTRAST / np.where(norms > 1e-6, norms, np.inf)  # a flat image stays 0
+    return x.reshape(images.shape)
 
 
 def _chunks(images: Array) -> Iterator[slice]:

@@ -29,7 +29,7 @@ MAX_NESTING = 3  # archives within archives, and compression within compression
 _HEAD = 1 << 12
 _LITTER = re.compile(r"\..*|__macosx|thumbs\.db|desktop\.ini|\$recycle\.bin|@eadir|~\$.*", re.IGNORECASE)
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ\0": lzma.open}
-_DAMAGE = (
+DAMAGE = (
     OSError,
     EOFError,
     RuntimeError,
@@ -90,7 +90,7 @@ class File:
                 raise self.error(f"is compressed more than {MAX_NESTING} times over, which is the limit")
         except BadData:
             raise
-        except _DAMAGE as error:
+        except DAMAGE as error:
             reason = getattr(error, "strerror", None)
             raise self.error(
                 f"cannot be read: {reason}" if reason else f"is cut short or damaged ({error})"

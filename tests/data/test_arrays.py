@@ -62,7 +62,7 @@ def test_augmentation_gives_exactly_the_shifts_and_mirror_images(rng):
     assert {out.tobytes() for out in augment(np.stack([image] * 400), rng, flip=True, crop=1)} == allowed
 
 
-def test_minmax_and_standardize_use_the_fitted_figures_on_other_data(rng):
+def test_minmax_and_standardize_use_the_fitted_numbers_on_other_data(rng):
     images = rng.integers(50, 151, (30, 2, 4, 4), np.uint8)
     minmax = Preprocessor.fit("minmax", images)
     assert (minmax(images).min(), minmax(images).max(), minmax(images * 0).max()) == (-1, 1, -2)

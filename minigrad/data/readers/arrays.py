@@ -20,7 +20,7 @@ from minigrad.data.readers.parts import (
     file_role,
     text,
 )
-from minigrad.data.sources import File
+from minigrad.data.sources import MAX_FILE_BYTES, File
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _LABELS = re.compile(r"label|target|(?<![a-z])y(?![a-z])", re.IGNORECASE)
@@ -42,9 +42,7 @@ def _read(files: list[File]) -> Reading:
                 array.ndim == 2 and (array.shape[1] == 1 or bool(_LABELS.search(file.name)))
             )
             same_kind = found[file_role(file)][labels]
-            if not any(
-                np.array_equal(array, other) for _, other in same_kind
-            ):  # such as a .gz and its content
+            if not any(np.array_equal(array, other) for _, other in same_kind):  # a .gz beside its content
                 same_kind.append((file, array))
     for role, (images, labels_found) in found.items():
         reading.parts += _paired(role, images, labels_found, reading.notes)
@@ -92,12 +90,10 @@ def _npy(file: File) -> Array:
     head, formats = io.BytesIO(file.read(1 << 14)), np.lib.format
     try:
         with warnings.catch_warnings(action="ignore"):
-            read_header = (
-                formats.read_array_header_1_0
-                if formats.read_magic(head) == (1, 0)
-                else formats.read_array_header_2_0
-            )
-            shape, fortran, dtype = read_header(head)
+            if formats.read_magic(head) == (1, 0):
+                shape, fortran, dtype = formats.read_array_header_1_0(head)
+            else:
+                shape, fortran, dtype = formats.read_array_header_2_0(head)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
         raise file.error(f"has a damaged header ({error})") from error
     if dtype.kind not in "biufUS" or not dtype.itemsize or min(shape, default=0) < 0:
@@ -113,10 +109,8 @@ def _body(file: File, start: int, shape: list[int], dtype: np.dtype) -> Array:
     promise = f"its header promises {'x'.join(map(str, shape))} values in {size:,} bytes"
     if size == 0:
         raise file.error(f"holds no examples: {promise}")
-    try:
-        file.check_size(size)
-    except ValueError as error:
-        raise file.error(f"{promise}, which is over the limit for a file") from error
+    if size > MAX_FILE_BYTES:
+        raise file.error(f"{promise}, which is over the limit for a file")
     content = file.read(start + size + 1)
     if len(content) != start + size:
         holds = "more" if len(content) > start + size else f"only {len(content) - start:,}; it is cut short"

@@ -65,9 +65,10 @@ def _number_the_labels(parts: dict[str, Part], classes: Sequence[str] | None) ->
         return unicodedata.normalize("NFC", str(name)).casefold()
 
     if any(part.labels.dtype.kind == "U" for part in parts.values()):
-        spelling = {key(name): str(name) for name in np.unique(parts["train"].labels)[::-1]}
-        if len(spelling) < len(np.unique(parts["train"].labels)):  # but "a" and "A" may be two classes
-            return _numbered(parts, classes or np.unique(parts["train"].labels).astype(str).tolist(), str)
+        names = [str(name) for name in np.unique(parts["train"].labels)]
+        spelling = {key(name): name for name in names}
+        if len(spelling) < len(names):  # but "a" and "A" may be two classes
+            return _numbered(parts, classes or names, str)
         return _numbered(parts, classes or [spelling[name] for name in sorted(spelling)], key)
     highest = max(parts.values(), key=lambda part: part.labels.max())
     if classes is not None and highest.labels.max() >= len(classes):

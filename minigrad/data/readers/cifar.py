@@ -18,12 +18,12 @@ from minigrad.data.readers.parts import (
 from minigrad.data.sources import File
 
 _RECORD = 1 + 3 * 32 * 32  # a label byte, then the red, green and blue planes row by row
-BATCH_NAME = re.compile(r"(?:data_batch_(\d+)|test_batch)(?:\.bin)?(?:\.gz)?", re.IGNORECASE)
+_BATCH_NAME = re.compile(r"(?:data_batch_(\d+)|test_batch)(?:\.bin)?(?:\.gz)?", re.IGNORECASE)
 
 
 def find(files: list[File], any_pickle: bool = False) -> list[Candidate]:
     def is_batch(file: File) -> bool:
-        if BATCH_NAME.fullmatch(file.name):
+        if _BATCH_NAME.fullmatch(file.name):
             return True
         if file.kind == "pickle":
             return any_pickle and "meta" not in file.name.lower()
@@ -51,9 +51,8 @@ def _read(files: list[File], metas: list[File]) -> Reading:
     batches = {}
     for file in files:
         batch = _pickled(file) if file.kind == "pickle" else _binary(file)
-        batches[file.parts[:-1], file.name.lower().removesuffix(".gz")] = (
-            batch  # a .gz may lie beside its content
-        )
+        name = file.name.lower().removesuffix(".gz")  # a .gz may lie beside its content
+        batches[file.parts[:-1], name] = batch
         if batch.labels.dtype.kind != "i" or (reading.classes and batch.labels.max() >= len(reading.classes)):
             raise file.error(f"holds the label {max(batch.labels)}, which is none of its classes")
     _check_complete(list(batches.values()))
@@ -66,7 +65,7 @@ def _read(files: list[File], metas: list[File]) -> Reading:
 
 def _check_complete(batches: list[Part]) -> None:
     numbered = {
-        int(m[1]): batch for batch in batches if (m := BATCH_NAME.fullmatch(batch.file.name)) and m[1]
+        int(m[1]): batch for batch in batches if (m := _BATCH_NAME.fullmatch(batch.file.name)) and m[1]
     }
     if len(batches) > 1 and numbered:
         first = numbered[min(numbered)]

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def candidates(files: Iterable[File], read: Callable[[list[File]], Reading]) -> 
     for file in files:
         depth = next((i for i, name in enumerate(file.parts) if role_of(name)), len(file.parts) - 1)
         groups[file.parts[:depth]].append(file)
-    return [Candidate(root, group[0], lambda g=group: read(g)) for root, group in groups.items()]  # type: ignore[misc]
+    return [Candidate(root, group[0], partial(read, group)) for root, group in groups.items()]
 
 
 def as_images(array: Array, file: File, notes: list[str]) -> Array:
@@ -112,21 +113,16 @@ def _unflatten(rows: Array, file: File, notes: list[str]) -> Array:
             f"has {rows.shape[1]} pixels a row, which is no square grey or colour image. "
             "For tables and other shapes use minigrad.data.from_arrays"
         )
-    orders = {
-        "plane by plane": rows.reshape(-1, 3, side, side),
-        "pixel by pixel": rows.reshape(-1, side, side, 3).transpose(0, 3, 1, 2),
-    }
-    roughness = {
-        name: sum(abs(np.diff(images[:200].astype(np.int16), axis=axis)).mean() for axis in (2, 3))
-        for name, images in orders.items()
-    }
-    order = (
-        "pixel by pixel"
-        if roughness["pixel by pixel"] < 0.95 * roughness["plane by plane"]
-        else "plane by plane"
-    )
+
+    def roughness(images: Array) -> float:
+        return sum(abs(np.diff(images[:200].astype(np.int16), axis=axis)).mean() for axis in (2, 3))
+
+    order, images = "plane by plane", rows.reshape(-1, 3, side, side)
+    by_pixel = rows.reshape(-1, side, side, 3).transpose(0, 3, 1, 2)
+    if roughness(by_pixel) < 0.95 * roughness(images):
+        order, images = "pixel by pixel", by_pixel
     notes.append(f"{file.label}: colours were read {order}, judged by which order gives smoother pictures")
-    return orders[order]
+    return images
 
 
 def as_labels(array: Array, file: File) -> Array:

@@ -86,10 +86,8 @@ class _Table:
         if '"' not in line:
             return [cell.strip() for cell in line.split(self.separator)]
         try:
-            return [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True))
-            ]
+            quoted = csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True)
+            return [cell.strip() for cell in next(quoted)]
         except csv.Error as error:
             raise self.file.error(f"has a line that is not CSV ({error})") from error
 
@@ -105,9 +103,8 @@ class _Table:
         last = max(self.rows, default=0)
         for number, line in list(self.rows.items()):
             cells = self.cells(line) if number == last or not line[0].isdigit() else ["0"]
-            comment = line.lstrip().startswith(("#", "```")) and not self._is_data(
-                cells
-            )  # #DIV/0! is a value
+            # A row may start with the value #DIV/0!, so "#" alone makes no comment.
+            comment = line.lstrip().startswith(("#", "```")) and not self._is_data(cells)
             if comment or cells == self.header:
                 del self.rows[number]
             elif number == last and len(filled := list(filter(None, cells))) < 3 and " " in filled[0]:
@@ -214,9 +211,7 @@ class _Table:
 
     def _load(self, columns: list[int], dtype: type) -> Array:
         lines = list(self.rows.values())
-        if self.separator is None or any(
-            '"' in line for line in lines
-        ):  # quotes may hide spaces or separators
+        if self.separator is None or any('"' in line for line in lines):  # quotes may hide separators
             return np.array([[cells[i] for i in columns] for cells in map(self.cells, lines)]).astype(dtype)
         return np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, usecols=columns, ndmin=2)
 
