@@ -6,12 +6,12 @@ from typing import Any
 
 from minigrad import backend
 from minigrad.backend import Array
+from minigrad.threads import cores, set_limit, users_limit
 
 __all__ = ["Ranks", "join"]
 
 # How Open MPI, MPICH with its relatives, and Slurm's srun tell a process how many there are
 _SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _PATIENCE = 2.0  # seconds that a failed rank waits to see whether all have failed
 
 
@@ -90,16 +90,9 @@ def join() -> Ranks:
     machine = MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED)
     mine = cores()
     neighbours = sum(1 for theirs in machine.allgather(mine) if theirs & mine)  # a launcher may pin ranks
-    if not any(os.environ.get(name) for name in _THREADS):
-        from threadpoolctl import threadpool_limits
-
-        threadpool_limits(max(1, len(mine) // neighbours), user_api="blas")
+    if not users_limit():
+        set_limit(max(1, len(mine) // neighbours))
     return Ranks(MPI.COMM_WORLD, machine.rank)
-
-
-def cores() -> set[int]:
-    """The cores that this process may run on."""
-    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def _started() -> int:

@@ -13,9 +13,9 @@ which thread took which block.
 import contextvars
 import functools
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,7 +34,7 @@ _UFUNC_BUFFER = 1024
 _MOST_THREADS = 16  # beyond this they would queue for the GIL
 _SMALL_PRODUCT = 1 << 22  # multiplications that one core does in the time it takes to wake another
 
-_busy = threading.Lock()  # held by the one kernel that has the helper threads
+_sharing = contextvars.ContextVar("sharing", default=False)  # true inside a block, which shares no further
 
 
 @functools.cache
@@ -47,13 +47,14 @@ def each(
     work: Callable[[Item], Result], items: Sequence[Item], like: Array, most: int = _MOST_THREADS
 ) -> list[Result]:
     """`[work(item) for item in items]`, on up to `most` threads if `like` is on the CPU."""
-    if xp(like) is not np or not _busy.acquire(blocking=False):
+    if xp(like) is not np or _sharing.get():
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     queue = iter(range(len(items)))
 
     def drain() -> None:
-        np.setbufsize(_UFUNC_BUFFER)  # this thread's copy of the context ends with the call
+        _sharing.set(True)  # both settings end with this thread's copy of the context
+        np.setbufsize(_UFUNC_BUFFER)
         try:
             for position in queue:
                 results[position] = work(items[position])
@@ -61,20 +62,18 @@ def each(
             for _ in queue:  # after an error or Ctrl-C, leave the others nothing to start
                 pass
 
-    try:
-        keep_freed_memory()
-        with blas_on_one_thread():
-            count = min(thread_count(), most, _MOST_THREADS, len(items)) - 1
-            pool = _helpers(os.getpid())
-            helpers = [pool.submit(contextvars.copy_context().run, drain) for _ in range(count)]
-            try:
-                contextvars.copy_context().run(drain)
-            finally:
-                for helper in helpers:
-                    if not helper.cancel():
-                        helper.result()
-    finally:
-        _busy.release()
+    keep_freed_memory()
+    with blas_on_one_thread():
+        helpers = []
+        try:
+            with suppress(RuntimeError):  # once the main thread has ended, Python starts no more tasks
+                for _ in range(min(thread_count(), most, _MOST_THREADS, len(items)) - 1):
+                    helpers.append(_helpers(os.getpid()).submit(contextvars.copy_context().run, drain))
+            contextvars.copy_context().run(drain)
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
     return results
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import cli
-from minigrad.ranks import cores
+from minigrad.threads import cores
 from minigrad.train.tensor_files import load_tensors
 from tests.helpers import TINY_FLAGS
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 
@@ -86,3 +88,42 @@ def test_user_threads_can_train_side_by_side():
     for result in results:
         for ours, theirs in zip(result, expected, strict=True):
             np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-4 * abs(theirs.numpy()).max())
+
+
+@needs_blas_control
+def test_after_ctrl_c_in_a_kernels_clean_up_the_next_kernel_gives_blas_its_threads_back(monkeypatch):
+    def interrupt(count):
+        raise KeyboardInterrupt
+
+    def work(_):
+        monkeypatch.setattr(_blas()[0], "set_num_threads", interrupt)
+
+    with threadpool_limits(3):
+        before = blas_threads()
+        with pytest.raises(KeyboardInterrupt):
+            parallel.each(work, range(2), LIKE)
+        monkeypatch.undo()
+        assert mg.threads.thread_count() == 3
+        parallel.each(abs, range(2), LIKE)
+        assert blas_threads() == before
+
+
+def test_a_thread_can_train_after_the_main_thread_has_ended():
+    program = """
+import threading, minigrad as mg
+def train():
+    threading.main_thread().join()
+    layer = mg.nn.Fourier(8)
+    layer(mg.randn(200_000, 8)).sum().backward()
+    print(layer.weights.grad[0, 0].item())
+threading.Thread(target=train).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "200000.0"
+
+
+def test_with_a_blas_that_cannot_be_steered_the_limits_still_hold(monkeypatch):
+    monkeypatch.setattr(mg.threads, "_blas", list)
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    assert mg.threads.thread_count() == 5
+    with mg.threads.limited_to(1):
+        assert set(parallel.each(lambda _: threading.get_ident(), range(40), LIKE)) == {threading.get_ident()}

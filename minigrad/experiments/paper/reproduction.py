@@ -11,7 +11,7 @@ from minigrad.experiments.paper import results, workers
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select
 from minigrad.ranks import ALONE, Ranks
-from minigrad.threads import thread_count
+from minigrad.threads import limited_to, thread_count
 from minigrad.train.loop import TrainingDiverged
 from minigrad.train.run_folders.run_data import RunData
 
@@ -37,8 +37,6 @@ def reproduce(
     go at once; None is one per core at laptop scale. With more than one, call this under
     `if __name__ == "__main__"`.
     """
-    from threadpoolctl import threadpool_limits
-
     check_counts(
         "reproduce", seeds=seeds, jobs=1 if jobs is None else jobs, epochs=1 if epochs is None else epochs
     )
@@ -55,7 +53,7 @@ def reproduce(
     threads = 1 if scale == "laptop" else max(1, thread_count() // processes)
     runner = _Runner(_load(plan, data), plan, device, threads, progress)
 
-    with threadpool_limits(threads, user_api="blas"):
+    with limited_to(threads):
         chains, costs = ranks.broadcast(runner.chains() if ranks.leads else None)
     processes = min(processes, len(chains))
     hands = workers.shares(costs, max(processes, ranks.size))
@@ -121,12 +119,10 @@ class _Runner:
 
     def __call__(self, chain: Sequence[Job]) -> list[str]:
         """Returns a line for each run that diverged. That is a result too, and stops no other run."""
-        from threadpoolctl import threadpool_limits
-
         failures = []
         for job in chain:
             try:
-                with threadpool_limits(self.threads, user_api="blas"):
+                with limited_to(self.threads):
                     error = job.run(
                         self.data[job.row.data], self.device, self.bars, first_stage_of(job, self.plan)
                     )

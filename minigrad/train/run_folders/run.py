@@ -16,7 +16,7 @@ from minigrad.data.batches import augment
 from minigrad.data.dataset import Dataset
 from minigrad.devices import cpu_name
 from minigrad.ranks import ALONE, Ranks
-from minigrad.threads import thread_count
+from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
@@ -63,8 +63,6 @@ def run(
     first_stage: RunFolder | None = None,
 ) -> dict[str, Any]:
     """`run_recipe` on data that may be shared. `first_stage` may hold a run that spares us stage 1."""
-    from threadpoolctl import threadpool_limits
-
     _check(recipe, data.raw)
     fresh = Metrics(recipe, data.facts, thread_count(), _environment(device, ranks))
     with folder.locked() if ranks.leads else nullcontext():
@@ -77,7 +75,7 @@ def run(
         if (theirs.recipe, theirs.data.sha256) != (recipe, data.facts.sha256):
             raise ValueError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
         threads = state.metrics.threads if ranks.size == 1 else min(state.metrics.threads, fresh.threads)
-        with threadpool_limits(threads, user_api="blas"):
+        with limited_to(threads):
             live = _Run(folder, state, data, device, progress and ranks.leads, ranks)
             if overwrite and ranks.leads:
                 folder.clear()
