@@ -3,9 +3,11 @@
 No op names NumPy or CuPy for its arithmetic. It asks `xp(array)`, so one code runs on both.
 """
 
+import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,6 +44,11 @@ def xp(value: Any) -> Any:
     if cupy is not None and any(isinstance(a, cupy.ndarray) for a in (value, getattr(value, "data", None))):
         return cupy
     return np
+
+
+def special(value: Any) -> Any:
+    """SciPy's special functions for an array or a tensor. They are slow to import, so that waits till now."""
+    return importlib.import_module("scipy.special" if xp(value) is np else "cupyx.scipy.special")
 
 
 def device_of(value: Any) -> str:
@@ -92,28 +99,31 @@ def like(array: Any, other: Any) -> Array:
 
 
 _generator = np.random.default_rng()
+_stream: ContextVar[np.random.Generator | None] = ContextVar("stream", default=None)  # inside `seeded`
 
 
 def manual_seed(seed: int) -> None:
     """Seed all that minigrad draws: starting weights, shuffling and dropout."""
     global _generator
-    _generator = np.random.default_rng(seed)
+    if _stream.get() is None:
+        _generator = np.random.default_rng(seed)
+    else:
+        _stream.set(np.random.default_rng(seed))
 
 
 def rng() -> np.random.Generator:
     """The generator that `manual_seed` seeds. It lives on the host, whatever the device."""
-    return _generator
+    return _stream.get() or _generator
 
 
 @contextmanager
 def seeded(*keys: int) -> Iterator[np.random.Generator]:
-    """Draw from a stream that depends on `keys` alone, then go back to the former stream.
+    """In this thread, draw from a stream that depends on `keys` alone. Then go back to the former one.
 
     Training keys a stream by seed and epoch, so a checkpoint needs no generator state.
     """
-    global _generator
-    former, _generator = _generator, np.random.default_rng(keys)
+    former = _stream.set(np.random.default_rng(keys))
     try:
-        yield _generator
+        yield rng()
     finally:
-        _generator = former
+        _stream.reset(former)

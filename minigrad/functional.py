@@ -2,25 +2,28 @@
 
 from minigrad.core.tensor import Tensor as _Tensor
 from minigrad.core.tensor import where
-from minigrad.ops.activations import elu, leaky_relu, log_softmax, logsumexp, silu, softmax, softplus
+from minigrad.ops.activations import elu, gelu, leaky_relu, log_softmax, logsumexp, silu, softmax, softplus
 from minigrad.ops.batch_norm import batch_norm
 from minigrad.ops.conv import conv2d
-from minigrad.ops.elementwise import arctan, expm1, log1p, maximum, minimum, sign, square, tan
+from minigrad.ops.elementwise import arctan, cosh, expm1, log1p, maximum, minimum, sign, sinh, square, tan
 from minigrad.ops.fourier import fourier
 from minigrad.ops.kaf import kaf
 from minigrad.ops.layers import dropout, linear
-from minigrad.ops.losses import cross_entropy, mse_loss
+from minigrad.ops.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from minigrad.ops.pool import avg_pool2d, max_pool2d
+from minigrad.ops.products import dot, einsum, matmul, norm, outer
 from minigrad.ops.shapes import (
     concatenate,
     expand_dims,
     flip,
-    matmul,
     moveaxis,
     pad,
+    repeat,
     reshape,
+    split,
     stack,
     take_along_axis,
+    tile,
     transpose,
 )
 
@@ -52,20 +55,25 @@ __all__ = [
     "arctan",
     "avg_pool2d",
     "batch_norm",
+    "binary_cross_entropy_with_logits",
     "broadcast_to",
     "clip",
     "concatenate",
     "conv2d",
     "cos",
+    "cosh",
     "cross_entropy",
     "cumsum",
+    "dot",
     "dropout",
+    "einsum",
     "elu",
     "exp",
     "expand_dims",
     "expm1",
     "flip",
     "fourier",
+    "gelu",
     "kaf",
     "leaky_relu",
     "linear",
@@ -82,16 +90,21 @@ __all__ = [
     "minimum",
     "moveaxis",
     "mse_loss",
+    "norm",
+    "outer",
     "pad",
     "prod",
     "relu",
+    "repeat",
     "reshape",
     "sigmoid",
     "sign",
     "silu",
     "sin",
+    "sinh",
     "softmax",
     "softplus",
+    "split",
     "sqrt",
     "square",
     "squeeze",
@@ -102,6 +115,7 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tile",
     "transpose",
     "var",
     "where",

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from minigrad.backend import Array, xp
 from minigrad.core import edits
-from minigrad.core.modes import modes, switched
+from minigrad.core.modes import Switch, modes
 
 Gradient: TypeAlias = Any  # a tensor: the walk back adds, sums, reshapes and casts it
 T = TypeVar("T", bound="Node")
@@ -59,9 +59,10 @@ class Node:
     ) -> None:
         """Add this tensor's gradient to each leaf's `.grad`, and free the graph unless told not to."""
         found = _propagate(self, _seed(self, grad), None, retain_graph, create_graph)
-        with switched("recording", create_graph):
+        with Switch(recording=create_graph):
             for node, gradient in found.items():
-                node.grad = gradient if node.grad is None else node.grad + gradient
+                total = gradient if node.grad is None else node.grad + gradient
+                node.grad = total if create_graph else total.detach()
 
 
 def grad(
@@ -96,7 +97,7 @@ def _propagate(
     keep = create_graph if retain_graph is None else retain_graph
     watch = modes.anomaly
     gradients, found = {output: seed}, {}
-    with switched("recording", create_graph), switched("anomaly", False):
+    with Switch(recording=create_graph, anomaly=False):
         while order:
             node = order.pop()  # every op that used it has run, so its gradient is complete
             gradient = gradients.pop(node)

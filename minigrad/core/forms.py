@@ -20,8 +20,6 @@ def fast_or_plain(op: str, plain: Callable[..., Result], *inputs: Any, **setting
     """`plain(*inputs, **settings)`, unless a fast form for the first input's device stands in."""
     form = None if modes.plain else FAST_FORMS.get((op, device_of(inputs[0])))
     result = None if form is None else form(plain, *inputs, **settings)
-    if result is None:
-        return plain(*inputs, **settings)
-    if modes.fast_ops is not None:
-        modes.fast_ops.add(op)
-    return result
+    if modes.reached is not None:
+        modes.reached.add((op, result is not None))
+    return plain(*inputs, **settings) if result is None else result

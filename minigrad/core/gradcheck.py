@@ -9,7 +9,7 @@ import numpy as np
 from minigrad import backend
 from minigrad.backend import Array
 from minigrad.core.engine import grad
-from minigrad.core.modes import enable_grad, plain_ops, switched
+from minigrad.core.modes import Switch, enable_grad, plain_ops
 from minigrad.core.tensor import Tensor, tensor
 
 _DIRECTIONS = 6  # random directions tried on an input that is too large for the whole Jacobian
@@ -62,9 +62,10 @@ def gradcheck(
                 function = _gradient_of(function, list(checked.values()), weights)
             return None
 
-        fast_ops: set[str] = set()
-        with switched("fast_ops", fast_ops):
+        reached: set[tuple[str, bool]] = set()
+        with Switch(reached=reached):
             fast = fault(function)
+        fast_ops = {op for op, was_fast in reached if was_fast}
         with plain_ops():
             plain = fault(function) if fast_ops else fast
     if fast is None and plain is None:

@@ -1,45 +1,108 @@
 """NumPy's functions on tensors: each is recorded or raises, and none drops the graph silently."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from minigrad.backend import to_host
+from minigrad.core import edits
 from minigrad.core.engine import Node
 from minigrad.core.modes import modes
 
 OPS: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for
+# Programs rely on `np.linalg.norm(p.grad)` being a number. Outside a model, these leave constants to NumPy.
+ARRAYS_FOR_CONSTANTS: set[Any] = set()
 
-# These return masks, indices or facts, so they have no gradient to lose.
+_OUR_NAMES = {
+    "a_min": "min",
+    "a_max": "max",
+    "axis1": "first",
+    "axis2": "second",
+    "newshape": "shape",
+    "correction": "ddof",
+}
+_NAMED = inspect.Parameter.POSITIONAL_OR_KEYWORD
+_FACTS = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.zeros_like, np.ones_like}
+
+# These return masks or indices, so they have no gradient to lose.
 _WITHOUT_GRADIENT = {
     *(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal),
     *(np.isnan, np.isinf, np.isfinite, np.isclose, np.allclose, np.array_equal, np.all, np.any),
     *(np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero),
-    *(np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.zeros_like, np.ones_like),
 }
 
 
 def call(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Run the op that stands for `function`. Without one, run NumPy's if no graph is at stake."""
-    if function in OPS and "out" not in kwargs:
-        return OPS[function](*args, **kwargs)
+    if function in _FACTS:
+        return _run(function, args, kwargs, lambda t: t.data)
     tensors: list[Any] = []
-    args = _bare(args, tensors)
-    options = {key: _bare(value, tensors) for key, value in kwargs.items()}
+    _mapped([args, list(kwargs.values())], tensors.append)
+    learned = any(t._requires_grad or t._origin for t in tensors)
+    lacking = ""
+    if function in OPS and (learned or modes.in_forward or function not in ARRAYS_FOR_CONSTANTS):
+        inputs, options = _by_name(function, args, kwargs)
+        if "dtype" in options and np.dtype(options["dtype"]).kind == "f":
+            dtype = options.pop("dtype")
+            inputs = _mapped(inputs, lambda t: t.astype(dtype))
+        known = [parameter.name for parameter in _parameters(OPS[function])]
+        unknown = [f"{key}={value!r:.20}" for key, value in options.items() if key not in known]
+        if not unknown and not (function is np.where and len(inputs) == 1):  # that one lists indices
+            return OPS[function](*inputs, **options)
+        lacking = f" with {', '.join(unknown) or 'one argument'}"
     if modes.recording and function not in _WITHOUT_GRADIENT and any(t.requires_grad for t in tensors):
-        name = function.__name__ + (" into an array" if "out" in kwargs else "")
         raise TypeError(
-            f"NumPy's {name} has no gradient in minigrad, and would drop the graph. "
+            f"NumPy's {function.__name__}{lacking} has no gradient in minigrad, and would drop the graph. "
             "Call it on .detach() or .numpy(), or add the op with minigrad.record"
         )
-    return function(*args, **options)
+    if function in (np.array_equal, np.allclose):  # these may compare a GPU's values with the host's
+        return _run(function, args, kwargs, lambda t: to_host(t.data))
+    before = [to_host(t.data).tobytes() for t in tensors]
+    result = _run(function, args, kwargs, lambda t: t.data)
+    for t, former in zip(tensors, before, strict=True):
+        if to_host(t.data).tobytes() != former:  # through out=, np.copyto, np.add.at or the like
+            edits.note_edit(t.data)
+    return result
 
 
-def _bare(value: Any, found: list[Any]) -> Any:
-    """The value with each tensor replaced by its array. The tensors are added to `found`."""
+def _by_name(function: Any, args: Any, kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """NumPy's inputs, and under our names those of its other arguments that differ from their defaults."""
+    parameters = _parameters(function)
+    inputs, options = [], {}
+    for position, value in enumerate(args):
+        if 0 < position < len(parameters) and parameters[position].kind is _NAMED:
+            options[parameters[position].name] = value
+        else:
+            inputs.append(value)
+    options |= kwargs
+    if not inputs:
+        inputs.append(options.pop(parameters[0].name))
+    defaults = {"out": None, "dtype": None} | {p.name: p.default for p in parameters if p.name != "axis"}
+    options.pop("optimize", None)
+    return inputs, {
+        _OUR_NAMES.get(name, name): value
+        for name, value in options.items()
+        if not (type(value) is type(defaults.get(name, ...)) and value == defaults[name])
+    }
+
+
+@functools.cache
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # older versions of NumPy give none for a function written in C
+        return []
+
+
+def _run(function: Any, args: Any, kwargs: dict[str, Any], bare: Callable[[Any], Any]) -> Any:
+    return function(*_mapped(args, bare), **{key: _mapped(value, bare) for key, value in kwargs.items()})
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The value with `change` applied to each tensor in it."""
     if isinstance(value, (list, tuple)):
-        return type(value)(_bare(item, found) for item in value)
-    if isinstance(value, Node):
-        found.append(value)
-        return value.data
-    return value
+        return type(value)(_mapped(item, change) for item in value)
+    return change(value) if isinstance(value, Node) else value

@@ -17,7 +17,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad import backend
 from minigrad.backend import Array, xp
-from minigrad.core import edits, interop
+from minigrad.core import edits, in_place, interop
+from minigrad.core.decorators import counts, takes_axis
 from minigrad.core.engine import Node, check_for_nan
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import modes
@@ -43,16 +44,15 @@ def record(
     out = Tensor(value)
     if modes.anomaly:
         check_for_nan(out, inputs, f"{(name or sys._getframe(1).f_code.co_name).strip('_')}: its value")
-    if modes.recording:
+    if modes.recording and out.data.dtype.kind == "f":
         for parent in inputs:
             if parent._requires_grad:
                 if not callable(rules) and len(rules) != len(inputs):
                     raise ValueError(f"record: {len(inputs)} inputs need as many rules, not {len(rules)}")
-                out._requires_grad = out.data.dtype.kind == "f"
-                if out._requires_grad:
-                    out._op = name or sys._getframe(1).f_code.co_name
-                    out.parents, out._rules, out._tick = tuple(inputs), rules, edits.tick()
-                break
+                out._requires_grad, out._op = True, name or sys._getframe(1).f_code.co_name
+                out.parents, out._rules, out._tick = tuple(inputs), rules, edits.tick()
+                return out
+    in_place.note_origin(out, inputs)
     return out
 
 
@@ -67,6 +67,8 @@ class Tensor(Node):
 
     grad: Tensor | None
     parents: tuple[Tensor, ...]
+    _learned = _held = False  # whether this is a module's parameter; or its buffer
+    _origin: int | None = None
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self.data = data if type(data) is np.ndarray else _as_array(data)
@@ -153,6 +155,9 @@ class Tensor(Node):
     def __int__(self) -> int:
         return int(self.item())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
     def __index__(self) -> int:
         return operator.index(backend.to_host(self.data))
 
@@ -183,6 +188,8 @@ class Tensor(Node):
         The masks add 1 just where these would be 0·∞, and the right answer is 0.
         """
         a, b = operands(self, other)
+        if a.dtype.kind != "f" and (b < 0).any():  # CuPy would give 0
+            raise ValueError("pow: integers have no negative powers; make the base a float with .astype()")
 
         def base_rule(grad: Tensor, y: Tensor) -> Tensor:
             constant = (a == 0) & (b == 0) if b.requires_grad else b == 0
@@ -224,7 +231,7 @@ class Tensor(Node):
     def __pos__(self) -> Tensor:
         return self
 
-    # In place. Where the result has a graph it is a new tensor, so `loss += penalty` is safe.
+    # In place on a leaf. On the result of an op they make a new tensor, so `h += f(h)` is safe.
 
     def __iadd__(self, other: Any) -> Tensor:
         return self._become(self + other)
@@ -239,9 +246,7 @@ class Tensor(Node):
         return self._become(self / other)
 
     def _become(self, result: Tensor) -> Tensor:
-        if result.requires_grad and not (self.requires_grad and self._op is None):
-            return result
-        if result.shape != self.shape or result.dtype.kind != self.dtype.kind:
+        if not in_place.edits_in_place(self, result):
             return result
         self[...] = result
         return self
@@ -313,6 +318,7 @@ class Tensor(Node):
         x = as_tensor(x)
         return record(xp(x).broadcast_to(x.data, shape), [x], [lambda grad, y: grad])
 
+    @counts
     def sum(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
         x = as_tensor(x)
         axes = axes_of(x, axis)
@@ -333,6 +339,7 @@ class Tensor(Node):
 
     ravel = flatten
 
+    @takes_axis
     def squeeze(x, axis: Axis = None) -> Tensor:
         x = as_tensor(x)
         return x.reshape(x.data.squeeze(None if axis is None else axes_of(x, axis)).shape)
@@ -403,26 +410,32 @@ class Tensor(Node):
 
     # Reductions. They take `axis` and `keepdims` as NumPy does.
 
+    @counts
     def mean(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
         x = floating(x)
         return x.sum(axis, keepdims) / count_along(x, axis)
 
+    @counts
     def var(x, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
         """Σ (x - mean)² / (n - ddof). As in NumPy, and unlike PyTorch, ddof is 0 by default."""
         x = floating(x)
         centred = x - x.mean(axis, keepdims=True)
-        return (centred * centred).sum(axis, keepdims) / (count_along(x, axis) - ddof)
+        total, freedom = (centred * centred).sum(axis, keepdims), count_along(x, axis) - ddof
+        return total / freedom if freedom > 0 else total * math.inf
 
+    @counts
     def std(x, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
         """√var. Where all values are equal the gradient is 0, and not the root's 0·∞."""
         variance = floating(x).var(axis, ddof=ddof, keepdims=keepdims)
         return where(variance == 0, 0, (variance + (variance == 0)).sqrt())
 
+    @counts
     def max(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
         """The gradient goes to the largest element, and ties share it evenly."""
         x = as_tensor(x)
         return x._extreme("max", x.data.max(axes_of(x, axis), keepdims=True), axis, keepdims)
 
+    @counts
     def min(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
         """The gradient goes to the smallest element, and ties share it evenly."""
         x = as_tensor(x)
@@ -435,6 +448,7 @@ class Tensor(Node):
 
         return record(best if keepdims else best.squeeze(axes_of(x, axis)), [x], [rule], op)
 
+    @counts
     def prod(x, axis: Axis = None, keepdims: bool = False) -> Tensor:
         """Multiplies halves until no row is left. The shortcut y/x for the gradient would fail at 0."""
         x = as_tensor(x)
@@ -450,21 +464,26 @@ class Tensor(Node):
             rows = rows[:half] * rows[half : 2 * half]
         return product if keepdims else product.squeeze(axes)
 
+    @counts
     def cumsum(x, axis: int | None = None) -> Tensor:
         """yᵢ = Σ xⱼ over j ≤ i, so the gradient is the same sum from the other end."""
         x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
         backwards = (slice(None),) * axes_of(x, axis)[0] + (slice(None, None, -1),)
         return record(x.data.cumsum(axis), [x], [lambda grad, y: grad[backwards].cumsum(axis)[backwards]])
 
+    @takes_axis
     def argmax(self, axis: int | None = None, keepdims: Any = False) -> Tensor:
         return Tensor(self.data.argmax(axis, keepdims=keepdims))
 
+    @takes_axis
     def argmin(self, axis: int | None = None, keepdims: Any = False) -> Tensor:
         return Tensor(self.data.argmin(axis, keepdims=keepdims))
 
+    @takes_axis
     def all(self, axis: Any = None) -> Tensor:
         return Tensor(self.data.all(axis))
 
+    @takes_axis
     def any(self, axis: Any = None) -> Tensor:
         return Tensor(self.data.any(axis))
 
@@ -569,10 +588,11 @@ def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Ten
     module = xp(values)
     out = module.zeros(shape, values.dtype)
     if any(isinstance(part, module.ndarray) for part in index):
+        out = out.astype(np.promote_types(out.dtype, np.float32), copy=False)  # float16 cannot count
         module.add.at(out, index, values.data)
     else:
         out[index] = values.data
-    return record(out, [values], [lambda grad, y: grad[index]])
+    return record(out.astype(values.dtype, copy=False), [values], [lambda grad, y: grad[index]])
 
 
 def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:

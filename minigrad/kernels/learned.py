@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array, rng, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
@@ -41,14 +41,18 @@ def plain_in_blocks(
     plain: Plain, x: Tensor, weights: Tensor, scale: Tensor | None, formula: Formula
 ) -> Tensor | None:
     """The plain form on a few examples at a time, and again in backward. That keeps the basis small."""
-    if not suits(x, weights):
+    if not suits(x, weights) or (x.ndim and len(weights) > 1):
         return None
+    stream = rng().bit_generator
+    draws = stream.state
     function = partial(plain, scale=scale, formula=formula)
     runs: Any = parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4) if x.ndim else [...]
     y = xp(x).empty_like(x.data)
     for run in runs:
         block = function(Tensor(x.data[run]), weights.detach())
-        if block.requires_grad:  # the basis has parameters of its own, which need the whole graph
+        # A basis with parameters of its own needs the whole graph, and a random one cannot run again.
+        if block.requires_grad or stream.state != draws:
+            stream.state = draws
             return None
         y[run] = block.data
 

@@ -15,6 +15,7 @@ from minigrad.core.modes import modes, no_grad
 from minigrad.core.tensor import Tensor, record
 from minigrad.kernels.graph import suits
 from minigrad.kernels.pool import WINNERS
+from minigrad.nn.activations import FIXED
 from minigrad.nn.learned import LEARNED
 from minigrad.ops.basis import lined_up, plain_learned
 from minigrad.ops.pool import pool_slides
@@ -32,8 +33,12 @@ def neighbours(plain: Any, x: Any, layers: list[nn.Module]) -> list[Callable[[An
 
 def _merges(layer: Any) -> bool:
     """One of our own activations, with one function all over each channel."""
-    ours = type(layer) is nn.ReLU or (type(layer) in LEARNED.values() and len(layer.units) == 1)
-    return ours and _untouched(layer)
+    if type(layer) in LEARNED.values():
+        if len(layer.units) > 1 or layer.axis != 1 or type(layer.base) not in (type(None), *FIXED.values()):
+            return False
+    elif type(layer) is not nn.ReLU:
+        return False
+    return _untouched(layer)
 
 
 def _untouched(layer: nn.Module) -> bool:
@@ -49,10 +54,10 @@ def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     rows, cols = pool_slides("max_pool2d", x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
     with no_grad():
         winners = WINNERS[x.device](layer(x).data, rows, cols)
-    chosen, formula = gather_winners(x, winners), layer._formula()
-    if formula.op == "basis":
+    chosen, formula = gather_winners(x, winners), layer._whole_formula()
+    if formula.op == "basis" or layer.base is not None:
         return layer(chosen)
-    inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale())
+    inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale(), axis=1)
     return FAST_FORMS[formula.op, x.device](plain_learned, *inputs, formula, known=winners.maxima)
 
 

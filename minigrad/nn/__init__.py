@@ -1,17 +1,32 @@
 """Layers, learned activations, and the hand-over from fixed activations to learned ones."""
 
-from minigrad.nn.activations import ELU, Activation, LeakyReLU, ReLU, Sigmoid, SiLU, Softmax, Softplus, Tanh
+from minigrad.nn.activations import (
+    ELU,
+    GELU,
+    Activation,
+    LeakyReLU,
+    ReLU,
+    Sigmoid,
+    SiLU,
+    Sine,
+    Softmax,
+    Softplus,
+    Tanh,
+)
 from minigrad.nn.basis import BasisActivation, activation_parameters, weight_parameters
 from minigrad.nn.hand_over import swap_activations
 from minigrad.nn.layers import (
+    AdaptiveAvgPool2d,
     AvgPool2d,
     BatchNorm1d,
     BatchNorm2d,
     Conv2d,
     CrossEntropyLoss,
     Dropout,
+    Embedding,
     Flatten,
     Identity,
+    LayerNorm,
     Linear,
     MaxPool2d,
     MSELoss,
@@ -25,8 +40,10 @@ from minigrad.nn.sequential import Sequential
 __all__ = [
     "APL",
     "ELU",
+    "GELU",
     "KAF",
     "Activation",
+    "AdaptiveAvgPool2d",
     "AvgPool2d",
     "BasisActivation",
     "BatchNorm1d",
@@ -35,9 +52,11 @@ __all__ = [
     "Conv2d",
     "CrossEntropyLoss",
     "Dropout",
+    "Embedding",
     "Flatten",
     "Fourier",
     "Identity",
+    "LayerNorm",
     "LeakyReLU",
     "Linear",
     "MSELoss",
@@ -50,6 +69,7 @@ __all__ = [
     "Sequential",
     "SiLU",
     "Sigmoid",
+    "Sine",
     "Softmax",
     "Softplus",
     "Tanh",

@@ -1,12 +1,20 @@
 """The fixed activations as modules."""
 
+from collections.abc import Callable
+from typing import Any
+
 from minigrad import functional as F
+from minigrad.core.decorators import takes_axis
 from minigrad.core.tensor import Tensor
 from minigrad.nn.module import Module
+from minigrad.nn.state import Settings, deciding_class, simple_attributes
 
 
 class Activation(Module):
     """A fixed function of one element at a time. `swap_activations` replaces modules of this kind."""
+
+    def _saved_settings(self) -> Settings:
+        return {**simple_attributes(self), "class": deciding_class(self)}
 
 
 class ReLU(Activation):
@@ -56,9 +64,20 @@ class SiLU(Activation):
         return F.silu(x)
 
 
+class GELU(Activation):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.gelu(x)
+
+
+class Sine(Activation):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.sin(x)
+
+
 class Softmax(Module):
     """It mixes the elements along `axis`, so it is no `Activation`."""
 
+    @takes_axis
     def __init__(self, axis: int = -1) -> None:
         self.axis = axis
 
@@ -67,6 +86,9 @@ class Softmax(Module):
 
     def extra_repr(self) -> str:
         return f"axis={self.axis}"
+
+    def _saved_settings(self) -> Settings:
+        return {"class": "Softmax", "axis": self.axis}
 
 
 FIXED: dict[str, type[Activation]] = {
@@ -77,4 +99,33 @@ FIXED: dict[str, type[Activation]] = {
     "sigmoid": Sigmoid,
     "softplus": Softplus,
     "silu": SiLU,
+    "gelu": GELU,
+    "sine": Sine,
 }
+
+
+class Function(Activation):
+    """A function of tensors, as a module."""
+
+    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
+        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.function(x)
+
+    def extra_repr(self) -> str:
+        return self.name
+
+
+def as_fixed(caller: str, given: Any) -> Module:
+    """A fixed activation from its name, its class, a module or a function."""
+    functions: dict[Any, str] = {getattr(F, name, F.sin): name for name in FIXED}
+    given = functions.get(given, given) if callable(given) else given
+    given = FIXED.get(given, given) if isinstance(given, str) else given
+    given = given() if isinstance(given, type) else given
+    if not callable(given) or (isinstance(given, Module) and given.state_dict()):
+        raise ValueError(
+            f"{caller}: base must be a fixed activation with no parameters or buffers, such as nn.SiLU() "
+            f"or one of {', '.join(FIXED)}, not {given!r}"
+        )
+    return given if isinstance(given, Module) else Function(given)

@@ -1,18 +1,20 @@
 """The hand-over between the two stages: fixed activations make way for learned ones."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.nn.activations import Activation
-from minigrad.nn.basis import BasisActivation
+from minigrad.core.modes import no_grad
+from minigrad.nn.activations import Activation, as_fixed
+from minigrad.nn.basis import BasisActivation, Placement
 from minigrad.nn.module import Module
-from minigrad.nn.probe import by_function, layer_inputs
-from minigrad.nn.running import as_input
+from minigrad.nn.places import find_places
+from minigrad.nn.probe import Call, by_function
+from minigrad.nn.running import first_parameter, in_mode
 
+HAND_OVERS = ("fit", "tanh", "exact")
 _IN_RANGE = 0.999  # the share of a function's inputs that its scale brings within the boundary
 
 
@@ -24,54 +26,51 @@ def swap_activations(
     hand_over: str = "fit",
     sharing: str = "filter",
     replace: type | tuple[type, ...] = Activation,
+    only: str | Iterable[str] | None = None,
+    skip: str | Iterable[str] | None = None,
+    axis: int | None = None,
     **options: Any,
 ) -> Module:
     """Replace a model's fixed activations with `activation(units, **options)`, in place, and return it.
 
-    `inputs` is a batch of a few hundred training examples, which shows each layer's width and range.
-    With `hand_over="fit"` each new function is scaled to its inputs and fitted to the one that it
-    replaces, so the model computes nearly what it did. "tanh" is the paper's: all start as tanh.
-    `sharing` is "filter" (per unit in a dense layer), "unit" or "layer". `replace` names the classes
-    to swap. Weights stay as they are. The model has new parameters, so make a new optimiser.
+    Weights stay as they are. The model has new parameters, so make a new optimiser.
+
+    - `inputs` is a batch of a few hundred training examples, or a tuple of `forward`'s arguments. It shows
+      each layer's width and range.
+    - `hand_over="fit"` fits each new function to the one that it replaces, so the model computes nearly
+      what it did. "exact" keeps the old one as the `base`, so no value or derivative changes. "tanh" is
+      the paper's: all start as tanh.
+    - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
+    - `replace` names the classes to swap. `only` and `skip` take names from `named_modules()`, each with
+      all that is inside it.
+    - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
-    if hand_over not in ("fit", "tanh"):
-        raise ValueError(f"swap_activations: hand_over must be 'fit' or 'tanh', not {hand_over!r}")
-    batch, modules = as_input(model, inputs), dict(model.named_modules())
-    seen = layer_inputs(model, batch, replace)
-    if not any(seen.values()):
-        raise ValueError(
-            "swap_activations: found no activation to replace. They must be modules that the model calls, "
-            "such as nn.ReLU(); a call of F.relu inside forward cannot be swapped"
-        )
-    swaps: dict[int, Module] = {}
-    for name, calls in seen.items():
-        old = modules[name]
-        if not calls:
-            warnings.warn(f"swap_activations: '{name}' is never called, so it stays as it is", stacklevel=2)
-            continue
-        if old.parameters():
-            raise ValueError(f"swap_activations: '{name}' has parameters, so it is no fixed function")
-        units = {units_for(x.shape, sharing) for x in calls}
-        if len(units) > 1:
-            raise ValueError(
-                f"swap_activations: one {type(old).__name__}, '{name}', is shared between the widths "
-                f"{' and '.join(str(u[0] if len(u) == 1 else u) for u in sorted(units))}. "
-                "Give each place its own module, or pass sharing='layer'"
-            )
-        new = activation(units.pop(), **options).astype(batch.dtype).to(batch.device).train(old.training)
+    if hand_over not in HAND_OVERS:
+        raise ValueError(f"swap_activations: hand_over must be one of {HAND_OVERS}, not {hand_over!r}")
+    like, swaps = first_parameter(model), {}
+    for place in find_places(model, inputs, replace, only, skip, sharing, axis):
+        old = place.layer
+        new = activation(place.units, **options).astype(like.dtype).to(like.device).train(old.training)
+        base = as_fixed(f"swap_activations, at '{place.name}'", old) if hand_over == "exact" else None
+        new._placement = Placement(place.axis, base or new._placement.base)
         if hand_over == "tanh":
             new.start_as("tanh")
         else:
-            new.start_as(old, _scales(name, by_function(calls, new.units), new.boundary).reshape(new.units))
+            values = by_function([call.values for call in place.calls], new.units, place.axis)
+            new.start_as(old, _scales(place.name, values, new.boundary).reshape(new.units))
+        if hand_over == "exact":
+            _check_exact(new, place.calls[0])
         swaps[id(old)] = new
     return replace_modules(model, swaps)
 
 
-def units_for(shape: tuple[int, ...], sharing: str) -> tuple[int, ...]:
-    """The `units` of an activation for a batch of this shape."""
-    if sharing not in ("filter", "unit", "layer"):
-        raise ValueError(f"sharing must be 'filter', 'unit' or 'layer', not {sharing!r}")
-    return {"filter": shape[1:2], "unit": shape[1:], "layer": ()}[sharing] or (1,)
+def _check_exact(new: BasisActivation, call: Call) -> None:
+    with no_grad(), in_mode(new, training=False):
+        if not np.allclose(new(call.x).numpy(), call.y.numpy(), atol=1e-5):
+            raise ValueError(
+                f"swap_activations: {type(new).__name__} cannot start exactly as '{call.name}'. Its basis "
+                "must be finite on all inputs, and its own `forward` must add nothing to the base"
+            )
 
 
 def _scales(name: str, values: Array, boundary: float) -> Array:
@@ -84,7 +83,7 @@ def _scales(name: str, values: Array, boundary: float) -> Array:
     return boundary / np.where(reach > 0, reach, boundary)
 
 
-def replace_modules(model: Module, swaps: dict[int, Module]) -> Module:
+def replace_modules(model: Module, swaps: Mapping[int, Module]) -> Module:
     """Put `swaps[id(old)]` wherever the model holds `old`: in attributes, lists, tuples or dicts."""
 
     def swapped(value: Any) -> Any:

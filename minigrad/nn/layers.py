@@ -1,6 +1,7 @@
 """The usual layers. Their arguments, starting weights and `state_dict` keys follow PyTorch's."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from minigrad import functional as F
 from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, as_tensor
 from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.nn.state import Settings
+from minigrad.ops.layers import embedding, standardized
+from minigrad.ops.pool import adaptive_avg_pool2d
 from minigrad.ops.windows import Pair, pair
 
 
@@ -21,6 +25,10 @@ def _weight_and_bias(shape: tuple[int, ...], bias: bool) -> tuple[Parameter, Par
         return Parameter(backend.rng().uniform(-bound, bound, size).astype(np.float32))
 
     return draw(shape), draw(shape[:1]) if bias else None
+
+
+def _pairs(**values: Any) -> Settings:
+    return {name: np.broadcast_to(value, 2).tolist() for name, value in values.items()}
 
 
 class Linear(Module):
@@ -64,6 +72,14 @@ class Conv2d(Module):
     def forward(self, x: Tensor) -> Tensor:
         return F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
 
+    def _saved_settings(self) -> Settings:
+        padding: Any = self.padding
+        if isinstance(padding, str):  # as the numbers that it stands for
+            reach = np.multiply(self.dilation, np.subtract(self.kernel_size, 1))
+            padding = reach / 2 if padding == "same" else 0
+        pairs = _pairs(stride=self.stride, padding=padding, dilation=self.dilation)
+        return {"class": "Conv2d", "groups": int(self.groups), **pairs}
+
     def extra_repr(self) -> str:
         usual = {"stride": (1, 1), "padding": (0, 0), "dilation": (1, 1), "groups": 1}
         unusual = "".join(
@@ -78,6 +94,11 @@ class _Pool2d(Module):
     ) -> None:
         self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
         self.padding, self.ceil_mode = padding, ceil_mode
+
+    def _saved_settings(self) -> Settings:
+        pairs = _pairs(kernel_size=self.kernel_size, stride=self.stride, padding=self.padding)
+        kind = "MaxPool2d" if isinstance(self, MaxPool2d) else "AvgPool2d"
+        return {"class": kind, "ceil_mode": bool(self.ceil_mode), **pairs}
 
     def extra_repr(self) -> str:
         padding = f", padding={self.padding}" if self.padding else ""
@@ -95,6 +116,41 @@ class AvgPool2d(_Pool2d):
         return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
 
 
+class AdaptiveAvgPool2d(Module):
+    """Averages images of any size down to `output_size`. None keeps a side, and 1 is a global average."""
+
+    def __init__(self, output_size: int | Sequence[int | None]) -> None:
+        self.output_size = tuple(output_size) if isinstance(output_size, Sequence) else (output_size,) * 2
+        pair("AdaptiveAvgPool2d", "output_size", [1 if side is None else side for side in self.output_size])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return adaptive_avg_pool2d(x, self.output_size)
+
+    def _saved_settings(self) -> Settings:
+        return {"class": "AdaptiveAvgPool2d", **_pairs(output_size=self.output_size)}
+
+    def extra_repr(self) -> str:
+        return str(self.output_size)
+
+
+class Embedding(Module):
+    """A table with one learned row for each token. The row of `padding_idx` starts at 0 and stays."""
+
+    def __init__(self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None) -> None:
+        check_counts("Embedding", num_embeddings=num_embeddings, embedding_dim=embedding_dim)
+        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        self.padding_idx = None if padding_idx is None else range(num_embeddings)[padding_idx]
+        self.weight = Parameter(backend.rng().standard_normal((num_embeddings, embedding_dim), np.float32))
+        if padding_idx is not None:
+            self.weight.data[padding_idx] = 0
+
+    def forward(self, tokens: Any) -> Tensor:
+        return embedding(tokens, self.weight, self.padding_idx)
+
+    def extra_repr(self) -> str:
+        return f"{self.num_embeddings}, {self.embedding_dim}"
+
+
 class Flatten(Module):
     def forward(self, x: Tensor) -> Tensor:
         return as_tensor(x).reshape(len(x), math.prod(x.shape[1:]))  # (N, C, H, W) -> (N, C·H·W)
@@ -103,6 +159,9 @@ class Flatten(Module):
 class Identity(Module):
     def forward(self, x: Tensor) -> Tensor:
         return x
+
+    def _saved_settings(self) -> Settings:
+        return {"class": "Identity"}
 
 
 class Dropout(Module):
@@ -124,7 +183,7 @@ class _BatchNorm(Module):
     layouts: tuple[str, ...]
 
     def __init__(
-        self, num_features: int, eps: float = 1e-5, momentum: float = 0.1, affine: bool = True
+        self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1, affine: bool = True
     ) -> None:
         check_counts(type(self).__name__, num_features=num_features)
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
@@ -140,9 +199,15 @@ class _BatchNorm(Module):
                 f"{type(self).__name__}: input must be {' or '.join(self.layouts)}, not {x.shape}"
             )
         mean, variance = self.running_mean, self.running_var
-        y = F.batch_norm(x, mean, variance, self.weight, self.bias, self.training, self.momentum, self.eps)
+        momentum = self.momentum
+        if momentum is None:  # the plain mean of all batches so far
+            momentum = 1 / (self.num_batches_tracked.item() + 1)
+        y = F.batch_norm(x, mean, variance, self.weight, self.bias, self.training, momentum, self.eps)
         self.num_batches_tracked.data += int(self.training)
         return y
+
+    def _saved_settings(self) -> Settings:
+        return {"class": "BatchNorm", "eps": float(self.eps)}
 
     def extra_repr(self) -> str:
         return str(self.num_features)
@@ -156,12 +221,46 @@ class BatchNorm2d(_BatchNorm):
     layouts = ("(N, C, H, W)",)
 
 
+class LayerNorm(Module):
+    """y = weight·(x - mean)/√(var + eps) + bias, over the last axes of each example."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+    ) -> None:
+        shape = tuple(normalized_shape) if isinstance(normalized_shape, Sequence) else (normalized_shape,)
+        for size in shape or [None]:
+            check_counts("LayerNorm", normalized_shape=size)
+        self.normalized_shape, self.eps = shape, eps
+        self.weight = Parameter(np.ones(shape, np.float32)) if elementwise_affine else None
+        self.bias = Parameter(np.zeros(shape, np.float32)) if elementwise_affine and bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        shape = self.normalized_shape
+        if x.shape[-len(shape) :] != shape:
+            raise ValueError(f"LayerNorm: the input's last axes must be {shape}, but it has shape {x.shape}")
+        y = standardized(x, tuple(range(-len(shape), 0)), self.eps)
+        y = y if self.weight is None else y * self.weight
+        return y if self.bias is None else y + self.bias
+
+    def _saved_settings(self) -> Settings:
+        return {"class": "LayerNorm", "eps": float(self.eps)}
+
+    def extra_repr(self) -> str:
+        return str(self.normalized_shape)
+
+
 class CrossEntropyLoss(Module):
-    def __init__(self, reduction: str = "mean") -> None:
-        self.reduction = reduction
+    def __init__(self, reduction: str = "mean", *, weight: Any = None, label_smoothing: float = 0.0) -> None:
+        self.reduction, self.weight, self.label_smoothing = reduction, weight, label_smoothing
 
     def forward(self, logits: Tensor, labels: Any) -> Tensor:
-        return F.cross_entropy(logits, labels, self.reduction)
+        return F.cross_entropy(
+            logits, labels, self.reduction, weight=self.weight, label_smoothing=self.label_smoothing
+        )
 
 
 class MSELoss(Module):

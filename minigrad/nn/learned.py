@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -34,25 +35,39 @@ class Fourier(BasisActivation):
         tail: float = 1.0,
         smoothing: float = 0.0,
         init: Start = "tanh",
+        *,
+        axis: int = 1,
+        base: Any = None,
     ) -> None:
         check_counts("Fourier", order=order)
         self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
-        self._formula()  # checks them
-        super().__init__(units, half_period - tail, init)
+        self._own_formula()  # checks them
+        super().__init__(units, half_period - tail, init, axis=axis, base=base)
 
     def basis(self, x: Tensor) -> Tensor:
         """The waves at the clipped input, before any smoothing."""
         return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
 
     def term_names(self) -> list[str]:
+        if not self._inherits("basis", Fourier):
+            return super().term_names()
         orders = range(1, self.order + 1)
-        return ["a0", *(f"a{i}·cos {i}t" for i in orders), *(f"b{i}·sin {i}t" for i in orders)]
+        cosines, sines = [f"a{i}·cos {i}t" for i in orders], [f"b{i}·sin {i}t" for i in orders]
+        return [*self._fixed_names(), "a0", *cosines, *sines]
 
-    def _formula(self) -> Formula:
-        return fourier_formula(self.half_period, self.tail, self.smoothing)
+    def _own_formula(self) -> Formula | None:
+        formula = fourier_formula(self.half_period, self.tail, self.smoothing)
+        if self._inherits("basis", Fourier):
+            return formula
+        if self.smoothing:
+            raise ValueError(f"{type(self).__name__}: smoothing works only with Fourier's own basis")
+        return None
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
-        if not (isinstance(init, str) and init == "tanh" and (scales == 1).all()):
+        as_in_the_paper = (
+            self._whole_formula().op == "fourier" and self._placement.base is None and (scales == 1).all()
+        )
+        if not (isinstance(init, str) and init == "tanh" and as_in_the_paper):
             return super()._starting_weights(init, scales)
         # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
         x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
@@ -84,6 +99,9 @@ class KAF(BasisActivation):
         boundary: float = 3.0,
         gamma: float | None = None,
         init: Start = "random",
+        *,
+        axis: int = 1,
+        base: Any = None,
     ) -> None:
         check_counts("KAF", size=size)
         if size < 2 or not boundary > 0 or not (gamma is None or gamma > 0):
@@ -92,13 +110,13 @@ class KAF(BasisActivation):
             )
         self.size, self.dictionary = size, np.linspace(-boundary, boundary, size)
         self.gamma = float((size - 1) ** 2 / (24 * boundary**2) if gamma is None else gamma)
-        super().__init__(units, boundary, init)
+        super().__init__(units, boundary, init, axis=axis, base=base)
 
     def basis(self, x: Tensor) -> Tensor:
         return gaussians(floating(x), self.dictionary, self.gamma)
 
-    def _formula(self) -> Formula:
-        return kaf_formula(self.dictionary, self.gamma)
+    def _own_formula(self) -> Formula | None:
+        return kaf_formula(self.dictionary, self.gamma) if self._inherits("basis", KAF) else None
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any, Self
 
 from minigrad import backend
 from minigrad.core import edits
-from minigrad.core.tensor import Tensor, tensor
+from minigrad.core.modes import modes
+from minigrad.core.tensor import Tensor, as_tensor, tensor
+from minigrad.nn.state import Settings, StateDict, differences
+
+_switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())  # whose `train` is running
 
 
 class Parameter(Tensor):
     """A tensor that a module learns. It starts as a copy of `data`."""
 
+    _learned = True
     unit_axes = 1  # the leading axes that tell units apart; max-norm measures along the others
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
@@ -21,6 +28,8 @@ class Parameter(Tensor):
 
 class Buffer(Tensor):
     """A tensor that is saved and moved with its module, but not learned."""
+
+    _held = True
 
     def __init__(self, data: Any) -> None:
         super().__init__(tensor(data).data)
@@ -33,15 +42,32 @@ class Module:
     """
 
     training = True
-    _watcher: Callable[[Any], None] | None = None  # set by `layer_inputs`
+    _watcher: Callable[..., Any] | None = None  # runs `forward` for whoever looks inside; see `probe.py`
+    _assigned_buffers: frozenset[str] = frozenset()  # buffers that were given a new value by assignment
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._watcher is not None:
-            self._watcher(next(iter((*args, *kwargs.values()))))
-        return self.forward(*args, **kwargs)
+        former, modes.in_forward = modes.in_forward, True
+        try:
+            return (self._watcher or self.forward)(*args, **kwargs)
+        finally:
+            modes.in_forward = former
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Nothing drops out of `parameters()` or `state_dict()` through an assignment."""
+        former = vars(self).get(name)
+        if value is not None and not isinstance(value, (Module, Parameter, Buffer)):
+            if isinstance(former, Parameter):
+                raise TypeError(
+                    f"{type(self).__name__}.{name} is a parameter, and a {type(value).__name__} in its place "
+                    f"would not be learned or saved. Update it in place, as in `with no_grad(): layer.{name} "
+                    f"-= step`, or assign nn.Parameter(value). To replace it anyway, first `del layer.{name}`"
+                )
+            if isinstance(former, Buffer) or name in self._assigned_buffers:
+                value, self._assigned_buffers = as_tensor(value), self._assigned_buffers | {name}
+        super().__setattr__(name, value)
 
     # Finding what a module holds
 
@@ -50,7 +76,9 @@ class Module:
         stack = list(vars(self).items())[::-1]
         while stack:
             name, value = stack.pop()
-            if isinstance(value, (Module, Parameter, Buffer)):
+            if isinstance(value, (Module, Parameter, Buffer)) or (
+                name in self._assigned_buffers and value is not None
+            ):
                 yield name, value
             elif isinstance(value, (list, tuple, dict)):
                 items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -89,8 +117,15 @@ class Module:
     # Acting on all of it
 
     def train(self, mode: bool = True) -> Self:
-        for module in self.modules():
-            module.training = mode
+        """Each layer's own `train` is called, so a subclass may keep a mode."""
+        self.training, above = mode, _switching.get()
+        token = _switching.set((*above, self))
+        try:
+            for _, value in self._members():
+                if isinstance(value, Module) and not any(value is module for module in (*above, self)):
+                    value.train(mode)
+        finally:
+            _switching.reset(token)
         return self
 
     def eval(self) -> Self:
@@ -116,27 +151,50 @@ class Module:
                 value.grad = Tensor(change(value.grad.data))
         return self
 
+    # Saving and loading
+
     def state_dict(self) -> dict[str, Tensor]:
         """A copy of every parameter and buffer, under the name that PyTorch would give it."""
-        return {name: tensor(value) for name, value in self._walk() if isinstance(value, Tensor)}
+        return _described(self, {name: tensor(x) for name, x in self._walk() if isinstance(x, Tensor)})
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
-        """Copy values in, from tensors or arrays. If anything does not match, nothing is changed."""
-        own = {name: value for name, value in self._walk() if isinstance(value, Tensor)}
+        """Copy values in, from tensors or arrays. If anything does not match, nothing is changed.
+
+        Without `strict`, names may be missing on either side, and other settings are only a warning.
+        """
+        about = state if isinstance(state, StateDict) else StateDict()
+        own, state = {name: value for name, value in self._walk() if isinstance(value, Tensor)}, dict(state)
+        for name, module in self.named_modules():
+            module._rename_keys(state, f"{name}." if name else "")
         given = {name: tensor(state[name]) for name in own if name in state}
         problems = [
             f"{name} has shape {value.shape} but the model needs {own[name].shape}"
             for name, value in given.items()
             if value.shape != own[name].shape
         ]
+        other = differences(about.settings, layer_settings(self)) if about.settings else []
         if strict:
-            problems += [f"{name} is missing" for name in own if name not in state]
+            problems = other + problems + [f"{name} is missing" for name in own if name not in state]
             problems += [f"{name} is not in the model" for name in state if name not in own]
         if problems:
-            raise ValueError(f"load_state_dict: {'; '.join(problems)}")
+            more = f"; and {len(problems) - 8} more" if len(problems) > 8 else ""
+            raise ValueError(f"load_state_dict: {'; '.join(problems[:8])}{more}")
+        if other:
+            warnings.warn(f"load_state_dict: {'; '.join(other)}", stacklevel=2)
         for name, value in given.items():
             own[name].data[...] = value.to(own[name].device).data
             edits.note_edit(own[name].data)
+        loaded = {own[name] for name in given}
+        for name, module in self.named_modules():
+            if hasattr(type(module), "_starting_shape") and not loaded.isdisjoint(module.parameters()):
+                vars(module)["_starting_shape"] = about.starts.get(name)
+
+    def _saved_settings(self) -> Settings | None:
+        """What decides this layer's function, beside its tensors. None if we cannot know."""
+        return None
+
+    def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
+        """Rename this layer's entries in `state`, where PyTorch names them otherwise."""
 
     # Printing
 
@@ -161,3 +219,23 @@ class Module:
             f"{text:{width}}  {count:{len(f'{counts[0]:,}')},} parameters" if count else text
             for (text, _), count in zip(rows, counts, strict=True)
         )
+
+
+def layer_settings(model: Module) -> dict[str, Settings]:
+    return {
+        name: found for name, layer in model.named_modules() if (found := layer._saved_settings()) is not None
+    }
+
+
+def load_own(model: Module, state: Mapping[str, Any], strict: bool = True) -> None:
+    """Load values that come from this very model, so that its starting shapes still hold."""
+    model.load_state_dict(_described(model, state), strict)
+
+
+def _described(model: Module, tensors: Mapping[str, Any]) -> StateDict:
+    state = StateDict(tensors)
+    for name, layer in model.named_modules():
+        if hasattr(type(layer), "_starting_shape"):  # a learned activation
+            state.settings[name] = layer._saved_settings() or {}
+            state.starts[name] = vars(layer).get("_starting_shape")
+    return state

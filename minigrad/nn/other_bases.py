@@ -1,13 +1,14 @@
 """Learned activations from outside the two papers, to set beside theirs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array
 from minigrad.checks import check_counts
-from minigrad.core.tensor import Tensor
+from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import LeakyReLU
 from minigrad.nn.basis import BasisActivation, Start
 
@@ -27,10 +28,13 @@ class Polynomial(BasisActivation):
         clipped: bool = False,
         orthogonal: bool = False,
         init: Start = "tanh",
+        *,
+        axis: int = 1,
+        base: Any = None,
     ) -> None:
         check_counts("Polynomial", degree=degree)
         self.degree, self.clipped, self.orthogonal = degree, clipped, orthogonal
-        super().__init__(units, boundary, init)
+        super().__init__(units, boundary, init, axis=axis, base=base)
 
     def basis(self, x: Tensor) -> list[Tensor]:
         x = F.clip(x, -self.boundary, self.boundary) if self.clipped else x
@@ -48,14 +52,22 @@ class Polynomial(BasisActivation):
 class PReLU(BasisActivation):
     """f(x) = max(x, 0) + a·min(x, 0), with the slope a learned (He et al.). `init` may be that slope."""
 
-    def __init__(self, units: int | Sequence[int] = 1, init: float | Start = 0.25) -> None:
-        super().__init__(units, init=LeakyReLU(init) if isinstance(init, (int, float)) else init)
+    def __init__(
+        self, units: int | Sequence[int] = 1, init: float | Start = 0.25, *, axis: int = 1, base: Any = None
+    ) -> None:
+        start = LeakyReLU(init) if isinstance(init, (int, float)) else init
+        super().__init__(units, init=start, axis=axis, base=base)
 
     def fixed_part(self, x: Tensor) -> Tensor:
         return F.relu(x)
 
     def basis(self, x: Tensor) -> list[Tensor]:
-        return [x - F.relu(x)]
+        return [F.clip(x, None, 0)]
+
+    def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
+        if f"{prefix}weight" in state and f"{prefix}coefficients" not in state:
+            state[f"{prefix}coefficients"] = tensor(state.pop(f"{prefix}weight"))[:, None]
+            state[f"{prefix}scale"] = np.ones(self.units)
 
 
 class APL(BasisActivation):
@@ -65,11 +77,18 @@ class APL(BasisActivation):
     """
 
     def __init__(
-        self, units: int | Sequence[int], hinges: int = 5, boundary: float = 3.0, init: Start = "relu"
+        self,
+        units: int | Sequence[int],
+        hinges: int = 5,
+        boundary: float = 3.0,
+        init: Start = "relu",
+        *,
+        axis: int = 1,
+        base: Any = None,
     ) -> None:
         check_counts("APL", hinges=hinges)
         self.hinges, self._places = hinges, np.linspace(-boundary, boundary, hinges + 2)[1:-1]
-        super().__init__(units, boundary, init)
+        super().__init__(units, boundary, init, axis=axis, base=base)
 
     def fixed_part(self, x: Tensor) -> Tensor:
         return F.relu(x)
@@ -78,12 +97,16 @@ class APL(BasisActivation):
         """With the hinges where they start."""
         return F.relu(-x[..., None] + self._places)
 
-    def _weighted_sum(self, x: Tensor, weights: Tensor) -> Tensor:
+    def _series_at(self, x: Tensor, weights: Tensor) -> Tensor:
+        if not self._inherits("basis", APL):
+            return super()._series_at(x, weights)
         slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
-        return self.fixed_part(x) + (slopes * F.relu(places - x[..., None])).sum(-1)
+        return (slopes * F.relu(places - x[..., None])).sum(-1)
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         slopes = super()._starting_weights(init, scales)
+        if not self._inherits("basis", APL):
+            return slopes
         return np.concatenate([slopes, np.broadcast_to(self._places, slopes.shape)], axis=-1)
 
     def extra_repr(self) -> str:

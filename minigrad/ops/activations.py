@@ -1,6 +1,12 @@
 """The fixed activations that are no methods of a tensor, and softmax."""
 
-from minigrad.backend import xp
+import math
+
+import numpy as np
+
+from minigrad.backend import special, xp
+from minigrad.core.decorators import counts
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Axis, Tensor, axes_of, floating, record, where
 from minigrad.ops.elementwise import expm1
 
@@ -24,10 +30,23 @@ def softplus(x: Tensor) -> Tensor:
 
 
 def silu(x: Tensor) -> Tensor:
+    """y = x·sigmoid x."""
+    return fast_or_plain("silu", lambda x: x * x.sigmoid(), floating(x))
+
+
+def gelu(x: Tensor) -> Tensor:
+    """y = x·Φ(x), where Φ is the standard normal distribution function. This is the exact GELU."""
     x = floating(x)
-    return x * x.sigmoid()
+    return fast_or_plain("gelu", lambda x: x * _normal_cdf(x), x)
 
 
+def _normal_cdf(x: Tensor) -> Tensor:
+    """y = Φ(x), so dy/dx = exp(-x²/2)/√(2π)."""
+    value = special(x).ndtr(x.data).astype(x.dtype, copy=False)
+    return record(value, [x], [lambda grad, y: grad * (-0.5 * x * x).exp() / math.sqrt(2 * math.pi)])
+
+
+@counts
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     """yᵢ = exp xᵢ / Σ exp x, so dyᵢ/dxⱼ = yᵢ·(δᵢⱼ - yⱼ)."""
     x = floating(x)
@@ -36,23 +55,32 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
     return record(value, [x], [lambda grad, y: y * (grad - (grad * y).sum(axis, keepdims=True))])
 
 
+@counts
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """yᵢ = xᵢ - ln Σ exp x, so dyᵢ/dxⱼ = δᵢⱼ - exp yⱼ."""
     x = floating(x)
     shifted = x.detach() - _finite_max(x, axis)
-    value = shifted - shifted.exp().sum(axis, keepdims=True).log()
+    value = shifted - _log_sum_exp(shifted, axis)
     return record(value.data, [x], [lambda grad, y: grad - y.exp() * grad.sum(axis, keepdims=True)])
 
 
+@counts
 def logsumexp(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """ln Σ eˣ. Taking the largest x out first changes nothing, and keeps eˣ from overflowing."""
     x = floating(x)
     shift = _finite_max(x, axis)
-    y = (x - shift).exp().sum(axis, keepdims=True).log() + shift
+    y = _log_sum_exp(x - shift, axis) + shift
     return y if keepdims else y.squeeze(axis)
 
 
+def _log_sum_exp(x: Tensor, axis: Axis) -> Tensor:
+    with np.errstate(divide="ignore"):  # an empty sum is 0, and -∞ is its right logarithm
+        return x.exp().sum(axis, keepdims=True).log()
+
+
 def _finite_max(x: Tensor, axis: Axis) -> Tensor:
-    """The maximum as a constant, or 0 where it is infinite."""
+    """The maximum as a constant, or 0 where it is infinite or there is none."""
+    if not x.size:
+        return x.detach().sum(axis, keepdims=True)
     largest = x.data.max(axes_of(x, axis), keepdims=True)
     return Tensor(xp(x).where(xp(x).isfinite(largest), largest, 0))

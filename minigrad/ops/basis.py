@@ -16,9 +16,9 @@ class Formula(NamedTuple):
     op: str = "basis"  # its name in the table of fast forms
 
 
-def learned(formula: Formula, x: Any, weights: Any, scale: Any) -> Tensor:
+def learned(formula: Formula, x: Any, weights: Any, scale: Any, axis: int = 1) -> Tensor:
     """Apply one function per unit. Weights are (*units, basis), and `scale` is None or (*units,)."""
-    x, weights, scale = lined_up(formula.name, x, weights, scale)
+    x, weights, scale = lined_up(formula.name, x, weights, scale, axis)
     return fast_or_plain(formula.op, plain_learned, x, weights, scale=scale, formula=formula)
 
 
@@ -28,21 +28,23 @@ def plain_learned(x: Tensor, weights: Tensor, scale: Tensor | None, formula: For
     return formula.function(scale * x, weights, *formula.settings) / scale
 
 
-def lined_up(name: str, x: Any, weights: Any, scale: Any) -> tuple[Tensor, Tensor, Tensor | None]:
+def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Tensor, Tensor, Tensor | None]:
     """Give the weights and the scale an axis for each of x's, so that they broadcast against it.
 
-    `units` lines up with the axes of x after the batch axis. The axes left over, and those where
+    `units` lines up with the axes of x from `axis` on. The axes left over, and those where
     `units` has a 1, share a function.
     """
     x, weights = same_floats(x, weights)
     units = weights.shape[:-1]
     while units[-1:] == (1,):
         units = units[:-1]
-    shape = (1, *units, *[1] * x.ndim)[: x.ndim]
-    if (units and len(units) >= x.ndim) or any(u not in (1, n) for u, n in zip(shape, x.shape, strict=True)):
+    first = axis if axis >= 0 else x.ndim + axis
+    shape = (*[1] * first, *units, *[1] * x.ndim)[: x.ndim]
+    inside = not units or 0 <= first <= x.ndim - len(units)
+    if not inside or any(u not in (1, n) for u, n in zip(shape, x.shape, strict=True)):
         raise ValueError(
-            f"{name}: has functions for units {weights.shape[:-1]}, but the axes after the batch axis "
-            f"of the input {x.shape} do not start with those"
+            f"{name}: has functions for units {weights.shape[:-1]}, but the input {x.shape} does not have "
+            f"those from axis {axis} on. For features on the last axis, pass axis=-1"
         )
     weights = weights.reshape(*shape, weights.shape[-1])
     if scale is None:

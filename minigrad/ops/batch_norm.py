@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, check_devices, floating, same_floats
@@ -22,6 +23,7 @@ def plain_batch_norm(
     return (x - mean.reshape(channels)) * factor.reshape(channels) + bias.reshape(channels)
 
 
+@counts
 def batch_norm(
     x: Tensor,
     running_mean: Tensor | None,

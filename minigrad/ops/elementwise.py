@@ -36,6 +36,18 @@ def arctan(x: Tensor) -> Tensor:
     return record(xp(x).arctan(x.data), [x], [lambda grad, y: grad / (1 + x * x)])
 
 
+def sinh(x: Tensor) -> Tensor:
+    """y = sinh x, so dy/dx = cosh x."""
+    x = floating(x)
+    return record(xp(x).sinh(x.data), [x], [lambda grad, y: grad * cosh(x)])
+
+
+def cosh(x: Tensor) -> Tensor:
+    """y = cosh x, so dy/dx = sinh x."""
+    x = floating(x)
+    return record(xp(x).cosh(x.data), [x], [lambda grad, y: grad * sinh(x)])
+
+
 def sign(x: Tensor) -> Tensor:
     """y = -1, 0 or 1, so dy/dx = 0."""
     x = as_tensor(x)

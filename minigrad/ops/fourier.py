@@ -61,16 +61,17 @@ def fourier(
     smoothing: float = 0.0,
     *,
     scale: Any = None,
+    axis: int = 1,
 ) -> Tensor:
     """The paper's NPF(L, T): a Fourier series with half period L that is constant beyond ±(L - T).
 
     Coefficients are (*units, 2k + 1), in the order a₀, a₁ … aₖ, b₁ … bₖ. `smoothing` is the ε of
-    NPF_ε. With a constant `scale` s for each unit, the result is f(s·x)/s.
+    NPF_ε. With a constant `scale` s for each unit, the result is f(s·x)/s. `units` begins at `axis`.
     """
     shape = np.shape(coefficients)
     if not shape or shape[-1] < 3 or shape[-1] % 2 == 0:
         raise ValueError(f"fourier: coefficients must be (*units, 2*order + 1) with order >= 1, not {shape}")
-    return learned(fourier_formula(half_period, tail, smoothing), x, coefficients, scale)
+    return learned(fourier_formula(half_period, tail, smoothing), x, coefficients, scale, axis)
 
 
 def fourier_formula(half_period: float, tail: float, smoothing: float) -> Formula:

@@ -40,10 +40,13 @@ def alpha_rule(grad: Tensor, x: Tensor, dictionary: Array, gamma: float) -> Tens
     return grad[..., None] * gaussians(x, dictionary, gamma)
 
 
-def kaf(x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any = None) -> Tensor:
+def kaf(
+    x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any = None, axis: int = 1
+) -> Tensor:
     """A mix of Gaussians of bandwidth γ, centred on the D fixed points of `dictionary`.
 
-    Alpha is (*units, D). With a constant `scale` s for each unit, the result is f(s·x)/s.
+    Alpha is (*units, D), and `units` begins at `axis`. With a constant `scale` s for each unit, the result
+    is f(s·x)/s.
     """
     if any(isinstance(value, Tensor) and value.requires_grad for value in (dictionary, gamma)):
         raise ValueError(
@@ -54,7 +57,7 @@ def kaf(x: Tensor, alpha: Tensor, dictionary: Any, gamma: float, *, scale: Any =
         raise ValueError(
             f"kaf: needs a dictionary (D,) and alpha (*units, D), not {points.shape} and {np.shape(alpha)}"
         )
-    return learned(kaf_formula(points, float(gamma)), x, alpha, scale)
+    return learned(kaf_formula(points, float(gamma)), x, alpha, scale, axis)
 
 
 def kaf_formula(dictionary: Array, gamma: float) -> Formula:

@@ -1,4 +1,4 @@
-"""The linear layer and dropout."""
+"""The linear layer, embeddings, layer norm and dropout."""
 
 import math
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from minigrad import backend
+from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor, floating, same_floats
+from minigrad.core.tensor import Tensor, floating, same_floats, tensor, where
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -32,6 +33,26 @@ def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
             f"{op}: bias has shape {bias.shape} but weight {weight.shape} expects {weight.shape[:1]}"
         )
     return [x, weight, bias]
+
+
+def embedding(tokens: Any, weight: Tensor, padding: int | None) -> Tensor:
+    """The rows of `weight` that the tokens name. The row `padding` gets no gradient."""
+    tokens = tensor(tokens, device=weight.device)
+    if tokens.dtype.kind not in "iu":
+        raise ValueError(f"Embedding: tokens must be integers, not {tokens.dtype}")
+    rows, outside = weight[tokens.clip(0, len(weight) - 1)], (tokens < 0) | (tokens >= len(weight))
+    if weight.device != "cpu":  # as with labels, a GPU cannot tell without a wait
+        rows = where(outside[..., None], math.nan, rows)
+    elif outside.any():
+        raise ValueError(f"Embedding: token {int(tokens[outside][0])} is not from 0 to {len(weight) - 1}")
+    return rows if padding is None else where((tokens == padding)[..., None], rows.detach(), rows)
+
+
+@counts
+def standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
+    """(x - mean)/√(var + eps) along these axes."""
+    x = floating(x)
+    return (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + eps).sqrt()
 
 
 def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:

@@ -4,22 +4,37 @@ import math
 from typing import Any
 
 from minigrad.backend import Array, xp
+from minigrad.core.decorators import counts
 from minigrad.core.tensor import Tensor, floating, operands, tensor, where
-from minigrad.ops.activations import log_softmax
+from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
 
 
-def cross_entropy(logits: Tensor, labels: Any, reduction: str = "mean") -> Tensor:
+@counts
+def cross_entropy(
+    logits: Tensor, labels: Any, reduction: str = "mean", *, weight: Any = None, label_smoothing: float = 0.0
+) -> Tensor:
     """-ln softmax(logits)[label]. Logits are (N, classes), and labels N whole numbers.
 
+    `weight` has a factor for each class, and the mean then divides by the sum of the labels' weights.
+    `label_smoothing` is the share of the target that is spread evenly over all classes.
     A label out of range is an error on the CPU. A GPU cannot tell without a wait, so there the loss is NaN.
     """
     logits = floating(logits)
     labels = _checked_labels(labels, logits)
-    losses = -log_softmax(logits)[xp(logits).arange(len(logits)), labels]
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"cross_entropy: label_smoothing must be from 0 to 1, not {label_smoothing}")
+    if weight is not None and (weight := operands(logits, weight)[1]).shape != logits.shape[1:]:
+        raise ValueError(f"cross_entropy: needs weights of shape {logits.shape[1:]}, not {weight.shape}")
+    scores = log_softmax(logits) if weight is None else log_softmax(logits) * weight
+    losses = -scores[xp(logits).arange(len(logits)), labels]
+    if label_smoothing:
+        losses = (1 - label_smoothing) * losses - label_smoothing * scores.mean(1)
     if logits.device != "cpu":  # CuPy has wrapped such a label around. A factor also spoils the gradient.
         outside = (labels < 0) | (labels >= logits.shape[1])
         losses = losses * where(outside, math.nan, 1.0).astype(losses.dtype)
+    if weight is not None and reduction == "mean":
+        return losses.sum() / weight[labels].sum()
     return reduced(losses, reduction)
 
 
@@ -47,15 +62,35 @@ def check_labels(caller: str, labels: Array, classes: int) -> None:
         )
 
 
+@counts
 def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor:
     """(prediction - target)². The shapes must be equal: broadcasting here is always a mistake."""
+    prediction, target = _paired("mse_loss", prediction, target)
+    return reduced(square(prediction - target), reduction)
+
+
+@counts
+def binary_cross_entropy_with_logits(
+    logits: Tensor, target: Any, reduction: str = "mean", *, weight: Any = None, pos_weight: Any = None
+) -> Tensor:
+    """-t·ln p - (1 - t)·ln(1 - p), with p = sigmoid(logits). Since -ln p = softplus(-logits), none overflows.
+
+    `pos_weight` multiplies the first term, and `weight` both.
+    """
+    logits, target = _paired("binary_cross_entropy_with_logits", logits, target)
+    positive = target if pos_weight is None else target * pos_weight
+    losses = positive * softplus(-logits) + (1 - target) * softplus(logits)
+    return reduced(losses if weight is None else losses * weight, reduction)
+
+
+def _paired(loss: str, prediction: Tensor, target: Any) -> tuple[Tensor, Tensor]:
     prediction, target = operands(floating(prediction), target)
     if prediction.shape != target.shape:
         raise ValueError(
-            f"mse_loss: the prediction has shape {prediction.shape} but the target {target.shape}; "
+            f"{loss}: the prediction has shape {prediction.shape} but the target {target.shape}; "
             "reshape one to match the other"
         )
-    return reduced(square(prediction - target), reduction)
+    return prediction, target
 
 
 def reduced(losses: Tensor, reduction: str) -> Tensor:

@@ -1,7 +1,10 @@
 """Max and average pooling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating
 from minigrad.ops.shapes import take_along_axis
@@ -25,6 +28,7 @@ def max_pool2d(
     return fast_or_plain("max_pool2d", plain_max_pool2d, x, rows=rows, cols=cols)
 
 
+@counts
 def avg_pool2d(
     x: Tensor, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, ceil_mode: bool = False
 ) -> Tensor:
@@ -36,6 +40,21 @@ def avg_pool2d(
         return np.minimum(slide.kernel, slide.size + 2 * slide.padding - slide.stride * np.arange(slide.out))
 
     return windows(x, rows, cols).sum(2) / np.outer(counted(rows), counted(cols))
+
+
+def adaptive_avg_pool2d(x: Tensor, size: Sequence[int | None]) -> Tensor:
+    """Window i of n covers the pixels from ⌊i·H/n⌋ to ⌈(i + 1)·H/n⌉. Each side's means are one matrix."""
+    x = floating(x)
+    if x.ndim not in (3, 4) or 0 in x.shape[-2:]:
+        raise ValueError(f"AdaptiveAvgPool2d: input must be images (N, C, H, W), but has shape {x.shape}")
+
+    def means(pixels: int, count: int) -> np.ndarray:
+        edges, pixel = np.arange(count + 1)[:, None] * pixels / count, np.arange(pixels)
+        inside = (np.floor(edges[:-1]) <= pixel) & (pixel < np.ceil(edges[1:]))
+        return inside / inside.sum(1, keepdims=True)
+
+    height, width = x.shape[-2:]
+    return means(height, size[0] or height) @ x @ means(width, size[1] or width).T
 
 
 def pool_slides(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.backend import xp
+from minigrad.core.decorators import takes_axis
 from minigrad.core.tensor import Axis, Rule, Tensor, as_tensor, axes_of, operands, record
 
 
@@ -20,9 +21,10 @@ def transpose(x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     return as_tensor(x).transpose(axes)
 
 
+@takes_axis
 def expand_dims(x: Tensor, axis: int | Sequence[int]) -> Tensor:
     x = as_tensor(x)
-    return x.reshape(xp(x).expand_dims(x.data, axis).shape)
+    return x.reshape(np.expand_dims(np.broadcast_to(0, x.shape), axis).shape)
 
 
 def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
@@ -32,20 +34,19 @@ def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence
     return record(value, [x], [lambda grad, y: moveaxis(grad, destination, source)])
 
 
+@takes_axis
 def flip(x: Tensor, axis: Axis = None) -> Tensor:
     x = as_tensor(x)
     axes = axes_of(x, axis)
     return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))]
 
 
-def matmul(a: Any, b: Any) -> Tensor:
-    a, b = operands(a, b)
-    return a @ b
-
-
-def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
+@takes_axis
+def concatenate(tensors: Iterable[Any], axis: int | None = 0) -> Tensor:
     """Join along an axis. Each part's gradient is its own slice of the whole's."""
-    parts = _alike(list(tensors))
+    parts = alike(list(tensors))
+    if axis is None:
+        parts, axis = [part.flatten() for part in parts], 0
     axis = normalize_axis_index(axis, parts[0].ndim)
     value = xp(parts[0]).concatenate([part.data for part in parts], axis)
     edges = itertools.accumulate((part.shape[axis] for part in parts), initial=0)
@@ -56,12 +57,13 @@ def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     return record(value, parts, [rule(start, stop) for start, stop in itertools.pairwise(edges)])
 
 
+@takes_axis
 def stack(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     """Join along a new axis."""
-    return concatenate([expand_dims(part, axis) for part in _alike(list(tensors))], axis)
+    return concatenate([expand_dims(part, axis) for part in alike(list(tensors))], axis)
 
 
-def _alike(parts: list[Any]) -> list[Tensor]:
+def alike(parts: list[Any]) -> list[Tensor]:
     """All parts as tensors, under the same rules for dtypes and devices as arithmetic."""
     if not parts:
         raise ValueError("concatenate and stack need at least one tensor")
@@ -80,6 +82,7 @@ def pad(x: Tensor, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     )
 
 
+@takes_axis
 def take_along_axis(x: Tensor, indices: Any, axis: int | None = -1) -> Tensor:
     """y[…, i, …] = x[…, indices[…, i, …], …]. It is indexing, so repeated indices add up."""
     x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
@@ -91,3 +94,27 @@ def take_along_axis(x: Tensor, indices: Any, axis: int | None = -1) -> Tensor:
         )
     grid = xp(x).ix_(*(xp(x).arange(size) for size in x.shape))
     return x[(*grid[:axis], indices, *grid[axis + 1 :])]
+
+
+@takes_axis
+def split(x: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
+    """Cut into this many equal parts, or at these positions. PyTorch's `split` takes sizes instead."""
+    x = as_tensor(x)
+    axis = normalize_axis_index(axis, x.ndim)
+    parts = np.split(np.arange(x.shape[axis]), indices_or_sections)
+    runs = [slice(part[0], part[-1] + 1) if len(part) else slice(0) for part in parts]
+    return [x[(slice(None),) * axis + (run,)] for run in runs]
+
+
+def tile(x: Tensor, reps: Any) -> Tensor:
+    """Copies of the whole, side by side. NumPy tiles the positions, and indexing does the rest."""
+    x = as_tensor(x)
+    return x.flatten()[np.tile(np.arange(x.size).reshape(x.shape), reps)]
+
+
+@takes_axis
+def repeat(x: Tensor, repeats: Any, axis: int | None = None) -> Tensor:
+    """Copies of each element, side by side."""
+    x, axis = (as_tensor(x).flatten(), 0) if axis is None else (as_tensor(x), axis)
+    axis = normalize_axis_index(axis, x.ndim)
+    return x[(slice(None),) * axis + (np.repeat(np.arange(x.shape[axis]), np.asarray(repeats)),)]

@@ -1,6 +1,6 @@
 """Optimisers, learning-rate schedules and max-norm."""
 
-from minigrad.optim.constraints import max_norm
+from minigrad.optim.constraints import clip_grad_norm_, max_norm
 from minigrad.optim.optimizers import SGD, Adam, AdamW, Optimizer
 from minigrad.optim.schedules import Scheduler, constant, cosine, inverse_time, step_decay
 
@@ -10,6 +10,7 @@ __all__ = [
     "AdamW",
     "Optimizer",
     "Scheduler",
+    "clip_grad_norm_",
     "constant",
     "cosine",
     "inverse_time",

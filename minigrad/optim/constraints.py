@@ -1,10 +1,14 @@
-"""Max-norm: keep each unit's parameters inside a ball."""
+"""Limits on size: max-norm for each unit's parameters, and clipping for the gradient."""
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from minigrad.backend import xp
 from minigrad.core import edits
+from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor
+from minigrad.functional import norm, stack
 
 
 def max_norm(params: Iterable[Tensor], radius: float) -> None:
@@ -16,9 +20,25 @@ def max_norm(params: Iterable[Tensor], radius: float) -> None:
         raise ValueError(f"max_norm: the radius must be above 0, not {radius}")
     for parameter in [params] if isinstance(params, Tensor) else params:
         module, data = xp(parameter), parameter.data
-        axes = list(range(data.ndim))
-        norms = module.sqrt(module.einsum(data, axes, data, axes, axes[: getattr(parameter, "unit_axes", 1)]))
+        axes, wide = list(range(data.ndim)), data.astype(np.promote_types(data.dtype, "f4"), copy=False)
+        norms = module.sqrt(module.einsum(wide, axes, wide, axes, axes[: getattr(parameter, "unit_axes", 1)]))
         factors = float(radius) / module.maximum(norms, float(radius))
         if parameter.device != "cpu" or (factors != 1).any():  # asking a GPU would cost more than it saves
             data *= factors.reshape(factors.shape + (1,) * (data.ndim - factors.ndim))
         edits.note_edit(data)
+
+
+@no_grad
+def clip_grad_norm_(parameters: Iterable[Tensor], max_norm: float, norm_type: float = 2.0) -> Tensor:
+    """Scale all gradients, in place, to at most this norm as one vector. Returns the norm that they had."""
+    if not max_norm >= 0:
+        raise ValueError(f"clip_grad_norm_: max_norm must be 0 or more, not {max_norm}")
+    given = [parameters] if isinstance(parameters, Tensor) else parameters
+    gradients = [p.grad for p in dict.fromkeys(given) if p.grad is not None]
+    if not gradients:
+        return Tensor(np.float32(0))
+    total = norm(stack([norm(g.flatten(), float(norm_type)) for g in gradients]), float(norm_type))
+    factor = (max_norm / (total + 1e-6)).clip(None, 1)
+    for gradient in gradients:
+        gradient[...] = gradient * factor
+    return total

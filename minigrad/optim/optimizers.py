@@ -1,4 +1,4 @@
-"""SGD, Adam and AdamW, with PyTorch's formulas, arguments and parameter groups."""
+"""SGD, Adam and AdamW, with PyTorch's formulas and parameter groups."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,7 @@ from minigrad.core import edits
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
 from minigrad.optim.constraints import max_norm
+from minigrad.optim.rates import SCHEDULE_KEYS, initial_rate, was_changed
 
 
 class Optimizer:
@@ -17,6 +18,8 @@ class Optimizer:
     Every optimiser has the setting `max_norm`, a radius that is enforced after each step.
     A subclass writes `update`, and names the arrays that it keeps per parameter in `slots`.
     """
+
+    decoupled = False  # whether weight decay shrinks the parameter directly
 
     def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
         if isinstance(params, Tensor):
@@ -67,7 +70,7 @@ class Optimizer:
 
     def add_param_group(self, group: Mapping[str, Any]) -> None:
         name = type(self).__name__
-        unknown = set(group) - {"params", "name", *self.defaults}
+        unknown = set(group) - {"params", "name", *self.defaults, *SCHEDULE_KEYS}
         if unknown or "params" not in group:
             raise ValueError(
                 f"{name}: a group holds 'params' and any of {sorted(self.defaults)}, not {sorted(group)}"
@@ -92,28 +95,52 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """A copy of the state and settings, with parameters replaced by their positions."""
         position = {parameter: i for i, parameter in enumerate(self.parameters())}
-        return {
-            "state": {
-                position[p]: {key: tensor(value) for key, value in s.items()} for p, s in self.state.items()
-            },
-            "param_groups": [{**g, "params": [position[p] for p in g["params"]]} for g in self.param_groups],
-        }
+        state = {position[p]: {key: tensor(value) for key, value in s.items()} for p, s in self.state.items()}
+        groups = [{**group, "params": [position[p] for p in group["params"]]} for group in self.param_groups]
+        for group in filter(was_changed, groups):
+            group["initial_lr"] = initial_rate(group)
+            group["lr"] = group["initial_lr"] * group["lr_factor"]
+        return {"state": state, "param_groups": groups, "optimizer": self._method()}
 
     def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Take the state and settings, or change nothing if they are of another kind of training."""
+        if problem := self._mismatch(saved):
+            raise ValueError(f"load_state_dict: {problem}")
         parameters, state = self.parameters(), {}
-        if [len(g["params"]) for g in saved["param_groups"]] != [len(g["params"]) for g in self.param_groups]:
-            raise ValueError("load_state_dict: the saved optimiser had other parameter groups")
         for position, values in saved["state"].items():
-            parameter = parameters[position]
+            parameter = parameters[int(position)]
             slots = {key: tensor(v, dtype=parameter.dtype).data for key, v in values.items() if key != "step"}
             if any(slot.shape != parameter.shape for slot in slots.values()):
-                raise ValueError(
-                    f"load_state_dict: the state of parameter {position} is not {parameter.shape}"
-                )
+                raise ValueError(f"load_state_dict: parameter {position}'s state is not {parameter.shape}")
             state[parameter] = {"step": int(values.get("step", 1)), **slots}
         self.state = state
         for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
-            group.update({key: settings[key] for key in self.defaults if key in settings})
+            for key in SCHEDULE_KEYS:
+                group.pop(key, None)
+            group.update({key: settings[key] for key in (*self.defaults, *SCHEDULE_KEYS) if key in settings})
+            if "initial_lr" in group:  # PyTorch's schedulers leave no factor
+                group.setdefault("lr_factor", group["lr"] / (group["initial_lr"] or 1))
+
+    def _mismatch(self, saved: Mapping[str, Any]) -> str | None:
+        if saved.get("optimizer", self._method()) != self._method():
+            return f"the state is that of {saved['optimizer']}, and this is {self._method()}"
+        if [len(g["params"]) for g in saved["param_groups"]] != [len(g["params"]) for g in self.param_groups]:
+            return "the saved optimiser had other parameter groups"
+        # PyTorch's state names no optimiser, but its settings tell.
+        ours = {"dampening": 0, "amsgrad": False, "maximize": False, "decoupled_weight_decay": self.decoupled}
+        for group in saved["param_groups"]:
+            for key in self.defaults.keys() & {"momentum", "betas"} - group.keys():
+                return f"the saved optimiser has no {key}, so it is no {self._method()}"
+            for key in ours.keys() & group.keys() - self.defaults.keys():
+                if group[key] != ours[key]:
+                    return f"the saved optimiser has {key}={group[key]}, which {self._method()} does not"
+        return None
+
+    def _method(self) -> str:
+        """The name of the class that decides the update."""
+        return next(
+            kind.__name__ for kind in type(self).__mro__ if {"update", "decoupled"} & vars(kind).keys()
+        )
 
 
 def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any]) -> None:
@@ -122,7 +149,10 @@ def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any
 
 
 class SGD(Optimizer):
-    """v ← momentum·v + g, then p ← p - lr·v. Weight decay adds weight_decay·p to g."""
+    """v ← momentum·v + g, then p ← p - lr·v. Weight decay adds weight_decay·p to g.
+
+    The fourth argument is `weight_decay`. PyTorch has `dampening` there, which we lack, so pass it by name.
+    """
 
     def __init__(
         self,
@@ -155,8 +185,6 @@ class SGD(Optimizer):
 
 class Adam(Optimizer):
     """p ← p - lr·m/(√v + eps), where m and v are running means of g and g², corrected for starting at 0."""
-
-    decoupled = False
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from minigrad.optim.optimizers import Optimizer
+from minigrad.optim.rates import initial_rate, unschedule, was_changed
 
 Schedule: TypeAlias = Callable[[int, int], float]
 
@@ -44,24 +45,33 @@ def inverse_time() -> Schedule:
 
 
 class Scheduler:
-    """Applies a schedule in your own loop: call `step()` after each of the optimiser's."""
+    """Applies a schedule in your own loop: call `step()` after each of the optimiser's.
+
+    Each group keeps its rate before the schedule as "initial_lr", so a saved optimiser is never scaled
+    twice. If you change a group's "lr" meanwhile, the schedule goes on from your value.
+    """
 
     def __init__(self, optimizer: Optimizer, schedule: Schedule, total_steps: int, start: int = 0) -> None:
         if total_steps < 1:
             raise ValueError(f"Scheduler: total_steps must be 1 or more, not {total_steps}")
         self.optimizer, self.schedule, self.total_steps = optimizer, schedule, total_steps
-        self.base_rates = [group["lr"] for group in optimizer.param_groups]
+        for group in optimizer.param_groups:
+            if was_changed(group):  # before this schedule began, so it is the rate to start from
+                unschedule(group, group["lr"])
         self.steps = start - 1
         self.step()
 
+    @property
+    def base_rates(self) -> list[float]:
+        return [initial_rate(group) for group in self.optimizer.param_groups]
+
     def step(self) -> None:
         self.steps += 1
-        self._scale(self.schedule(self.steps, self.total_steps))
+        factor = self.schedule(self.steps, self.total_steps)
+        for group, rate in zip(self.optimizer.param_groups, self.base_rates, strict=True):
+            group.update(lr=rate * factor, initial_lr=rate, lr_factor=factor)
 
     def restore(self) -> None:
-        """Give the optimiser back the rates that it came with."""
-        self._scale(1)
-
-    def _scale(self, factor: float) -> None:
-        for group, rate in zip(self.optimizer.param_groups, self.base_rates, strict=False):
-            group["lr"] = rate * factor
+        """Give the optimiser back the rates that it has without a schedule."""
+        for group in self.optimizer.param_groups:
+            unschedule(group, initial_rate(group))

@@ -8,7 +8,7 @@ from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.run import run_recipe
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 from minigrad.train.stages import fit_two_stages
-from minigrad.train.tensor_files import load_weights, save_weights
+from minigrad.train.weights import load_weights, save_weights
 
 __all__ = [
     "Epoch",

@@ -7,7 +7,7 @@ import numpy as np
 from minigrad.backend import to_device, to_host, xp
 from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Split
-from minigrad.nn.module import Module
+from minigrad.nn.module import Module, load_own
 from minigrad.ranks import Ranks
 
 
@@ -49,4 +49,4 @@ def follow_leader(model: Module, ranks: Ranks, buffers_only: bool = False) -> No
     if ranks.size > 1:
         skipped = dict(model.named_parameters()) if buffers_only else {}
         state = {name: value.numpy() for name, value in model.state_dict().items() if name not in skipped}
-        model.load_state_dict(ranks.broadcast(state), strict=False)
+        load_own(model, ranks.broadcast(state), strict=False)

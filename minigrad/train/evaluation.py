@@ -8,11 +8,11 @@ import numpy as np
 from minigrad import functional as F
 from minigrad.backend import Array
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, tensor
+from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.layers import CrossEntropyLoss, MSELoss
 from minigrad.nn.module import Module
-from minigrad.nn.running import as_input, in_mode, infer
+from minigrad.nn.running import as_input, as_numbers, in_mode, infer
 from minigrad.ops.losses import check_labels
 from minigrad.ranks import ALONE, Ranks
 
@@ -27,16 +27,16 @@ class Score(NamedTuple):
 class Tally:
     """Sums loss and mistakes over batches. The sums stay on the device until `score` reads them."""
 
-    def __init__(self) -> None:
-        self.count = self.labelled = 0
+    def __init__(self, loss: Loss) -> None:
+        self.loss, self.count, self.labelled = loss, 0, 0
         self.total: Any = 0.0
         self.mistakes: Any = 0
 
     def add(self, output: Tensor, targets: Tensor, value: Tensor) -> None:
-        """Count in one batch, with its mean loss. `as_targets` has left only labels as integers."""
+        """Count in one batch, with its mean loss."""
         self.count += len(output)
         self.total += value.data.astype(np.float64).sum() * len(output)
-        if targets.dtype.kind != "f":
+        if are_labels(targets.data, output, self.loss):
             self.labelled += len(output)
             self.mistakes += (output.argmax(1) != targets).data.sum()
 
@@ -70,7 +70,7 @@ def evaluate(model: Module, part: Split, loss: Loss | None = None, batch_size: i
 
 def score_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE) -> Score:
     """The same for a part that was checked, with its batches shared among the ranks."""
-    tally = Tally()
+    tally = Tally(loss)
 
     def count(output: Tensor, batch: slice) -> None:
         targets = as_targets(part.targets[batch], output, loss)
@@ -100,10 +100,9 @@ def are_labels(targets: Array, output: Tensor, loss: Loss) -> bool:
 
 def as_targets(targets: Array, output: Tensor, loss: Loss) -> Tensor:
     """The targets as the loss needs them beside this output."""
-    wanted = tensor(targets, device=output.device)
     if are_labels(targets, output, loss) or _is(loss, F.cross_entropy, CrossEntropyLoss):
-        return wanted
-    wanted = wanted.astype(output.dtype)
+        return tensor(targets, device=output.device)
+    wanted = as_numbers(targets, like=floating(output))
     return wanted[..., None] if output.shape == (*wanted.shape, 1) else wanted  # one value each, as a vector
 
 

@@ -16,10 +16,10 @@ from minigrad.core.modes import enable_grad
 from minigrad.data.batches import batches
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.basis import activation_parameters
-from minigrad.nn.module import Module
+from minigrad.nn.module import Module, load_own
 from minigrad.nn.running import as_input, first_parameter, in_mode
 from minigrad.optim.optimizers import Optimizer
-from minigrad.optim.schedules import Schedule, Scheduler, constant
+from minigrad.optim.schedules import Schedule, Scheduler
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.data_parallel import follow_leader, share_of, sum_gradients
 from minigrad.train.evaluation import Loss, Score, Tally, as_targets, check_data, default_loss, score_of
@@ -78,7 +78,7 @@ def fit(
     data = _kept_on(first_parameter(model).device, data)
     steps, done = len(batches(len(data.train), batch_size)), len(history or ())
 
-    scheduler = Scheduler(optimizer, schedule or constant(), epochs * steps, done * steps)
+    scheduler = Scheduler(optimizer, schedule, epochs * steps, done * steps) if schedule else None
     trainer = _Trainer(model, data, optimizer, scheduler, loss, batch_size, augment, seed, ranks)
     bar = Progress(title, epochs, done, steps, progress and ranks.leads)
     with closing(bar), trainer.ready():
@@ -94,7 +94,7 @@ def fit(
             bar.report(epoch)
             if on_epoch:
                 on_epoch(history)
-    model.load_state_dict(history.best_state)
+    load_own(model, history.best_state)
     model.eval()
     return history
 
@@ -106,7 +106,7 @@ class _Trainer:
     model: Module
     data: Dataset
     optimizer: Optimizer
-    scheduler: Scheduler
+    scheduler: Scheduler | None
     loss: Loss
     batch_size: int
     augment: Callable[[Array, np.random.Generator], Array] | None
@@ -115,7 +115,7 @@ class _Trainer:
 
     def train(self, epoch: int, bar: Progress) -> Score:
         """One pass over the training examples."""
-        model, optimizer, ranks, tally = self.model, self.optimizer, self.ranks, Tally()
+        model, optimizer, ranks, tally = self.model, self.optimizer, self.ranks, Tally(self.loss)
         for step, whole in enumerate(self.shuffled()):
             batch, weight = share_of(whole, ranks)
             # Each rank drops other units, and still draws the same batches as the rest.
@@ -133,7 +133,8 @@ class _Trainer:
                 break
             optimizer.step()
             optimizer.zero_grad()
-            self.scheduler.step()
+            if self.scheduler:
+                self.scheduler.step()
             bar.step(latest)
         follow_leader(model, ranks, buffers_only=True)
         return tally.score(ranks)
@@ -153,7 +154,7 @@ class _Trainer:
         try:
             return self.measure(number, score, rate, began)
         except TrainingDiverged:
-            self.model.load_state_dict(last_good)
+            load_own(self.model, last_good)
             self.optimizer.state.clear()
             self.optimizer.zero_grad()
             raise
@@ -180,7 +181,8 @@ class _Trainer:
             advice = f"out of memory at batch size {self.batch_size}; try a smaller batch"
             raise MemoryError(f"{advice} ({error})") from error
         finally:
-            self.scheduler.restore()
+            if self.scheduler:
+                self.scheduler.restore()
             for parameter in idle:
                 parameter.requires_grad = True
 

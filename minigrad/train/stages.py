@@ -1,6 +1,7 @@
 """Two-stage training: first with fixed activations, then with learned ones in their place."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -39,7 +40,8 @@ def fit_two_stages(
     data = data.with_validation(options.get("validation", 0.1))
     inputs = probe_inputs(data.train)
     trial = copy.deepcopy(model)  # so that a swap that cannot work fails before stage 1
-    nn.swap_activations(trial, activation, inputs[:2], hand_over=hand_over)
+    with warnings.catch_warnings(action="ignore"):
+        nn.swap_activations(trial, activation, inputs[:2], hand_over=hand_over)
 
     first = fit(model, data, optimizer(model.parameters()), epochs[0], title="stage 1", **options)
     nn.swap_activations(model, activation, inputs, hand_over=hand_over)

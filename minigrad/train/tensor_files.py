@@ -10,7 +10,6 @@ import numpy as np
 from minigrad.backend import Array, to_host
 from minigrad.core.tensor import Tensor
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes, write_atomically
-from minigrad.nn.module import Module
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> None:
@@ -21,9 +20,13 @@ def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> Non
         name: np.asarray(to_host(value.data if isinstance(value, Tensor) else value), order="C")
         for name, value in tensors.items()
     }
-    write_atomically(
-        path, safetensors.numpy.save(arrays, {"format_version": str(FORMAT_VERSION), **metadata})
-    )
+    content = safetensors.numpy.save(arrays)
+    # It would also write the metadata in a random order, and the same run should give the same bytes.
+    header, body = _header_and_body(content)
+    header["__metadata__"] = {"format_version": str(FORMAT_VERSION), **metadata}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    write_atomically(path, len(text).to_bytes(8, "little") + text + body)
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
@@ -37,23 +40,14 @@ def load_tensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         raise ValueError(
             f"{path}: is damaged, or no safetensors file that NumPy can read ({error})"
         ) from error
-    metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
+    metadata = _header_and_body(content)[0].get("__metadata__") or {}
     check_version(path, metadata.get("format_version", 1))
     return dict(sorted(arrays.items())), metadata
 
 
-def save_weights(model: Module, path: str | Path) -> None:
-    """Write a model's `state_dict`. PyTorch reads it with `safetensors.torch.load_file`."""
-    save_tensors(Path(path), model.state_dict())
-
-
-def load_weights(model: Module, path: str | Path, strict: bool = True) -> None:
-    """Read a `state_dict` that minigrad or PyTorch wrote into `model`."""
-    state, _ = load_tensors(Path(path))
-    try:
-        model.load_state_dict(state, strict)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+def _header_and_body(content: bytes) -> tuple[dict[str, Any], memoryview]:
+    end = 8 + int.from_bytes(content[:8], "little")
+    return json.loads(content[8:end]), memoryview(content)[end:]
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:

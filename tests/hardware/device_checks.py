@@ -90,6 +90,22 @@ def test_fit_and_evaluate_check_all_labels_first(digits):
         mg.train.evaluate(model, digits.to("cuda").test)
 
 
+def test_what_cupy_does_otherwise_gives_numpys_result():
+    there = mg.tensor([1, 2], device="cuda")
+    assert F.expand_dims(there, [0, 2]).shape == (1, 2, 1) and np.array_equal(there, [1, 2])
+    with pytest.raises(ValueError, match="negative powers"):
+        there**-1
+
+
+def test_tokens_go_through_the_layers_for_sequences_and_a_bad_one_gives_nan():
+    layers = nn.Embedding(5, 4, padding_idx=0), nn.LayerNorm(4), nn.GELU(), nn.AdaptiveAvgPool2d(2)
+    model, tokens = nn.Sequential(*layers), np.array([[0, 1, 4], [2, 2, 3]])
+    expected = model(tokens).numpy()
+    nn.swap_activations(model.to("cuda"), nn.KAF, tokens, hand_over="exact")
+    assert_close(model(tokens).numpy(), expected)
+    assert np.isnan(model[0]([1, 5, -1]).numpy()).all(1).tolist() == [False, True, True]
+
+
 def test_a_stale_graph_is_caught():
     layer = nn.Linear(2, 1).to("cuda")
     loss = layer(mg.ones(1, 2, device="cuda")).sum()

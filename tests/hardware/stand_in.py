@@ -16,6 +16,7 @@ import operator
 import types
 
 import numpy as np
+import scipy.special
 
 from tests.hardware import host_kernels
 
@@ -34,6 +35,7 @@ FUNCTIONS = [
     "concatenate",
     "copyto",
     "cos",
+    "cosh",
     "einsum",
     "empty",
     "empty_like",
@@ -63,6 +65,7 @@ FUNCTIONS = [
     "pad",
     "sign",
     "sin",
+    "sinh",
     "sqrt",
     "square",
     "stack",
@@ -260,6 +263,11 @@ def _generator(seed):
     """Without `normal`, `permutation`, `shuffle`, `choice` or a state that can be saved."""
     rng = np.random.default_rng(seed)
     return types.SimpleNamespace(integers=_on_device(rng.integers), random=_on_device(rng.random))
+
+
+def special():
+    """What we use of `cupyx.scipy.special`."""
+    return types.SimpleNamespace(ndtr=_on_device(scipy.special.ndtr, elementwise=True))
 
 
 def make(devices=1, version="14.2.0", free_bytes=1 << 34):

@@ -77,7 +77,10 @@ def test_fit_keeps_ranks_together_with_other_starts_dropout_and_batch_norm():
         mg.manual_seed(RANK)
         model = nn.Sequential(nn.Dropout(), nn.Linear(6, 8), nn.BatchNorm1d(8), nn.KAF(8), nn.Linear(8, 2))
         model.unused, masks = nn.Parameter(np.ones(2, np.float32)), []
-        model[1]._watcher = lambda x: masks.append((x.numpy() == 0).tolist()) if model.training else None
+        def watch(x, forward=model[1].forward):
+            masks.extend([(x.numpy() == 0).tolist()] * model.training)
+            return forward(x)
+        model[1].forward = watch
         optimizer = mg.optim.AdamW(model.parameters())
         mg.train.fit(model, mg.stability.guyon(100, 20), optimizer, 2, batch_size=16, ranks=ranks)
         first, second = ranks.gather([value.numpy().tobytes() for value in model.state_dict().values()])

@@ -104,3 +104,20 @@ def test_a_nan_stays_in_its_own_image(rng):
     x[3, 0, 0, 0] = np.nan
     y = F.conv2d(x, mg.randn(48, 32, 5, 5), padding=2).numpy()
     assert np.isnan(y).any((1, 2, 3)).nonzero()[0].tolist() == [3]
+
+
+def test_on_flat_images_plain_ops_gives_pytorchs_gradients_as_the_docstring_says(torch):
+    x = mg.tensor(mg.data.load("sample").train.images[:64] / 255, requires_grad=True)
+    arrays = [mg.randn(16, 1, 5, 5).numpy(), np.zeros(16), mg.randn(32, 16, 5, 5).numpy(), np.zeros(32)]
+
+    def gradients(f, x, *weights):
+        y = f.max_pool2d(f.relu(f.conv2d(x, *weights[:2], padding=2)), 2)
+        f.max_pool2d(f.relu(f.conv2d(y, *weights[2:], padding=2)), 2).sum().backward()
+        return [t.grad.numpy() for t in (weights[3], weights[2])]
+
+    leaves = [torch.tensor(a, dtype=torch.float64, requires_grad=True) for a in (x.numpy(), *arrays)]
+    bias, weight = gradients(torch.nn.functional, *leaves)
+    assert_close(gradients(F, x, *(mg.tensor(a, True, np.float64) for a in arrays))[1], weight)
+    with mg.plain_ops():
+        assert_close(gradients(F, x, *(mg.tensor(a, True, np.float64) for a in arrays))[0], bias)
+    assert "plain_ops()" in F.conv2d.__doc__

@@ -101,3 +101,119 @@ def test_finding_nothing_is_an_error_and_an_idle_module_a_warning():
     with pytest.warns(UserWarning, match="'idle' is never called"):
         nn.swap_activations(model, nn.Fourier, mg.randn(5, 3))
     assert isinstance(nn.swap_activations(Functional(), nn.KAF, mg.randn(5, 3), replace=Functional), nn.KAF)
+
+
+class Released(nn.BasisActivation):
+    """Its constructor knows no base or axis, and it uses those names for other things."""
+
+    def __init__(self, units):
+        self.base, self.axis = 2.0, -1
+        super().__init__(units)
+
+    def basis(self, x):
+        return F.stack([F.tanh(self.base**i * x) for i in range(3)], self.axis)
+
+
+def derivatives(model, x):
+    found = [model(x)]
+    for _ in range(2):
+        found += mg.grad(found[-1].sum(), x, create_graph=True)
+    return [t.numpy() for t in found]
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats, Released])
+def test_the_exact_hand_over_changes_no_value_and_no_derivative_far_outside_the_probe(kind):
+    model = nn.Sequential(nn.Linear(2, 5), nn.Tanh(), nn.Linear(5, 4), nn.GELU(), nn.Linear(4, 1))
+    x = mg.tensor(mg.randn(60, 2) * np.logspace(-1, 3, 60)[:, None], requires_grad=True)
+    before = derivatives(model, x)
+    nn.swap_activations(model, kind, 0.1 * mg.randn(50, 2), hand_over="exact")
+    assert isinstance(model[1], kind) and isinstance(model[3], kind)
+    for ours, theirs in zip(derivatives(model, x), before, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-7)
+    model(x).sum().backward()
+    assert all(p.grad.any() for p in nn.activation_parameters(model))
+    with pytest.raises(ValueError, match="found no activation"):
+        nn.swap_activations(model, kind, x, hand_over="exact")
+
+
+def test_a_layer_that_cannot_start_exactly_is_refused():
+    class Skipping(Hats):
+        def forward(self, x):
+            return x + super().forward(x)
+
+    model = nn.Sequential(nn.ReLU(), nn.Linear(2, 1))
+    with pytest.raises(ValueError, match="cannot start exactly"):
+        nn.swap_activations(model, Skipping, mg.randn(9, 2), hand_over="exact")
+    assert type(model[0]) is nn.ReLU
+
+
+class Reshape(nn.Module):
+    def forward(self, x):
+        return x.reshape(len(x), 2, 3, 5)
+
+
+@pytest.mark.parametrize(
+    ("front", "units", "axis"),
+    [
+        ([nn.Linear(6, 4)], 4, -1),
+        ([nn.Linear(6, 4), nn.Dropout()], 4, -1),
+        ([nn.Sequential(nn.LayerNorm(6))], 6, -1),
+        ([nn.Linear(6, 6), nn.BatchNorm1d(5)], 5, 1),
+        ([nn.Linear(6, 6), Reshape()], 2, 1),
+        ([nn.Flatten(), nn.Linear(30, 7)], 7, 1),
+        ([], 5, 1),
+    ],
+)
+def test_the_feature_axis_follows_the_layer_in_front(front, units, axis):
+    model = nn.Sequential(*front, nn.ReLU(), nn.Dropout(0), nn.Softmax())
+    new = nn.swap_activations(model, nn.KAF, mg.randn(8, 5, 6))[len(front)]
+    assert (new.units, new.axis) == ((units,), axis)
+
+
+class Masked(nn.Module):
+    def __init__(self):
+        self.embed, self.act = nn.Embedding(9, 4), nn.ReLU()
+        self.head = nn.Sequential(nn.Linear(4, 3), nn.Tanh(), nn.Linear(3, 1), nn.Sigmoid())
+
+    def forward(self, tokens, mask=None):
+        x = self.act(self.embed(tokens) + 1)
+        return self.head(x if mask is None else F.where(~mask[..., None], 0, x))[..., 0]
+
+
+TOKENS = np.arange(40).reshape(8, 5) % 9
+
+
+@pytest.mark.parametrize(
+    ("options", "swapped"),
+    [
+        ({"skip": "head.3"}, {"act": (4,), "head.1": (3,)}),
+        ({"skip": ["head"], "axis": 1}, {"act": (5,)}),
+        ({"only": ["head"], "skip": ["head.3"]}, {"head.1": (3,)}),
+        ({"only": "act", "sharing": "layer"}, {"act": (1,)}),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_names_choose_the_layers_and_a_tuple_is_forwards_arguments(options, swapped):
+    model = nn.swap_activations(Masked(), nn.Fourier, (TOKENS, TOKENS > 2), **options)
+    assert {name: m.units for name, m in model.named_modules() if isinstance(m, nn.Fourier)} == swapped
+    assert model(TOKENS[:2]).shape == (2, 5)
+
+
+def test_a_tuple_of_examples_is_still_a_batch():
+    assert nn.swap_activations(nn.ReLU(), nn.KAF, ((1.0, 2.0), (3.0, 4.0), (5.0, 6.0))).units == (2,)
+
+
+def test_what_may_be_a_mistake_is_named_with_its_edit():
+    class Mixed(Own):
+        def forward(self, x):
+            return F.relu(super().forward(x))
+
+    with pytest.raises(ValueError, match=r"no layer 'haed'.*'head.1'"):
+        nn.swap_activations(Masked(), nn.KAF, TOKENS, only="haed")
+    with pytest.warns(UserWarning, match="last layer.*skip='head.3'"):
+        nn.swap_activations(Masked(), nn.KAF, TOKENS)
+    with pytest.warns(UserWarning) as notes:
+        nn.swap_activations(Mixed(4), nn.KAF, mg.randn(9, 3))
+    shared, function = (str(note.message) for note in notes)
+    assert "self.act1, self.act2 = nn.Tanh(), nn.Tanh()" in shared
+    assert "Mixed calls" in function and "`self.act(x)` in place of `F.relu(x)`" in function

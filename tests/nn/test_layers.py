@@ -19,8 +19,11 @@ LAYERS = {
     "LeakyReLU": (lambda c: (0.2,), True),
     "ELU": (lambda c: (0.7,), True),
     **dict.fromkeys(
-        ["Flatten", "Identity", "ReLU", "Tanh", "Sigmoid", "SiLU", "Softplus"], (lambda c: (), True)
+        ["Flatten", "Identity", "ReLU", "Tanh", "Sigmoid", "SiLU", "Softplus", "GELU"], (lambda c: (), True)
     ),
+    "LayerNorm": (lambda c: (c, 1e-3), False),
+    "AdaptiveAvgPool2d": (lambda c: ((3, None if c > 1 else 1),), True),
+    "Sine": (lambda c: (), True),
     "Dropout": (lambda c: (0.3,), True),
     "Fourier": (lambda c: (c, 2), True),
     "KAF": (lambda c: (c, 5), False),
@@ -51,6 +54,7 @@ def test_no_public_layer_lacks_a_gradient_check():
         "Sequential",
         "CrossEntropyLoss",
         "MSELoss",
+        "Embedding",  # takes tokens, and has a test of its own
     }
 
 
@@ -70,7 +74,7 @@ def test_the_losses_pass_gradcheck(shape):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(LAYERS) - {"Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
+    "name", sorted(set(LAYERS) - {"Sine", "Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @settings(max_examples=5)
@@ -130,3 +134,38 @@ def test_padding_by_name_agrees_with_pytorch(padding, kernel, torch):
     assert_close(
         ours(x).numpy(), torch.nn.functional.conv2d(*arrays, padding=padding, dilation=(2, 1)).numpy()
     )
+
+
+def test_sine_is_the_sine():
+    assert nn.Sine()(mg.tensor([0.5])).item() == pytest.approx(np.sin(0.5))
+
+
+@pytest.mark.parametrize("padding", [None, 0, -1])
+def test_an_embedding_is_pytorchs(padding, torch):
+    ours, theirs = nn.Embedding(5, 3, padding), torch.nn.Embedding(5, 3, padding)
+    assert (ours.weight == 0).all(1).tolist() == (theirs.weight == 0).all(1).tolist()
+    ours.load_state_dict({"weight": theirs.weight.detach().numpy()})
+    tokens = np.array([[0, 4, 4], [2, 0, 1]])
+    ours(tokens).sin().sum().backward()
+    theirs(torch.tensor(tokens)).sin().sum().backward()
+    assert_close(ours.weight.grad.numpy(), theirs.weight.grad.numpy())
+    assert mg.gradcheck(lambda _: ours([1, 2, 2]).sin(), ours.parameters(), order=2)
+
+
+@pytest.mark.parametrize(("tokens", "cause"), [([5], "token 5"), ([-1], "token -1"), ([0.5], "integers")])
+def test_a_bad_token_is_named(tokens, cause):
+    with pytest.raises(ValueError, match=cause):
+        nn.Embedding(5, 3)(tokens)
+
+
+def test_layer_norm_over_two_axes_is_pytorchs(torch, rng):
+    x = rng.normal(size=(2, 3, 4))
+    theirs = torch.nn.LayerNorm((3, 4), elementwise_affine=False)(torch.tensor(x))
+    assert_close(nn.LayerNorm((3, 4), elementwise_affine=False)(mg.tensor(x)).numpy(), theirs.numpy())
+
+
+def test_batch_norm_without_a_momentum_keeps_the_plain_mean():
+    layer = nn.BatchNorm1d(1, momentum=None)
+    for centre in (1.0, 2.0, 6.0):
+        layer(mg.tensor([[centre - 1], [centre + 1]]))
+    assert [layer.running_mean.item(), layer.running_var.item()] == pytest.approx([3, 2])

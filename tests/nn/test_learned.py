@@ -77,7 +77,7 @@ def test_a_users_basis_has_all_gradients_in_blocks_too(rng):
         lambda x, _: layer(x), [leaf(rng.normal(size=(4, 3, 2))), layer.coefficients], order=2
     )
     assert_matches_plain(
-        lambda x, w: learned(layer._formula(), x, w, None),
+        lambda x, w: learned(layer._whole_formula(), x, w, None),
         [rng.normal(size=(50, 3, 1000)), rng.normal(size=(3, 7))],
     )
 
@@ -115,3 +115,83 @@ def test_the_order_for_a_data_set_is_the_ceiling():
         5,
         6,
     ]
+
+
+@pytest.mark.parametrize("kind", [nn.KAF, nn.Fourier, nn.APL, nn.Polynomial])
+def test_a_subclasss_own_basis_is_what_runs(kind):
+    class Peaks(kind):
+        def basis(self, x):
+            return F.exp(-abs(x[..., None] - np.linspace(-3, 3, 20)))
+
+    layer = Peaks(1, init="tanh")
+    assert layer(mg.tensor([[2.0]])).item() == pytest.approx(np.tanh(2), abs=0.01)
+    assert len(layer.terms(XS)) == len(layer.term_names())
+    x = leaf(np.random.default_rng(0).normal(size=(2, 1, 4, 4)))
+    assert mg.gradcheck(lambda x, _: nn.Sequential(layer, nn.MaxPool2d(2))(x), [x, layer.weights])
+
+
+@pytest.mark.parametrize("kind", [nn.KAF, nn.Fourier, nn.APL, nn.PReLU])
+def test_a_subclasss_fixed_part_is_added(kind):
+    class Sloped(kind):
+        def fixed_part(self, x):
+            return 2 * x
+
+    layer = Sloped(1, init=lambda x: 2 * x)
+    assert layer(mg.tensor([[10.0]])).item() == pytest.approx(20, abs=1e-3)
+
+
+def test_a_basis_that_draws_random_numbers_or_uses_an_outside_tensor_has_its_true_gradient(rng):
+    gain = leaf(1.5)
+
+    class Noisy(nn.BasisActivation):
+        def basis(self, x):
+            return [F.dropout(x, 0.5), x * x]
+
+    class Gained(nn.BasisActivation):
+        def basis(self, x):
+            return [F.sin(gain * x)]
+
+    x = leaf(rng.normal(size=(6, 2)))
+    for layer in (Noisy(2), Gained(2)):
+        assert mg.gradcheck(lambda x, *_, layer=layer: layer(x), [x, gain, layer.weights])
+
+
+def test_a_replaced_method_of_one_layer_runs_in_a_sequential_too():
+    relu, x = nn.ReLU(), mg.tensor([[[[1.0, -5.0], [2.0, 3.0]]]])
+    relu.forward = F.abs
+    assert nn.Sequential(relu, nn.MaxPool2d(2))(x).item() == 5
+
+
+def test_plain_ops_runs_the_layers_in_their_order():
+    with mg.plain_ops():
+        y = nn.Sequential(nn.ReLU(), nn.MaxPool2d(2))(mg.randn(1, 1, 2, 2, requires_grad=True))
+    assert y.op == "getitem"  # the pool's last op; ReLU's is `where`
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats])
+@pytest.mark.parametrize(("shape", "axis"), [((2, 5, 3), -1), ((2, 5, 3, 2), 2), ((3,), -1), ((3, 2), 0)])
+def test_the_functions_lie_along_any_axis(kind, shape, axis):
+    layer, usual, x = kind(3, axis=axis), kind(3), mg.randn(*shape, requires_grad=True)
+    layer.start_as("random", [0.5, 1, 2])
+    usual.load_state_dict(dict(layer.state_dict()))
+    expected = F.moveaxis(usual(F.moveaxis(x, axis, 0)[None])[0], 0, axis)
+    np.testing.assert_allclose(layer(x).numpy(), expected.numpy(), atol=1e-4)
+    assert mg.gradcheck(lambda x, _: layer(x), [x, layer.weights])
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats])
+@pytest.mark.parametrize("base", ["silu", nn.SiLU, nn.SiLU(), F.silu, lambda x: x * F.sigmoid(x)])
+def test_with_a_base_the_series_starts_at_zero(kind, base):
+    layer, silu = kind(2, base=base), F.silu(XS).numpy()
+    np.testing.assert_allclose(layer.curve(XS), [silu, silu], atol=1e-6)
+    assert layer.modules() == [layer] and len(layer.terms(XS)) == len(layer.term_names())
+    layer.start_as("random", [0.5, 2])
+    np.testing.assert_allclose(layer.terms(XS, 1).sum(0), layer.curve(XS)[1], rtol=1e-4, atol=1e-3)
+    x = mg.randn(2, 2, 4, 4, requires_grad=True)
+    assert mg.gradcheck(lambda x, _: nn.Sequential(layer, nn.MaxPool2d(2))(x), [x, layer.weights])
+
+
+@pytest.mark.parametrize("base", ["reul", nn.PReLU(), 3])
+def test_a_base_must_be_fixed(base):
+    with pytest.raises(ValueError, match="base must be a fixed activation"):
+        nn.Fourier(1, base=base)

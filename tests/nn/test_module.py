@@ -63,3 +63,21 @@ def test_sequential_is_indexed_like_a_list():
     assert list(model) == layers and model[-1] is layers[-1] and list(model[1:3]) == layers[1:3]
     with pytest.raises(TypeError, match="takes modules"):
         nn.Sequential(nn.ReLU)
+
+
+def test_a_parameter_cannot_be_lost_by_assignment():
+    layer = nn.Linear(2, 2)
+    for value in (layer.weight - 0.1, np.zeros((2, 2))):
+        with pytest.raises(TypeError, match="Linear.weight is a parameter.*-= step"):
+            layer.weight = value
+    layer.weight, layer.bias = nn.Parameter(np.ones((2, 2))), None
+    assert layer.parameters() == [layer.weight]
+
+
+def test_a_buffer_stays_in_the_state_after_an_assignment():
+    model = Nested()
+    for _ in range(2):
+        model.count = model.count + 1
+    assert model.state_dict()["count"].item() == 2
+    model.load_state_dict({**model.state_dict(), "count": 7})
+    assert model.count.item() == 7

@@ -80,3 +80,9 @@ def test_memory_stays_near_the_inputs(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * x.data.nbytes
+
+
+def test_prelu_is_finite_where_pytorchs_is_and_takes_its_weights():
+    model = nn.Sequential(nn.PReLU(2))
+    model.load_state_dict({"0.weight": np.array([0.5, 0.1])})
+    assert model(mg.tensor([[np.inf, -10]])).tolist() == [[np.inf, -1]]

@@ -61,6 +61,8 @@ def unary(name, change=lambda x: x, ours=None, theirs=None):
 
 for name in "abs arctan cos elu exp expm1 leaky_relu relu sigmoid sign silu sin softplus square tanh".split():  # noqa: SIM905
     unary(name)
+for name in ("sinh", "cosh", "gelu"):
+    unary(name)
 for name in ("log", "log1p", "sqrt"):
     unary(name, lambda x: abs(x) + 0.2)
 unary("tan", np.tanh)
@@ -289,10 +291,115 @@ def cross_entropy(rng, torch):
     logits, how = 3 * normal(rng, shape(rng, 2, 2)), str(rng.choice(["mean", "sum", "none"]))
     labels = rng.integers(logits.shape[1], size=len(logits))
 
-    def theirs(x):
-        return torch.nn.functional.cross_entropy(x, torch.tensor(labels), reduction=how)
+    weight = rng.uniform(0.5, 2, logits.shape[1]) if rng.integers(2) else None
+    smoothing = float(rng.choice([0, 0.2]))
 
-    return lambda x: F.cross_entropy(x, labels, how), theirs, [logits]
+    def theirs(x):
+        weights = None if weight is None else torch.tensor(weight, dtype=x.dtype)
+        options = {"reduction": how, "label_smoothing": smoothing}
+        return torch.nn.functional.cross_entropy(x, torch.tensor(labels), weights, **options)
+
+    return (
+        lambda x: F.cross_entropy(x, labels, how, weight=weight, label_smoothing=smoothing),
+        theirs,
+        [logits],
+    )
+
+
+@case
+def binary_cross_entropy_with_logits(rng, torch):
+    logits, how = 3 * normal(rng, shape(rng, 1)), str(rng.choice(["mean", "sum", "none"]))
+    options = {
+        key: rng.uniform(0.5, 2, logits.shape[-1]) for key in ("weight", "pos_weight") if rng.integers(2)
+    }
+
+    def theirs(x, target):
+        weights = {key: torch.tensor(value, dtype=x.dtype) for key, value in options.items()}
+        loss = torch.nn.functional.binary_cross_entropy_with_logits
+        return loss(x, target.detach(), reduction=how, **weights)
+
+    target = rng.random(logits.shape)
+    return (
+        lambda x: F.binary_cross_entropy_with_logits(x, target, how, **options),
+        lambda x: theirs(x, torch.tensor(target, dtype=x.dtype)),
+        [logits],
+    )
+
+
+@case
+def dot(rng, torch):
+    a, b = normal(rng, (*shape(rng, 0, 2), 3)), normal(rng, [(3,), (3, 2), (2, 3, 4)][rng.integers(3)])
+    return F.dot, lambda a, b: torch.tensordot(a, b, ([-1], [max(b.ndim - 2, 0)])), [a, b]
+
+
+@case
+def outer(rng, torch):
+    return F.outer, lambda a, b: torch.outer(a.flatten(), b.flatten()), [normal(rng), normal(rng, 3)]
+
+
+EINSUMS = {
+    "ij,jk->ik": [(2, 3), (3, 4)],
+    "ba,ac": [(2, 3), (3, 4)],
+    "ii": [(3, 3)],
+    "iji,j->ji": [(2, 3, 2), (3,)],
+    "ij->": [(2, 3)],
+    "ij,k->i": [(2, 3), (4,)],
+    "...ij, ...jk -> ...ik": [(2, 1, 2, 3), (3, 3, 2)],
+    "i...,i": [(2, 3, 2), (2,)],
+    "ij,ij,->i": [(2, 1), (2, 3), ()],
+}
+
+
+def einsum_case(subscripts):
+    def make(rng, torch):
+        arrays = [normal(rng, size) for size in EINSUMS[subscripts]]
+        return lambda *xs: F.einsum(subscripts, *xs), lambda *xs: torch.einsum(subscripts, *xs), arrays
+
+    return make
+
+
+CASES.update({"einsum" + f" {text}" * bool(i): einsum_case(text) for i, text in enumerate(EINSUMS)})
+
+
+@case
+def norm(rng, torch):
+    x, keep = normal(rng, (3, 2, 4)), bool(rng.integers(2))
+    choices = [
+        (None, None),
+        (None, 1),
+        (1, 0),
+        (3, -1),
+        (np.inf, 1),
+        ("fro", (0, 2)),
+        (1, (2, 0)),
+        (-np.inf, (0, 1)),
+    ]
+    order, axis = choices[rng.integers(len(choices))]
+    return lambda x: F.norm(x, order, axis, keep), lambda x: torch.linalg.norm(x, order, axis, keep), [x]
+
+
+@case
+def split(rng, torch):
+    x, where = normal(rng, (2, 6)), [3, [1, 4], [0, 2, 9]][rng.integers(3)]
+    return (
+        lambda x: F.concatenate(F.split(x, where, -1)[::-1], 1),
+        lambda x: torch.cat(torch.tensor_split(x, where, -1)[::-1], 1),
+        [x],
+    )
+
+
+@case
+def tile(rng, torch):
+    reps = tuple(min(n, 2) for n in shape(rng, 1))
+    return lambda x: F.tile(x, reps), lambda x: torch.tile(x, reps), [normal(rng, shape(rng, 0, 2))]
+
+
+@case
+def repeat(rng, torch):
+    x = normal(rng, shape(rng, 1))
+    axis = axis_of(rng, x)
+    counts = rng.integers(1, 3, x.shape[axis])
+    return lambda x: F.repeat(x, counts, axis), lambda x: x.repeat_interleave(torch.tensor(counts), axis), [x]
 
 
 @case

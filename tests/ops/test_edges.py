@@ -197,3 +197,48 @@ def test_non_square_everything(torch, rng):
     assert losses[0].item() == pytest.approx(losses[1].item(), rel=1e-12)
     for a, b in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(a.grad.numpy(), b.grad.numpy(), atol=1e-10)
+
+
+MANY = 70_000  # float16 ends at 65,504
+
+
+@pytest.mark.parametrize(
+    ("f", "expected"),
+    [
+        (F.mean, 0.5),
+        (lambda x: x.reshape(-1, 2).sum(0)[0], 17_500),
+        (lambda x: x.cumsum()[9_999], 5000),
+        (lambda x: (x * np.resize([0, 2], MANY)).var(), 0.25),
+        (lambda x: (x * np.resize([0, 2], MANY)).std(), 0.5),
+        (F.logsumexp, 0.5 + np.log(MANY)),
+        (lambda x: -F.log_softmax(x)[0], np.log(MANY)),
+        (lambda x: F.softmax(x)[0], 1 / MANY),
+        (F.norm, 0.5 * MANY**0.5),
+        (lambda x: F.mse_loss(x, np.zeros(MANY)), 0.25),
+        (lambda x: F.cross_entropy(x.reshape(-1, 1) * [1, 1], np.zeros(MANY, int)), np.log(2)),
+        (lambda x: F.batch_norm(x[:, None] + 1, None, None, None, x[:1], training=True)[0, 0], 0.5),
+        (lambda x: F.avg_pool2d(4000 * x[:64].reshape(1, 1, 8, 8), 8).sum(), 2000),
+        (lambda x: mg.grad(x.max(), x)[0][0], 1 / MANY),
+        (lambda x: mg.grad(x[np.zeros(5000, int)].sum(), x)[0][0], 5000),
+    ],
+)
+def test_float16_can_count(f, expected):
+    y = f(leaf(np.full(MANY, 0.5), np.float16))
+    assert y.dtype == np.float16 and y.item() == pytest.approx(expected, rel=5e-3)
+
+
+def test_no_degree_of_freedom_gives_an_infinite_variance():
+    assert [F.var([1, 3], ddof=2).item(), F.var([1, 3], ddof=3).item(), F.std([1, 3], ddof=3).item()] == [
+        INF
+    ] * 3
+
+
+def test_an_empty_axis_gives_an_empty_result():
+    for f in (F.softmax, F.log_softmax):
+        assert [part.shape for part in run(f, np.zeros((2, 0)))] == [(2, 0)] * 2
+    assert F.logsumexp(np.zeros((2, 0)), 1).tolist() == [-INF, -INF]
+
+
+def test_binary_cross_entropy_is_finite_at_saturation():
+    y, slope = run(lambda x: F.binary_cross_entropy_with_logits(x, [1, 1], "none"), [-1000, 1000])
+    assert (y.tolist(), slope.tolist()) == ([1000, 0], [-1, 0])

@@ -108,3 +108,84 @@ def test_schedules_scale_every_group(schedule, factors):
 def test_bad_settings_are_refused(make, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         make(leaf(1))
+
+
+def under_a_cosine(steps, start=0, saved=None):
+    optimizer = optim.SGD([leaf(0)], lr=0.1)
+    if saved:
+        optimizer.load_state_dict(saved)
+    scheduler = optim.Scheduler(optimizer, optim.cosine(), 10, start)
+    for _ in range(steps):
+        scheduler.step()
+    return optimizer, scheduler
+
+
+@pytest.mark.parametrize("steps", [5, 10])
+def test_a_schedule_is_applied_once_whatever_the_optimiser_went_through(steps):
+    saved, _ = under_a_cosine(steps)
+    loaded, _ = under_a_cosine(0, 5, saved.state_dict())
+    regrouped = optim.SGD(saved.param_groups, lr=7)
+    for optimizer in (saved, regrouped):
+        optim.Scheduler(optimizer, optim.cosine(), 10, start=5)
+    assert [o.param_groups[0]["lr"] for o in (loaded, saved, regrouped)] == pytest.approx([0.05] * 3)
+
+
+def test_a_rate_set_by_hand_is_kept_under_a_schedule_and_through_saving():
+    optimizer, scheduler = under_a_cosine(5)
+    optimizer.param_groups[0]["lr"] /= 10
+    resumed, _ = under_a_cosine(1, 5, optimizer.state_dict())
+    optimizer.add_param_group({"params": [leaf(0)], "lr": 1})
+    scheduler.step()
+    factor = optim.cosine()(6, 10)
+    assert [g["lr"] for g in optimizer.param_groups + resumed.param_groups] == pytest.approx(
+        [0.01 * factor, factor, 0.01 * factor]
+    )
+    scheduler.restore()
+    assert [g["lr"] for g in optimizer.param_groups] == pytest.approx([0.01, 1])
+
+
+def test_a_rate_set_before_a_new_scheduler_is_its_start():
+    optimizer, _ = under_a_cosine(5)
+    optimizer.param_groups[0]["lr"] = 0.1
+    optim.Scheduler(optimizer, optim.cosine(), 10, start=5)
+    assert optimizer.param_groups[0]["lr"] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(("first", "second"), [("Adam", "SGD"), ("SGD", "Adam"), ("Adam", "AdamW")])
+def test_the_state_of_another_optimiser_is_refused(first, second, torch):
+    for library, parameter in [(optim, leaf(0)), (torch.optim, torch.zeros(()))]:
+        saved = getattr(library, first)([parameter], lr=0.5).state_dict()
+        getattr(optim, first)([leaf(0)], lr=0.1).load_state_dict(saved)
+        other = getattr(optim, second)([leaf(0)], lr=0.1)
+        with pytest.raises(ValueError, match=second):
+            other.load_state_dict(saved)
+        assert other.param_groups[0]["lr"] == 0.1
+
+
+def test_a_setting_of_pytorchs_that_we_lack_is_refused(torch):
+    saved = torch.optim.SGD([torch.zeros(())], 0.1, 0.9, 0.5).state_dict()
+    with pytest.raises(ValueError, match="dampening=0.5"):
+        optim.SGD([leaf(0)], 0.1).load_state_dict(saved)
+
+
+def test_a_subclasss_update_gets_whole_parameters():
+    class Normalised(optim.SGD):
+        def update(self, group, step, parameter, grad, *slots):
+            parameter -= grad / np.linalg.norm(grad)
+
+    parameter = leaf(np.zeros((1000, 1000)))
+    parameter.grad = mg.ones(1000, 1000, dtype=np.float64)
+    Normalised([parameter], 1).step()
+    assert np.linalg.norm(parameter.numpy()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("limit", "kind"), [(1, 2), (100, 2), (1, np.inf), (2, 1)])
+def test_clipping_is_pytorchs(limit, kind, rng, torch):
+    arrays = [rng.normal(size=(3, 4)), rng.normal(size=2), np.array(3.0)]
+    ours, theirs = [leaf(a) for a in arrays], [torch.tensor(a, requires_grad=True) for a in arrays]
+    for parameters in (ours, theirs):
+        sum((p * p).sum() for p in parameters).backward()
+    total = optim.clip_grad_norm_([*ours, leaf(1.0)], limit, kind)
+    assert total.item() == pytest.approx(torch.nn.utils.clip_grad_norm_(theirs, limit, kind).item())
+    for a, b in zip(ours, theirs, strict=True):
+        assert_close(a.grad.numpy(), b.grad.numpy())

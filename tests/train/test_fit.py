@@ -1,3 +1,6 @@
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -132,7 +135,7 @@ def test_two_stages_on_a_model_of_ones_own(train):
     )
     assert (len(first), len(second)) == (10, 3) and all(p.requires_grad for p in model.parameters())
     assert (model[0].weight == first.best_state["0.weight"]).all().item() == (train == "activations")
-    assert abs(model[1].coefficients.numpy() - model[1]._start[0]).max() > 0.01
+    assert abs(model[1].coefficients.numpy() - model[1]._starting_shape[0]).max() > 0.01
 
 
 def test_progress_shows_the_loss_and_the_time_left(capsys):
@@ -140,3 +143,66 @@ def test_progress_shows_the_loss_and_the_time_left(capsys):
     fit(model, TABLE, optim.Adam(model.parameters()), 2)
     out, err = capsys.readouterr()
     assert "epoch 2/2: loss" in out and "left, loss" in err
+
+
+@pytest.mark.parametrize("schedule", [None, optim.cosine()])
+def test_the_logged_rate_is_the_one_used(schedule):
+    model, seen = mlp(), []
+    optimizer = optim.SGD(model.parameters(), 0.1)
+
+    def stop(history):
+        seen.append(bits(model))
+        if len(history) == 1:
+            optimizer.param_groups[0]["lr"] = 0
+
+    history = fit(model, TABLE, optimizer, 3, schedule=schedule, on_epoch=stop, progress=False)
+    assert history["learning_rate"] == [0.1, 0, 0] and seen[0] != seen[1] == seen[2] == seen[3]
+
+
+def test_a_layer_that_stays_in_eval_mode_keeps_its_statistics():
+    class Frozen(nn.BatchNorm1d):
+        def train(self, mode=True):
+            return super().train(False)
+
+    model = nn.Sequential(nn.Sequential(Frozen(2)), nn.BatchNorm1d(2), mlp())
+    quietly(model, epochs=1)
+    assert not model[0][0].running_mean.any() and model[1].running_mean.all()
+
+
+def test_two_threads_train_as_each_would_alone():
+    start = nn.Sequential(nn.Linear(2, 600), nn.Fourier(600), nn.Dropout(), nn.Linear(600, 2))
+    alone, *together = (copy.deepcopy(start) for _ in range(3))
+    quietly(alone, epochs=3, seed=1)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda model: quietly(model, epochs=3, seed=1), together))
+    assert bits(alone) == bits(together[0]) == bits(together[1])
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8])
+def test_tokens_stay_integers(dtype):
+    class Table(nn.Module):
+        def __init__(self):
+            self.rows = nn.Parameter(np.zeros((7, 2), np.float32))
+
+        def forward(self, tokens):
+            return self.rows[tokens].sum(1)
+
+    tokens = np.random.default_rng(0).integers(7, size=(200, 3)).astype(dtype)
+    assert quietly(Table(), mg.data.from_arrays(tokens, (tokens == 0).any(1)), lr=0.3).best.test_error == 0
+
+
+def test_a_loss_of_ones_own_gets_labels_for_each_time_step_as_integers():
+    def loss(output, labels):
+        return F.cross_entropy(output.reshape(-1, 7), labels.reshape(-1))
+
+    tokens = np.random.default_rng(0).integers(7, size=(200, 3))
+    data = mg.data.from_arrays(tokens, (tokens + 1) % 7)
+    assert quietly(nn.Embedding(7, 7), data, lr=0.5, loss=loss).best.test_loss < 0.05
+
+
+@pytest.mark.parametrize("shape", [(20, 1, 4, 4), (20, 4, 4)])
+def test_images_as_targets_are_scaled_like_the_inputs(shape, rng):
+    images = rng.integers(256, size=shape, dtype=np.uint8)
+    assert mg.train.evaluate(nn.Identity(), mg.data.from_arrays(images, images).test).loss == 0
+    masks = mg.data.from_arrays(images, (images > 127).astype(np.uint8))
+    assert masks.train.targets.max() == 1 and masks.train.targets.dtype == np.int64

@@ -10,8 +10,8 @@ import numpy as np
 from minigrad import backend, nn, optim
 from minigrad.backend import Array
 from minigrad.nn.activations import FIXED
-from minigrad.nn.hand_over import units_for
 from minigrad.nn.learned import LEARNED
+from minigrad.nn.places import units_for
 from minigrad.ops.windows import Slide
 from minigrad.optim.schedules import Schedule
 from minigrad.train.recipes.recipe import Recipe

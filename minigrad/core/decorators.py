@@ -1,0 +1,52 @@
+"""What the ops that work along an axis have in common."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+Op = TypeVar("Op", bound=Callable[..., Any])
+
+_PYTORCH_NAMES = {
+    "dim": "axis",
+    "dims": "axis",
+    "keepdim": "keepdims",
+    "unbiased": "ddof",
+    "correction": "ddof",
+}
+
+
+def takes_axis(op: Op) -> Op:
+    """Refuse PyTorch's names for its arguments, and say ours."""
+
+    @functools.wraps(op)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        _check_names(op, kwargs)
+        return op(*args, **kwargs)
+
+    return checked  # type: ignore[return-value]
+
+
+def counts(op: Op) -> Op:
+    """The same for an op that sums or counts. It does that in float32, since float16 ends at 65,504."""
+
+    @functools.wraps(op)
+    def widened(*args: Any, **kwargs: Any) -> Any:
+        _check_names(op, kwargs)
+        if len(args) > 2 and isinstance(args[2], (type, np.dtype)):  # where NumPy has its dtype
+            raise TypeError(f"{op.__name__}: takes no dtype; call .astype() first")
+        dtype = getattr(args[0], "dtype", None) if args else None
+        if dtype is None or dtype != np.float16:
+            return op(*args, **kwargs)
+        result = op(args[0].astype(np.float32), *args[1:], **kwargs)
+        floats = [x.dtype for x in (*args, *kwargs.values()) if hasattr(x, "grad") and x.dtype.kind == "f"]
+        return result.astype(np.result_type(dtype, *floats))
+
+    return widened  # type: ignore[return-value]
+
+
+def _check_names(op: Callable[..., Any], kwargs: dict[str, Any]) -> None:
+    for name in kwargs:
+        if name in _PYTORCH_NAMES:
+            raise TypeError(f"{op.__name__}: write {_PYTORCH_NAMES[name]}= in place of PyTorch's {name}=")

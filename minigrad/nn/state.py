@@ -1,0 +1,50 @@
+"""What a model's saved numbers belong to: the settings of its layers."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.core.tensor import Tensor
+
+Settings: TypeAlias = dict[str, Any]  # one layer's, in JSON's types, with the name of its "class"
+
+
+class StateDict(dict[str, Tensor]):
+    """Tensors by name. It also knows each learned activation's settings and starting shape, by name."""
+
+    def __init__(self, *tensors: Any) -> None:
+        super().__init__(*tensors)
+        self.settings: dict[str, Settings] = {}
+        self.starts: dict[str, Any] = {}
+
+
+def simple_attributes(layer: Any) -> Settings:
+    """A layer's public attributes that are numbers, text, or short lists or arrays of those."""
+    found = {}
+    for name, value in vars(layer).items():
+        items = list(value) if isinstance(value, (tuple, list)) else [value]
+        simple = all(isinstance(item, (int, float, str, np.generic)) for item in items)
+        simple = simple or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf")
+        if simple and not name.startswith("_") and name != "training" and np.size(value) <= 1000:
+            found[name] = np.asarray(value).tolist()
+    return found
+
+
+def deciding_class(layer: Any) -> str:
+    """The name of the nearest class that says what an activation computes."""
+    methods = {"forward", "basis", "fixed_part"}
+    return next(kind.__name__ for kind in type(layer).__mro__ if methods & vars(kind).keys())
+
+
+def differences(saved: Mapping[str, Settings], own: Mapping[str, Settings]) -> list[str]:
+    """What differs in the layers that both know, in words."""
+    found = []
+    for name in filter(own.__contains__, saved):
+        then, now = saved[name], own[name]
+        keys = ["class"] if then.get("class") != now["class"] else filter(now.__contains__, then)
+        changed = [key for key in keys if then.get(key) != now[key]]
+        if changed:
+            was, has = (", ".join(f"{key}={side.get(key)!s:.60}" for key in changed) for side in (then, now))
+            found.append(f"layer '{name}' was saved with {was}, but has {has}")
+    return found

@@ -1,0 +1,166 @@
+"""A weights file gives back the same function, or is refused with the name of what differs."""
+
+import json
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import minigrad as mg
+from minigrad import functional as F
+from minigrad import nn
+from minigrad.train import load_weights, save_weights
+from minigrad.train.tensor_files import load_tensors, save_tensors
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "weights.safetensors"
+
+
+class Waves(nn.BasisActivation):
+    def __init__(self, units, rate=1.0):
+        self.rate = rate
+        super().__init__(units)
+
+    def basis(self, x):
+        return [x, F.sin(self.rate * x)]
+
+
+@pytest.mark.parametrize(
+    ("saved", "other", "cause"),
+    [
+        (nn.Fourier(1, half_period=8), nn.Fourier(1), "half_period=8.*half_period=4"),
+        (nn.Fourier(1, smoothing=0.5), nn.Fourier(1), "smoothing"),
+        (nn.KAF(1, gamma=9), nn.KAF(1), "gamma=9"),
+        (nn.Polynomial(1, clipped=True), nn.Polynomial(1), "clipped=True"),
+        (nn.Polynomial(1, 10), nn.Fourier(1), "class=Polynomial"),
+        (nn.Fourier(2, axis=-1), nn.Fourier(2), "axis=-1"),
+        (nn.Fourier(1, base=nn.ELU(2)), nn.Fourier(1, base="elu"), "base=.*2"),
+        (Waves(1, 3), Waves(1), "rate=3"),
+        (nn.LeakyReLU(0.3), nn.LeakyReLU(), "negative_slope=0.3"),
+        (nn.Tanh(), nn.ReLU(), "class=Tanh"),
+        (nn.Conv2d(1, 1, 3, stride=2), nn.Conv2d(1, 1, 3), "stride"),
+        (nn.MaxPool2d(2), nn.AvgPool2d(2), "class=MaxPool2d"),
+        (nn.BatchNorm1d(1, eps=0.1), nn.BatchNorm1d(1), "eps"),
+    ],
+)
+def test_other_settings_are_refused_by_name(saved, other, cause, path):
+    save_weights(nn.Sequential(saved), path)
+    before = [t.tolist() for t in other.state_dict().values()]
+    with pytest.raises(ValueError, match=f"layer '0' was saved with .*{cause}"):
+        load_weights(nn.Sequential(other), path)
+    if isinstance(saved, nn.BasisActivation):
+        with pytest.raises(ValueError, match=cause):
+            other.load_state_dict(saved.state_dict())
+    assert [t.tolist() for t in other.state_dict().values()] == before
+    with pytest.warns(UserWarning, match=cause):
+        load_weights(nn.Sequential(other), path, strict=False)
+
+
+def test_what_leaves_the_function_alone_may_differ(path):
+    saved = nn.Sequential(
+        nn.Conv2d(1, 1, 3, padding="same"), nn.MaxPool2d((2, 2)), nn.Dropout(0.1), nn.KAF(1)
+    )
+    other = nn.Sequential(
+        nn.Conv2d(1, 1, 3, padding=1), nn.MaxPool2d(2, 2), nn.Identity(), nn.KAF(1, init="elu")
+    )
+    save_weights(saved, path)
+    load_weights(other, path)
+    x = mg.randn(2, 1, 4, 4)
+    assert other(x).tolist() == saved.eval()(x).tolist()
+
+
+def starts(layer):
+    lines = [line for ax in mg.viz.activations(layer, mg.randn(50, 4)).axes for line in ax.lines]
+    return [line.get_xydata() for line in lines if line.get_linestyle() == "--"]
+
+
+def test_a_loaded_layer_shows_its_true_start_or_none(path):
+    save_weights(nn.KAF(4, init="relu"), path)
+    load_weights(layer := nn.KAF(4), path)
+    assert len(starts(layer)) == 4
+    for points in starts(layer):
+        x, y = points[abs(points[:, 0]) < 3].T
+        assert abs(y - np.maximum(x, 0)).max() < 0.1
+    layer.load_state_dict(load_tensors(path)[0])
+    assert starts(layer) == []
+
+
+def network():
+    return nn.Sequential(nn.Linear(3, 4), nn.LeakyReLU(0.2), nn.Linear(4, 5), nn.Tanh(), nn.Linear(5, 1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (nn.Fourier, {"order": 3, "half_period": 5, "smoothing": 0.2}),
+        (nn.KAF, {"size": 7, "boundary": 2}),
+        (nn.Polynomial, {"degree": 3, "orthogonal": True}),
+        (nn.PReLU, {"sharing": "layer"}),
+        (nn.APL, {"hinges": 2, "skip": "3"}),
+    ],
+)
+@pytest.mark.parametrize("hand_over", ["fit", "exact"])
+def test_a_model_that_was_never_swapped_takes_the_learned_layers(kind, options, hand_over, path):
+    x = mg.randn(20, 6, 3)
+    saved = nn.swap_activations(network(), kind, x, hand_over=hand_over, **options)
+    for parameter in nn.activation_parameters(saved):
+        parameter.data += 0.1 * mg.randn(*parameter.shape).data
+    save_weights(saved, path)
+    fresh = network().eval()
+    draws = mg.backend.rng().bit_generator.state
+    load_weights(fresh, path)
+    assert fresh(x).tolist() == saved(x).tolist() and repr(fresh) == repr(saved)
+    assert not fresh[1].training and mg.backend.rng().bit_generator.state == draws
+
+
+def test_a_users_own_basis_is_never_built_from_a_file(path):
+    x = mg.randn(20, 3)
+    save_weights(saved := nn.swap_activations(network(), Waves, x), path)
+    with pytest.raises(ValueError, match="Waves of your own; call swap_activations first"):
+        load_weights(fresh := network(), path)
+    load_weights(nn.swap_activations(fresh, Waves, x), path)
+    assert fresh(x).tolist() == saved(x).tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"order": 10**6},
+        {"units": [10**9]},
+        {"class": "os.system"},
+        {"tail": "x"},
+        {"base": {"class": "eval"}},
+        {"axis": None},
+    ],
+)
+def test_damaged_settings_are_refused_and_the_model_stays(change, path):
+    save_weights(nn.swap_activations(network(), nn.Fourier, mg.randn(20, 3)), path)
+    tensors, metadata = load_tensors(path)
+    layers = json.loads(metadata["layers"])
+    layers["3"] |= change
+    save_tensors(path, tensors, layers=json.dumps(layers))
+    with pytest.raises(ValueError, match="layer '3'"):
+        load_weights(fresh := network(), path)
+    assert repr(fresh) == repr(network())
+
+
+def test_a_failed_load_takes_its_new_layers_out_again(path):
+    save_weights(nn.swap_activations(network(), nn.Fourier, mg.randn(20, 3)), path)
+    with pytest.raises(ValueError, match="5.weight is missing"):
+        load_weights(fresh := network().append(nn.Linear(1, 1)), path)
+    assert not nn.activation_parameters(fresh)
+
+
+@pytest.mark.parametrize("steps", [4, 6])
+def test_weights_of_format_1_mean_axis_1_and_no_base(steps, path):
+    x = mg.randn(20, steps, 3)
+    saved = nn.swap_activations(network(), nn.KAF, x, axis=1)
+    arrays = {name: value.numpy() for name, value in saved.state_dict().items()}
+    safetensors.numpy.save_file(arrays, path, {"format_version": "1"})
+    with pytest.warns(UserWarning, match="along axis 1"):
+        load_weights(fresh := nn.swap_activations(network(), nn.KAF, x), path)
+    assert fresh(x).tolist() == saved(x).tolist()
+    with pytest.raises(ValueError, match="base=None"):
+        load_weights(nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="exact"), path)
