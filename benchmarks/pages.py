@@ -1,17 +1,12 @@
 """The generated parts of the docs. Each lies between `<!-- name -->` and `<!-- end -->`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 STORED = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 IMAGES = DOCS / "images"
-
-
-def table(header: str, rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    rule = ["---" if i < text_columns else "--:" for i in range(header.count("|") + 1)]
-    return "\n".join(f"| {line} |" for line in [header, *map(" | ".join, [rule, *rows])])
 
 
 def filled(page: str, sections: Mapping[str, str]) -> str:

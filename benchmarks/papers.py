@@ -137,8 +137,8 @@ def sections() -> dict[str, str]:
         for data in ("mnist", "cifar10"):
             if chosen := {name: files for name, files in stored.items() if ROWS[name].data == data}:
                 tables[f"{scale}-{data}"] = results.table(chosen)
-        tables[f"{scale}-claims"] = pages.table(_CLAIMS_HEADER, comparisons(runs), 3)
-        tables[f"{scale}-training"] = pages.table(_TRAINING_HEADER, training_errors(runs))
+        tables[f"{scale}-claims"] = results.markdown_table(_CLAIMS_HEADER, comparisons(runs), 3)
+        tables[f"{scale}-training"] = results.markdown_table(_TRAINING_HEADER, training_errors(runs))
     return tables
 
 

@@ -13,6 +13,7 @@ import minigrad as mg
 from benchmarks import pages
 from benchmarks.networks import NETWORKS
 from minigrad import devices, nn
+from minigrad.experiments.paper.results import markdown_table
 from minigrad.ranks import ALONE, Ranks
 
 RESULTS, PAGE = pages.STORED / "ranks.json", pages.DOCS / "mpi.md"
@@ -61,10 +62,11 @@ def sections(results: dict[str, Any]) -> dict[str, str]:
         for title, row in rows.items()
     ]
     header = f"ms per step | 1 thread | {size} threads | {size} ranks | the sum alone | efficiency"
+    links = " | ".join(f"N at {link}" for link in LINKS)
     return {
         "machine": f"Measured on one machine ({results['cpu']}), with one thread for each rank.",
-        "measured": pages.table(header, measured),
-        "estimated": pages.table(f"network | B, in MB | {' | '.join(f'N at {k}' for k in LINKS)}", estimated),
+        "measured": markdown_table(header, measured),
+        "estimated": markdown_table(f"network | B, in MB | {links}", estimated),
     }
 
 

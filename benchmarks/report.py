@@ -7,7 +7,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
-from benchmarks.pages import DOCS, IMAGES, STORED, fill, table
+from benchmarks.pages import DOCS, IMAGES, STORED, fill
+from minigrad.experiments.paper.results import markdown_table
 from minigrad.viz import style
 
 RESULTS, PAGE, CHART = STORED / "speed.json", DOCS / "performance.md", IMAGES / "speed.png"
@@ -27,17 +28,18 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
     if names := _measured(runs):
         ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
         header = f"step | target | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
-        parts["steps"] = table(header, (_step(name, runs) for name in names))
+        parts["steps"] = markdown_table(header, [_step(name, runs) for name in names])
     if times := results.get("tiny-ops"):
         names = {"torch": "PyTorch", "autograd": "HIPS autograd {autograd}", "mygrad": "MyGrad {mygrad}"}
         rows = [
             (names.get(k, k).format(**results["machine"]), f"{t:.1f}", f"{times['minigrad'] / t:.2f}")
             for k, t in times.items()
         ]
-        parts["tiny-ops"] = table("library | µs per op | minigrad ÷ it", rows)
+        parts["tiny-ops"] = markdown_table("library | µs per op | minigrad ÷ it", rows)
     if scaling := results.get("scaling"):
         header = "forward and backward | work | time | memory | peak MiB"
-        parts["scaling"] = table(header, (_growth(title, case) for title, case in scaling["cases"].items()))
+        cases = [_growth(title, case) for title, case in scaling["cases"].items()]
+        parts["scaling"] = markdown_table(header, cases)
     return parts
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks import pages
 from minigrad import viz
+from minigrad.experiments.paper.results import markdown_table
 from minigrad.stability import Gap, GapCurve
 from minigrad.viz.style import band, line_styles, save
 
@@ -68,7 +69,7 @@ def polynomial_table() -> str:
         basis, optimizer = row["settings"].values()
         cells.setdefault(basis, {})[optimizer] = ", ".join(parts + [f"{lost} diverged"] * bool(lost))
     header = " | ".join(["basis", *next(iter(cells.values()))])
-    return pages.table(header, [[basis, *row.values()] for basis, row in cells.items()])
+    return markdown_table(header, [[basis, *row.values()] for basis, row in cells.items()])
 
 
 def constants_by_setting() -> dict[str, list[dict[str, Any]]]:
@@ -90,12 +91,14 @@ def sections() -> dict[str, str]:
         "twins": ("setting | distance | largest difference in loss | gap", twins_row),
         "hardt": ("setting | K | β | bound | measured | bound ÷ measured, at least", hardt_row),
     }
-    return {name: pages.table(header, map(row, stored(name))) for name, (header, row) in tables.items()} | {
-        "constants": pages.table(
-            "setting | K | β", (constants_row(*i) for i in constants_by_setting().items())
-        ),
-        "polynomial": polynomial_table(),
+    parts = {
+        name: markdown_table(header, [line(row) for row in stored(name)])
+        for name, (header, line) in tables.items()
     }
+    constants = [constants_row(name, rows) for name, rows in constants_by_setting().items()]
+    parts["constants"] = markdown_table("setting | K | β", constants)
+    parts["polynomial"] = polynomial_table()
+    return parts
 
 
 def draw() -> None:

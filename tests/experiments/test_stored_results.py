@@ -6,6 +6,16 @@ from minigrad.experiments.paper.rows import ROWS, recipe_at
 from minigrad.train.metrics import read_metrics
 
 
+def test_a_table_lines_up_text_on_the_left_and_numbers_on_the_right():
+    rows = [["a", "long name", "1"], ["b", "x", "12"]]
+    assert results.markdown_table("row | name | n", rows, text_columns=2).splitlines() == [
+        "| row | name      |   n |",
+        "| --- | --------- | --: |",
+        "| a   | long name |   1 |",
+        "| b   | x         |  12 |",
+    ]
+
+
 @pytest.mark.parametrize("name", ROWS)
 def test_the_published_runs_are_of_todays_recipes(name):
     runs = [read_metrics(file) for file in results.stored(pages.STORED / "laptop")[name]]

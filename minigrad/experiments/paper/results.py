@@ -13,19 +13,7 @@ from minigrad.viz.style import as_text, new_figure, save
 
 Results: TypeAlias = Mapping[str, Sequence[Path]]  # each row's files, one for each seed
 
-_HEADER = [
-    "row",
-    "seeds",
-    "test error",
-    "best",
-    "lowest seen",
-    "best",
-    "paper",
-    "best",
-    "epochs",
-    "paper's",
-    "time",
-]
+_HEADER = "row | seeds | test error | best | lowest seen | best | paper | best | epochs | paper's | time"
 _SHOWN = ("cifar-two-stage-dropout", "cifar-two-stage", "mnist-cnn-npfc-npf-dropout")  # by preference
 
 
@@ -38,14 +26,22 @@ def read(files: Sequence[Path]) -> list[dict[str, Any]]:
     return [json.loads(file.read_bytes()) for file in files]
 
 
+def markdown_table(header: str, rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """A table that is lined up, so that it also reads well in a terminal.
+
+    `header` is written as "name | name". The first columns hold text, and the rest hold numbers.
+    """
+    columns = []
+    for place, cells in enumerate(zip(header.split(" | "), *rows, strict=True)):
+        width = max(3, *map(len, cells))
+        align, rule = (str.ljust, "-") if place < text_columns else (str.rjust, ":")
+        title, *body = (align(cell, width) for cell in cells)
+        columns.append([title, rule.rjust(width, "-"), *body])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+
+
 def table(results: Results) -> str:
-    """Markdown, lined up so that it also reads well in a terminal."""
-    lines = [_HEADER, *(_line(name, read(files)) for name, files in results.items())]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
-    return "\n".join(
-        f"| {' | '.join([name.ljust(first), *map(str.rjust, cells, widths)])} |" for name, *cells in lines
-    )
+    return markdown_table(_HEADER, [_line(name, read(files)) for name, files in results.items()])
 
 
 def _line(name: str, runs: Sequence[Mapping[str, Any]]) -> list[str]:
