@@ -20,7 +20,6 @@ Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
 _TRAINING_HEADER = "rows | runs at 0 | lowest, % | highest, %"
-_T = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78}  # Student's t for 95% on both sides, by the number of seeds
 
 # For each claim, pairs of rows. If it holds, the first of a pair has the lower test error.
 CLAIMS = {
@@ -71,8 +70,11 @@ LEARNED_AND_FIXED = [
 
 def judged(leads: Sequence[float], digits: int = 2) -> list[str]:
     """The mean lead over the seeds with its 95% interval, and whether that lies above 0."""
+    from scipy import stats
+
     mean = statistics.mean(leads)
-    doubt = _T[min(len(leads), max(_T))] * statistics.stdev(leads) / len(leads) ** 0.5
+    t = stats.t.ppf(0.975, df=len(leads) - 1)  # Student's t, with 2.5% left out on each side
+    doubt = t * statistics.stdev(leads) / len(leads) ** 0.5
     verdict = "**holds**" if mean > doubt else "**does not**" if mean < -doubt else "within noise"
     return [f"{mean:+.{digits}f} ± {doubt:.{digits}f}", verdict]
 

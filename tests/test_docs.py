@@ -64,3 +64,10 @@ def test_a_page_shows_the_stored_results(module):
 )
 def test_a_verdict_follows_students_interval(leads, cells):
     assert papers.judged(leads) == cells
+
+
+@pytest.mark.parametrize(("seeds", "t"), [(2, 12.706), (6, 2.571), (30, 2.045)])  # t from a printed table
+def test_the_interval_is_right_for_any_number_of_seeds(seeds, t):
+    size = (seeds - 1) ** 0.5  # leads of ±size have a standard error of exactly 1
+    interval, _ = papers.judged([size, -size] * (seeds // 2), digits=3)
+    assert interval == f"+0.000 ± {t}"
