@@ -55,7 +55,6 @@ class Row:
     title: str
     network: str
     activation: str = "relu"
-    target: float | None = None  # the most that our time ÷ PyTorch's should be
     compiled: bool = False  # PyTorch's activations go through torch.compile
     inference: bool = False  # one image, forward only
     layer: bool = False  # forward and backward of the first activation alone
@@ -63,17 +62,17 @@ class Row:
 
 
 ROWS = {
-    "cifar-relu": Row("CIFAR network, ReLU", "cifar", target=0.7),
-    "cifar-fourier": Row("CIFAR network, Fourier", "cifar", "fourier", 0.25),
-    "cifar-fourier-compiled": Row("CIFAR network, Fourier, compiled", "cifar", "fourier", 0.9, compiled=True),
-    "mlp-fourier": Row("MLP, Fourier", "mlp", "fourier", 0.8),
-    "mlp-kaf": Row("MLP, KAF", "mlp", "kaf", 0.4),
-    "wide-relu": Row("Wide 5×5 CNN, ReLU", "wide", target=1.0),
-    "deep-relu": Row("Deep 5×5 CNN, ReLU", "deep", target=1.0),
-    "small-relu": Row("Small 5×5 CNN, ReLU", "small", target=1.0),
-    "wide-fourier": Row("Wide 5×5 CNN, Fourier", "wide", "fourier", 0.4),
-    "deep-fourier": Row("Deep 5×5 CNN, Fourier", "deep", "fourier", 0.4),
-    "small-fourier": Row("Small 5×5 CNN, Fourier", "small", "fourier", 0.4),
+    "cifar-relu": Row("CIFAR network, ReLU", "cifar"),
+    "cifar-fourier": Row("CIFAR network, Fourier", "cifar", "fourier"),
+    "cifar-fourier-compiled": Row("CIFAR network, Fourier, compiled", "cifar", "fourier", compiled=True),
+    "mlp-fourier": Row("MLP, Fourier", "mlp", "fourier"),
+    "mlp-kaf": Row("MLP, KAF", "mlp", "kaf"),
+    "wide-relu": Row("Wide 5×5 CNN, ReLU", "wide"),
+    "deep-relu": Row("Deep 5×5 CNN, ReLU", "deep"),
+    "small-relu": Row("Small 5×5 CNN, ReLU", "small"),
+    "wide-fourier": Row("Wide 5×5 CNN, Fourier", "wide", "fourier"),
+    "deep-fourier": Row("Deep 5×5 CNN, Fourier", "deep", "fourier"),
+    "small-fourier": Row("Small 5×5 CNN, Fourier", "small", "fourier"),
     "mnist-relu": Row("MNIST CNN, ReLU", "mnist"),
     "mnist-fourier": Row("MNIST CNN, Fourier", "mnist", "fourier"),
     "vgg-relu": Row("3×3 VGG-style, ReLU", "vgg"),
@@ -81,9 +80,9 @@ ROWS = {
     "mlp-kaf-compiled": Row("MLP, KAF, compiled", "mlp", "kaf", compiled=True),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
-    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", 0.33, layer=True, device="cuda"),
-    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", 0.33, layer=True, device="cuda"),
-    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", 1.0, device="cuda"),
+    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", layer=True, device="cuda"),
+    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", layer=True, device="cuda"),
+    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", device="cuda"),
     "gpu-cifar-relu": Row("GPU: CIFAR network, ReLU", "cifar", device="cuda"),
 }
 

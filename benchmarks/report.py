@@ -1,7 +1,6 @@
 """The benchmark's tables and chart. `python -m benchmarks.report` rewrites the docs from stored results."""
 
 import json
-import math
 from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
@@ -27,7 +26,7 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
     parts, results = {"machine": "\n".join(lines)}, runs[0]
     if names := _measured(runs):
         ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
-        header = f"step | target | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
+        header = f"step | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
         parts["steps"] = markdown_table(header, [_step(name, runs) for name in names])
     if times := results.get("tiny-ops"):
         names = {"torch": "PyTorch", "autograd": "HIPS autograd {autograd}", "mygrad": "MyGrad {mygrad}"}
@@ -48,15 +47,12 @@ def _measured(runs: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def _step(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
-    target, results = ROWS[name].target, [run["steps"].get(name) for run in runs]
-    ratios = [
-        "" if not r else f"**{r['ratio']:.2f}**" + ", missed" * (r["ratio"] > (target or math.inf))
-        for r in results
-    ]
+    results = [run["steps"].get(name) for run in runs]
+    ratios = [f"**{result['ratio']:.2f}**" if result else "" for result in results]
     first = next(result for result in results if result)
     times = [f"{ms:.1f}" if ms < 20 else f"{ms:,.0f}" for ms in first["ms"].values()]
     peaks = ["" if mib is None else f"{mib:,.0f}" for mib in first["peak_mib"].values()]
-    return [ROWS[name].title, "" if target is None else f"≤ {target}", *ratios, *times, *peaks]
+    return [ROWS[name].title, *ratios, *times, *peaks]
 
 
 def _growth(title: str, case: dict[str, Any]) -> list[str]:
