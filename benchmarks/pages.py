@@ -1,12 +1,29 @@
-"""The generated parts of the docs. Each lies between `<!-- name -->` and `<!-- end -->`."""
+"""Stored results, and the parts of the docs that are generated from them.
 
+Each such part lies between `<!-- name -->` and `<!-- end -->`.
+"""
+
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 STORED = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 IMAGES = DOCS / "images"
+
+
+def stored_form(results: dict[str, Any] | list[Any]) -> str:
+    """JSON with each run on one line, so that a diff shows which runs changed. A list holds several runs."""
+    if isinstance(results, dict):
+        return json.dumps(results) + "\n"
+    return "[\n" + ",\n".join(map(json.dumps, results)) + "\n]\n"
+
+
+def store(file: Path, results: dict[str, Any] | list[Any]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(stored_form(results), "utf-8")
 
 
 def filled(page: str, sections: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 DIR is the `--out` of `minigrad reproduce`. Its finished runs and its figures are stored first.
 """
 
+import json
 import shutil
 import statistics
 import sys
@@ -146,9 +147,7 @@ def sections() -> dict[str, str]:
 
 def store(out: Path) -> None:
     for file in out.glob("*/*/seed-*.json"):
-        target = pages.STORED / file.relative_to(out)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
+        pages.store(pages.STORED / file.relative_to(out), json.loads(file.read_bytes()))
     for figure in (out / name for name in FIGURES):
         if figure.exists():
             shutil.copyfile(figure, pages.IMAGES / figure.name)

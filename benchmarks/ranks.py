@@ -1,6 +1,5 @@
 """Data-parallel `fit` against one process: `mpiexec -n 2 python -m benchmarks.ranks [--publish]`."""
 
-import json
 import statistics
 import sys
 import time
@@ -79,5 +78,5 @@ if __name__ == "__main__":
     if world.leads:
         print(*sections(found).values(), sep="\n\n")
         if "--publish" in sys.argv:
-            RESULTS.write_text(json.dumps(found, indent=1) + "\n", "utf-8")
+            pages.store(RESULTS, found)
             pages.fill(PAGE, sections(found))

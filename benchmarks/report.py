@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
-from benchmarks.pages import DOCS, IMAGES, STORED, fill
+from benchmarks.pages import DOCS, IMAGES, STORED, fill, store
 from minigrad.experiments.paper.results import markdown_table
 from minigrad.viz import style
 
@@ -91,7 +91,7 @@ def publish(results: dict[str, Any] | None = None) -> None:
     if results:
         kinds = [(run["machine"]["cpu"], run["machine"].get("gpu")) for run in (results, *runs)]
         runs = [results, *(run for run, kind in zip(runs, kinds[1:], strict=True) if kind != kinds[0])]
-    RESULTS.write_text(json.dumps(runs, indent=2) + "\n", "utf-8")
+    store(RESULTS, runs)
     fill(PAGE, sections(runs))
     style.save(chart(runs), CHART)
 

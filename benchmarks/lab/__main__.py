@@ -1,10 +1,10 @@
 """Run the named sweeps and store their results. Then rewrite docs/stability.md from all that are stored."""
 
 import argparse
-import json
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks import pages
 from benchmarks.lab import experiments, report
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.lab", description=__doc__)
@@ -14,6 +14,5 @@ if unknown := set(names) - {"all", *experiments.SWEEPS}:
     parser.error(f"no such sweep: {', '.join(sorted(unknown))}")
 for name in experiments.SWEEPS if "all" in names else names:
     with threadpool_limits(1):
-        lines = ",\n".join(map(json.dumps, experiments.run(name)))
-    (report.RESULTS / f"{name}.json").write_text(f"[\n{lines}\n]\n", "utf-8")
+        pages.store(report.RESULTS / f"{name}.json", experiments.run(name))
 report.publish()

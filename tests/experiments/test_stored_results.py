@@ -1,6 +1,9 @@
+import json
+import re
+
 import pytest
 
-from benchmarks import pages
+from benchmarks import pages, papers
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at
 from minigrad.train.metrics import read_metrics
@@ -30,3 +33,25 @@ def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     recipe = recipe_at(ROWS[name], "paper", epochs=24)
     assert [run.recipe for run in runs] == [recipe.updated({"seed": seed}) for seed in range(len(runs))]
     assert all(run.finished and "/" not in run.data.name for run in runs)
+
+
+def test_stored_files_have_each_run_on_one_line():
+    texts = {file: file.read_text("utf-8") for file in pages.STORED.rglob("*.json")}
+    assert texts
+    assert [file for file, text in texts.items() if text != pages.stored_form(json.loads(text))] == []
+
+
+def test_stored_files_hold_no_path():
+    slash = re.compile(r"/|\\\\")  # JSON doubles the backslashes of a Windows path
+    assert [file for file in pages.STORED.rglob("*.json") if slash.search(file.read_text("utf-8"))] == []
+
+
+def test_a_new_run_is_stored_on_one_line(tmp_path, monkeypatch):
+    name = "laptop/cifar-relu/seed-0.json"
+    run, new = json.loads((pages.STORED / name).read_bytes()), tmp_path / "out" / name
+    new.parent.mkdir(parents=True)
+    new.write_text(json.dumps(run, indent=2), "utf-8")
+    monkeypatch.setattr(pages, "STORED", tmp_path / "stored")
+    papers.store(tmp_path / "out")
+    (line,) = (pages.STORED / name).read_text("utf-8").splitlines()
+    assert json.loads(line) == run
