@@ -1,6 +1,6 @@
 """Rewrite docs/reproduction.md from the stored runs: `python -m benchmarks.papers [DIR]`.
 
-DIR is the `--out` of `minigrad reproduce`. Its finished runs and its figures are stored first.
+DIR is the `--out` of `minigrad reproduce`. Its finished runs and its pictures are stored first.
 """
 
 import json
@@ -16,7 +16,7 @@ from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.DOCS / "reproduction.md"
-FIGURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
+PICTURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
@@ -24,7 +24,7 @@ _TRAINING_HEADER = "rows | runs at 0 | lowest, % | highest, %"
 
 # For each claim, pairs of rows. If it holds, the first of a pair has the lower test error.
 CLAIMS = {
-    "Learned beats fixed": [
+    "Learned beats ReLU or tanh": [
         ("mnist-mlp-npf", "mnist-mlp-tanh"),
         ("mnist-mlp-npf", "mnist-mlp-relu"),
         ("mnist-mlp-npf-dropout", "mnist-mlp-relu-dropout"),
@@ -110,11 +110,11 @@ def comparisons(runs: Runs) -> list[list[str]]:
     for claim, pairs in CLAIMS.items():
         for pair in pairs:
             add(claim, pair, leads(*pair))
-    for plain in LEARNED_AND_FIXED:
-        dropout = f"{plain[0]}-dropout", f"{plain[1]}-dropout"
-        added = [a - b for a, b in zip(leads(*dropout), leads(*plain), strict=False)]
-        add("Dropout adds to the gain", plain, added)
-        for pair in (plain, dropout):
+    for without in LEARNED_AND_FIXED:
+        dropout = f"{without[0]}-dropout", f"{without[1]}-dropout"
+        added = [a - b for a, b in zip(leads(*dropout), leads(*without), strict=False)]
+        add("Dropout adds to the gain", without, added)
+        for pair in (without, dropout):
             add("No more updates", pair, leads(*pair, update_lead), digits=0)
     order = sorted(rows, key=lambda claim: claim.startswith("Ours"))
     return [[claim * (not i), *row] for claim in order for i, row in enumerate(rows[claim])]
@@ -148,9 +148,9 @@ def sections() -> dict[str, str]:
 def store(out: Path) -> None:
     for file in out.glob("*/*/seed-*.json"):
         pages.store(pages.STORED / file.relative_to(out), json.loads(file.read_bytes()))
-    for figure in (out / name for name in FIGURES):
-        if figure.exists():
-            shutil.copyfile(figure, pages.IMAGES / figure.name)
+    for picture in (out / name for name in PICTURES):
+        if picture.exists():
+            shutil.copyfile(picture, pages.IMAGES / picture.name)
 
 
 if __name__ == "__main__":

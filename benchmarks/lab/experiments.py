@@ -33,8 +33,8 @@ def twins(seed: int, n: int = 300, radius: float = 4) -> dict[str, Any]:
     model, data = network(nn.Fourier, 16), stability.guyon(n, seed=seed)
     sgd = partial(optim.SGD, lr=0.03, max_norm=radius)
     run = stability.twin_runs(model, data, sgd, 3000, batch_size=16, every=100, seed=seed)
-    figures = {"distance": run.distance, "loss": run.loss_difference, "gap": run.gap.difference}
-    return {"steps": run.steps, **figures}
+    numbers = {"distance": run.distance, "loss": run.loss_difference, "gap": run.gap.difference}
+    return {"steps": run.steps, **numbers}
 
 
 def hardt(seed: int, n: int = 1000, rate: float = 1, steps: int = 500) -> dict[str, Any]:
@@ -54,8 +54,8 @@ def hardt(seed: int, n: int = 1000, rate: float = 1, steps: int = 500) -> dict[s
         for name, estimate in [("K", stability.lipschitz), ("beta", stability.smoothness)]
     }
     bound = stability.hardt_bound(constants["K"], constants["beta"], rate, steps, n)
-    figures = {"measured": chance @ by_time, "test_loss": runs[0].gap.gaps[-1].test_loss}
-    return {**constants, "bound": bound, **figures}
+    numbers = {"measured": chance @ by_time, "test_loss": runs[0].gap.gaps[-1].test_loss}
+    return {**constants, "bound": bound, **numbers}
 
 
 def constants(seed: int, depth: int = 2, width: int = 16, order: int = 5, smoothing: float = 0.5) -> Any:
@@ -137,7 +137,7 @@ SWEEPS = {
 
 
 def run(name: str) -> list[dict[str, Any]]:
-    """For each setting of a sweep, every figure as a list over the seeds, to four digits."""
+    """For each setting of a sweep, every number as a list over the seeds, to four digits."""
     experiment, rows = SWEEPS[name].experiment, []
     for settings in SWEEPS[name].settings:
         print(name, settings, flush=True)

@@ -55,9 +55,9 @@ def twins_row(row: dict[str, Any]) -> list[str]:
 
 
 def hardt_row(row: dict[str, Any]) -> list[str]:
-    figures = (number(np.mean(row[key])) for key in ("K", "beta", "bound", "measured"))
+    numbers = (number(np.mean(row[key])) for key in ("K", "beta", "bound", "measured"))
     ratios = np.divide(row["bound"], row["measured"])
-    return [label(row) or "as above", *figures, number(ratios.min())]
+    return [label(row) or "c = 1", *numbers, number(ratios.min())]
 
 
 def polynomial_table() -> str:

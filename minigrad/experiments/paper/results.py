@@ -1,4 +1,4 @@
-"""The stored results of a scale, as a table beside the paper's and as the paper's figures."""
+"""The stored results of a scale, as a table beside the paper's and as its Figures 1 and 2."""
 
 import json
 import statistics
