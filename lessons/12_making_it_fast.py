@@ -3,9 +3,10 @@
 #
 # **How can NumPy code outrun a compiled library?**
 #
-# Not by multiplying matrices faster: both hand that to the same kind of tuned routine. It can only do
-# fewer operations, and move less memory. Every fast op in minigrad is a *kernel* with a plain *twin*, a
-# few lines that say what it computes. `with mg.plain_ops():` runs the twins.
+# It cannot multiply matrices faster, because both hand that to the same kind of tuned routine. It can only
+# do fewer operations, and move less memory. Every op in minigrad has a *plain form*: a few lines that say
+# what it computes. The slowest ops also have a *fast form*, which normally runs in its place.
+# `with mg.plain_ops():` runs the plain forms.
 
 # %%
 import contextlib
@@ -24,12 +25,13 @@ lesson = Lesson(12)
 # %% [markdown]
 # ## Fewer operations: convolution in the frequency domain
 #
-# The twin copies every window into a row, and multiplies by the filters: 25 products per pixel and pair
-# of channels, for 5×5. But after a Fourier transform, convolution is *one* product per frequency:
+# The plain form copies every window into a row, and multiplies by the filters. For 5×5 filters, that is 25
+# products per pixel and pair of channels. But after a Fourier transform, convolution is *one* product per
+# frequency:
 #
 #     transform(x ∗ w) = transform(x) · conjugate(transform(w))
 #
-# A real image needs half of its frequencies, and a complex product three real ones, so that is about
+# A real image needs only half of its frequencies. A complex product takes three real ones. So we need about
 # 1.5 products per pixel. The transforms are paid once per channel, and not per pair of channels.
 # For short signals the transform is simply a small matrix, D[f, n] = exp(−2πi·f·n/N).
 
@@ -46,18 +48,18 @@ lesson.notice(
 # %% [markdown]
 # ## Less memory: activations in blocks
 #
-# The Fourier twin builds all 11 waves for the whole input, and so spends its time waiting for memory.
-# The kernel takes a block that fits in the CPU's cache, and finishes it before the next. It also calls
-# cos and sin only once, since each wave follows from the two before it:
+# The plain form of a Fourier activation builds all 11 waves for the whole input. So it spends its time
+# waiting for memory. The fast form takes a block that fits in the CPU's cache, and finishes it before the
+# next. It also calls cos and sin only once, since each wave follows from the two before it:
 #
 #     cos((i + 1)·t) = 2·cos t·cos(i·t) − cos((i − 1)·t)        and the same for sin
 #
-# Backward computes the waves again. That is cheaper than to store them and fetch them.
+# Backward computes the waves again. That is faster than storing them and fetching them.
 #
 # ## Measure
 #
-# Check first that both forms agree, and only then time them. Take the best of a few tries, as the first
-# one pays for setting up, and other programs only ever add time.
+# Check first that both forms agree, and only then time them. Take the best of a few tries. The first try
+# pays for setting up, and other programs can only add time.
 
 
 # %%
@@ -78,7 +80,7 @@ def milliseconds(work: Callable[..., tuple[mg.Tensor, ...]], *arguments: object)
 
 x = mg.randn(lesson.pick(4, 64, 125), 96, 16, 16, requires_grad=True)
 layers = {"5×5 convolution": nn.Conv2d(96, 128, 5, padding=2), "Fourier": nn.Fourier(96), "KAF": nn.KAF(96)}
-forms = {"plain twin": mg.plain_ops, "kernel": contextlib.nullcontext}
+forms = {"plain form": mg.plain_ops, "fast form": contextlib.nullcontext}
 times: dict[str, list[float]] = {form: [] for form in forms}
 peaks: dict[str, list[float]] = {form: [] for form in forms}
 differences = []
@@ -103,14 +105,14 @@ for ax, measured, label in zip(axes, (times, peaks), labels, strict=True):
         ax.bar_label(ax.bar(np.arange(3) + shift, values, 0.4, label=form), fmt="%.0f", fontsize=8)
     ax.set(xticks=range(3), xticklabels=list(layers), ylabel=label)
 axes[0].legend(frameon=False)
-lesson.show(figure, "twins-and-kernels")
+lesson.show(figure, "plain-and-fast")
 
 lesson.notice(
     f"The gradients agree to {max(differences):.0e} of their largest value.", max(differences) < 1e-4
 )
 lesson.notice(
-    "Every kernel needs less than half of its twin's memory.",
-    all(2 * kernel < twin for twin, kernel in zip(*peaks.values(), strict=True)),
+    "Every fast form needs less than half of the plain form's memory.",
+    all(2 * fast < plain for plain, fast in zip(*peaks.values(), strict=True)),
 )
 
 # %% [markdown]
