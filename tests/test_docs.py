@@ -1,11 +1,12 @@
 import json
 import re
+import statistics
 from pathlib import Path
 
 import pytest
 
 import minigrad as mg
-from benchmarks import pages, papers, ranks, report
+from benchmarks import pages, papers, ranks, recipes, report
 from benchmarks.lab import report as lab
 from minigrad import course, experiments
 
@@ -47,11 +48,53 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("module", [report, ranks, lab, papers], ids=lambda module: module.PAGE.name)
+@pytest.mark.parametrize("module", [report, ranks, lab, papers, recipes], ids=lambda module: module.PAGE.name)
 def test_a_page_shows_the_stored_results(module):
     stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []
     page, sections = module.PAGE.read_text("utf-8"), module.sections(*stored)
     assert pages.filled(page, sections) == page and all(text in page for text in sections.values())
+
+
+def readme_lacks(*phrases):
+    text = " ".join((ROOT / "README.md").read_text("utf-8").replace("**", "").split())
+    return [phrase for phrase in phrases if phrase not in text]
+
+
+def test_the_readme_quotes_the_stored_runs_of_the_default_recipe():
+    demo, fourier, kaf = map(recipes.stored, ["demo", "mnist-fourier", "mnist-kaf"])
+    examples = demo["data"]["examples"]
+    digits = examples["train"] + examples["validation"]
+    assert not readme_lacks(
+        f"{digits:,} digits for about {demo['seconds'] / 60:.0f} minutes",
+        f"{fourier['test_error']:.2f}% test error on MNIST in {fourier['seconds'] / 60:.0f} minutes",
+        f"With KAFs it reaches {kaf['test_error']:.2f}%",
+    )
+
+
+def test_the_readme_quotes_the_stored_benchmark():
+    def ratios(row):
+        values = [run["steps"][row]["ratio"] for run in json.loads(report.RESULTS.read_bytes())]
+        return f"{min(values):.2f} to {max(values):.2f}"
+
+    assert not readme_lacks(
+        f"{ratios('cifar-relu')} of PyTorch's time with ReLU",
+        f"With Fourier units it takes {ratios('cifar-fourier')}",
+        f"{ratios('cifar-fourier-compiled')} against `torch.compile`",
+    )
+
+
+def test_the_readme_quotes_the_stored_full_size_runs():
+    def error(row):
+        files = (pages.STORED / "paper" / row).glob("seed-*.json")
+        return statistics.mean(json.loads(file.read_bytes())["test_error"] for file in files)
+
+    fourier, relu = "mnist-cnn-npfc-npf-dropout", "mnist-cnn-relu-dropout"
+    assert not readme_lacks(
+        f"reaches {error(fourier):.2f}% over three seeds. The paper reports {papers.ROWS[fourier].mean:.2f}%",
+        f"baseline reaches {error(relu):.2f}%, where the paper reports {papers.ROWS[relu].mean:.2f}%",
+        f"two stages reach {error('cifar-two-stage-dropout'):.1f}%",
+        f"ReLU reaches {error('cifar-relu-dropout'):.1f}%",
+    )
 
 
 @pytest.mark.parametrize(

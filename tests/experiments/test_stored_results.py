@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from benchmarks import pages, papers
+import minigrad as mg
+from benchmarks import pages, papers, recipes
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at
 from minigrad.train.metrics import read_metrics
@@ -33,6 +34,20 @@ def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     recipe = recipe_at(ROWS[name], "paper", epochs=24)
     assert [run.recipe for run in runs] == [recipe.updated({"seed": seed}) for seed in range(len(runs))]
     assert all(run.finished and "/" not in run.data.name for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "changes"),
+    [
+        ("demo", "sample", {"train.epochs": 24, "stage2.epochs": 20}),
+        ("mnist-fourier", "mnist", {}),
+        ("mnist-kaf", "mnist", {"model.dense_activation": "kaf", "stage2.activation": "kaf"}),
+    ],
+)
+def test_the_headline_runs_are_of_todays_default_recipe(name, data, changes):
+    run = read_metrics(recipes.RESULTS / f"{name}.json")
+    assert run.recipe == mg.train.load_recipe("default").updated(changes)
+    assert run.finished and run.data.name == data
 
 
 def test_stored_files_have_each_run_on_one_line():
