@@ -1,8 +1,9 @@
 """Rewrite docs/reproduction.md from the stored runs: `python -m benchmarks.papers [DIR]`.
 
-DIR is the `--out` of `minigrad reproduce`. Its finished runs and its figures are stored first.
+DIR is the `--out` of `minigrad reproduce`. Its finished runs and its pictures are stored first.
 """
 
+import json
 import shutil
 import statistics
 import sys
@@ -15,16 +16,15 @@ from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.DOCS / "reproduction.md"
-FIGURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
+PICTURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
 _TRAINING_HEADER = "rows | runs at 0 | lowest, % | highest, %"
-_T = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78}  # Student's t for 95% on both sides, by the number of seeds
 
 # For each claim, pairs of rows. If it holds, the first of a pair has the lower test error.
 CLAIMS = {
-    "Learned beats fixed": [
+    "Learned beats ReLU or tanh": [
         ("mnist-mlp-npf", "mnist-mlp-tanh"),
         ("mnist-mlp-npf", "mnist-mlp-relu"),
         ("mnist-mlp-npf-dropout", "mnist-mlp-relu-dropout"),
@@ -71,8 +71,11 @@ LEARNED_AND_FIXED = [
 
 def judged(leads: Sequence[float], digits: int = 2) -> list[str]:
     """The mean lead over the seeds with its 95% interval, and whether that lies above 0."""
+    from scipy import stats
+
     mean = statistics.mean(leads)
-    doubt = _T[min(len(leads), max(_T))] * statistics.stdev(leads) / len(leads) ** 0.5
+    t = stats.t.ppf(0.975, df=len(leads) - 1)  # Student's t, with 2.5% left out on each side
+    doubt = t * statistics.stdev(leads) / len(leads) ** 0.5
     verdict = "**holds**" if mean > doubt else "**does not**" if mean < -doubt else "within noise"
     return [f"{mean:+.{digits}f} ± {doubt:.{digits}f}", verdict]
 
@@ -107,11 +110,11 @@ def comparisons(runs: Runs) -> list[list[str]]:
     for claim, pairs in CLAIMS.items():
         for pair in pairs:
             add(claim, pair, leads(*pair))
-    for plain in LEARNED_AND_FIXED:
-        dropout = f"{plain[0]}-dropout", f"{plain[1]}-dropout"
-        added = [a - b for a, b in zip(leads(*dropout), leads(*plain), strict=False)]
-        add("Dropout adds to the gain", plain, added)
-        for pair in (plain, dropout):
+    for without in LEARNED_AND_FIXED:
+        dropout = f"{without[0]}-dropout", f"{without[1]}-dropout"
+        added = [a - b for a, b in zip(leads(*dropout), leads(*without), strict=False)]
+        add("Dropout adds to the gain", without, added)
+        for pair in (without, dropout):
             add("No more updates", pair, leads(*pair, update_lead), digits=0)
     order = sorted(rows, key=lambda claim: claim.startswith("Ours"))
     return [[claim * (not i), *row] for claim in order for i, row in enumerate(rows[claim])]
@@ -137,19 +140,17 @@ def sections() -> dict[str, str]:
         for data in ("mnist", "cifar10"):
             if chosen := {name: files for name, files in stored.items() if ROWS[name].data == data}:
                 tables[f"{scale}-{data}"] = results.table(chosen)
-        tables[f"{scale}-claims"] = pages.table(_CLAIMS_HEADER, comparisons(runs), 3)
-        tables[f"{scale}-training"] = pages.table(_TRAINING_HEADER, training_errors(runs))
+        tables[f"{scale}-claims"] = results.markdown_table(_CLAIMS_HEADER, comparisons(runs), 3)
+        tables[f"{scale}-training"] = results.markdown_table(_TRAINING_HEADER, training_errors(runs))
     return tables
 
 
 def store(out: Path) -> None:
     for file in out.glob("*/*/seed-*.json"):
-        target = pages.STORED / file.relative_to(out)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
-    for figure in (out / name for name in FIGURES):
-        if figure.exists():
-            shutil.copyfile(figure, pages.IMAGES / figure.name)
+        pages.store(pages.STORED / file.relative_to(out), json.loads(file.read_bytes()))
+    for picture in (out / name for name in PICTURES):
+        if picture.exists():
+            shutil.copyfile(picture, pages.IMAGES / picture.name)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """The benchmark's tables and chart. `python -m benchmarks.report` rewrites the docs from stored results."""
 
 import json
-import math
 from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
-from benchmarks.pages import DOCS, IMAGES, STORED, fill, table
+from benchmarks.pages import DOCS, IMAGES, STORED, fill, store
+from minigrad.experiments.paper.results import markdown_table
 from minigrad.viz import style
 
 RESULTS, PAGE, CHART = STORED / "speed.json", DOCS / "performance.md", IMAGES / "speed.png"
@@ -26,18 +26,19 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
     parts, results = {"machine": "\n".join(lines)}, runs[0]
     if names := _measured(runs):
         ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
-        header = f"step | target | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
-        parts["steps"] = table(header, (_step(name, runs) for name in names))
+        header = f"step | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
+        parts["steps"] = markdown_table(header, [_step(name, runs) for name in names])
     if times := results.get("tiny-ops"):
         names = {"torch": "PyTorch", "autograd": "HIPS autograd {autograd}", "mygrad": "MyGrad {mygrad}"}
         rows = [
             (names.get(k, k).format(**results["machine"]), f"{t:.1f}", f"{times['minigrad'] / t:.2f}")
             for k, t in times.items()
         ]
-        parts["tiny-ops"] = table("library | µs per op | minigrad ÷ it", rows)
+        parts["tiny-ops"] = markdown_table("library | µs per op | minigrad ÷ it", rows)
     if scaling := results.get("scaling"):
         header = "forward and backward | work | time | memory | peak MiB"
-        parts["scaling"] = table(header, (_growth(title, case) for title, case in scaling["cases"].items()))
+        cases = [_growth(title, case) for title, case in scaling["cases"].items()]
+        parts["scaling"] = markdown_table(header, cases)
     return parts
 
 
@@ -46,15 +47,12 @@ def _measured(runs: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def _step(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
-    target, results = ROWS[name].target, [run["steps"].get(name) for run in runs]
-    ratios = [
-        "" if not r else f"**{r['ratio']:.2f}**" + ", missed" * (r["ratio"] > (target or math.inf))
-        for r in results
-    ]
+    results = [run["steps"].get(name) for run in runs]
+    ratios = [f"**{result['ratio']:.2f}**" if result else "" for result in results]
     first = next(result for result in results if result)
     times = [f"{ms:.1f}" if ms < 20 else f"{ms:,.0f}" for ms in first["ms"].values()]
     peaks = ["" if mib is None else f"{mib:,.0f}" for mib in first["peak_mib"].values()]
-    return [ROWS[name].title, "" if target is None else f"≤ {target}", *ratios, *times, *peaks]
+    return [ROWS[name].title, *ratios, *times, *peaks]
 
 
 def _growth(title: str, case: dict[str, Any]) -> list[str]:
@@ -93,7 +91,7 @@ def publish(results: dict[str, Any] | None = None) -> None:
     if results:
         kinds = [(run["machine"]["cpu"], run["machine"].get("gpu")) for run in (results, *runs)]
         runs = [results, *(run for run, kind in zip(runs, kinds[1:], strict=True) if kind != kinds[0])]
-    RESULTS.write_text(json.dumps(runs, indent=2) + "\n", "utf-8")
+    store(RESULTS, runs)
     fill(PAGE, sections(runs))
     style.save(chart(runs), CHART)
 

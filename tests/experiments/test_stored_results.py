@@ -1,9 +1,23 @@
+import json
+import re
+
 import pytest
 
-from benchmarks import pages
+import minigrad as mg
+from benchmarks import pages, papers, recipes
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at
 from minigrad.train.run_folders.metrics import read_metrics
+
+
+def test_a_table_lines_up_text_on_the_left_and_numbers_on_the_right():
+    rows = [["a", "long name", "1"], ["b", "x", "12"]]
+    assert results.markdown_table("row | name | n", rows, text_columns=2).splitlines() == [
+        "| row | name      |   n |",
+        "| --- | --------- | --: |",
+        "| a   | long name |   1 |",
+        "| b   | x         |  12 |",
+    ]
 
 
 @pytest.mark.parametrize("name", ROWS)
@@ -20,3 +34,39 @@ def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     recipe = recipe_at(ROWS[name], "paper", epochs=24)
     assert [run.recipe for run in runs] == [recipe.updated({"seed": seed}) for seed in range(len(runs))]
     assert all(run.finished and "/" not in run.data.name for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "changes"),
+    [
+        ("demo", "sample", {"train.epochs": 24, "stage2.epochs": 20}),
+        ("mnist-fourier", "mnist", {}),
+        ("mnist-kaf", "mnist", {"model.dense_activation": "kaf", "stage2.activation": "kaf"}),
+    ],
+)
+def test_the_headline_runs_are_of_todays_default_recipe(name, data, changes):
+    run = read_metrics(recipes.RESULTS / f"{name}.json")
+    assert run.recipe == mg.train.load_recipe("default").updated(changes)
+    assert run.finished and run.data.name == data
+
+
+def test_stored_files_have_each_run_on_one_line():
+    texts = {file: file.read_text("utf-8") for file in pages.STORED.rglob("*.json")}
+    assert texts
+    assert [file for file, text in texts.items() if text != pages.stored_form(json.loads(text))] == []
+
+
+def test_stored_files_hold_no_path():
+    slash = re.compile(r"/|\\\\")  # JSON doubles the backslashes of a Windows path
+    assert [file for file in pages.STORED.rglob("*.json") if slash.search(file.read_text("utf-8"))] == []
+
+
+def test_a_new_run_is_stored_on_one_line(tmp_path, monkeypatch):
+    name = "laptop/cifar-relu/seed-0.json"
+    run, new = json.loads((pages.STORED / name).read_bytes()), tmp_path / "out" / name
+    new.parent.mkdir(parents=True)
+    new.write_text(json.dumps(run, indent=2), "utf-8")
+    monkeypatch.setattr(pages, "STORED", tmp_path / "stored")
+    papers.store(tmp_path / "out")
+    (line,) = (pages.STORED / name).read_text("utf-8").splitlines()
+    assert json.loads(line) == run
