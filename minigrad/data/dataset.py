@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import re
+import unicodedata
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -118,7 +121,7 @@ def from_arrays(
     Whole numbers from 0 up, booleans or strings in y are classes, and floats are regression targets.
     """
     given = [(x, y), *([test] if isinstance(test, (tuple, list)) else [])]
-    inputs, targets = [_inputs(x) for x, _ in given], [np.asarray(y) for _, y in given]
+    inputs, targets = [_inputs(x) for x, _ in given], [to_host(y) for _, y in given]
     for x, y in zip(inputs, targets, strict=True):
         if y.shape[:1] != x.shape[:1] or not len(x):
             raise ValueError(
@@ -132,11 +135,33 @@ def from_arrays(
     encoded, names = _targets(np.concatenate(targets), classes)
     parts = [Split(*pair) for pair in zip(inputs, np.split(encoded, [len(inputs[0])]), strict=False)]
     train, held_out = parts if len(parts) == 2 else parts[0].divide(test, seed)
-    return Dataset(train, held_out, names, name)
+    notes = notes_on_classes("from_arrays", train, names) if names else []
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return Dataset(train, held_out, names, name, notes=notes)
+
+
+def notes_on_classes(source: str, train: Split, classes: Sequence[str]) -> list[str]:
+    """Signs that the labels are not what was meant: years, ids, or one name in several spellings."""
+    notes, counts = [], np.bincount(train.targets, minlength=len(classes))
+    if not counts.all():
+        notes.append(
+            f"{source}: {np.sum(counts == 0):,} of the {len(classes):,} classes have no training example, "
+            f"such as '{classes[int(counts.argmin())]}'; labels that are numbers count from 0"
+        )
+    elif counts.max() == 1 and len(classes) > 10:
+        notes.append(f"{source}: no two training examples have the same label, so the labels may be ids")
+    spellings: dict[str, list[str]] = {}
+    for name in classes:  # NFKD parts an accent from its letter
+        bare = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold()).removesuffix("s")
+        spellings.setdefault(bare or name, []).append(name)
+    if alike := [names for names in spellings.values() if len(names) > 1]:
+        notes.append(f"{source}: class names that nearly match were kept apart, such as {alike[0]}")
+    return notes
 
 
 def _inputs(x: Any) -> Array:
-    x = np.array(x)
+    x = np.array(to_host(x))
     if x.dtype.kind not in "biuf" or not x.ndim:
         raise ValueError(f"from_arrays: x must be an array of numbers, not {x.dtype} of shape {x.shape}")
     if x.ndim == 1 or (x.ndim == 3 and x.dtype == np.uint8):

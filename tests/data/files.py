@@ -69,6 +69,12 @@ def npz(**arrays):
     return buffer.getvalue()
 
 
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
 def keras():
     return npz(x_train=TRAIN.images[:, 0], y_train=TRAIN.labels, x_test=TEST.images[:, 0], y_test=TEST.labels)
 

@@ -110,8 +110,9 @@ def test_the_order_of_colours_is_found(axes, tmp_path):
             "first or the last",
         ),
         (csv(Split(TRAIN.images[..., :20], TRAIN.labels)), "561 columns"),
+        ("01" * 50_000 + "x", "no rows of numbers"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, cause, tmp_path):
     with pytest.raises(ValueError, match=f"a.csv: .*{cause}"):

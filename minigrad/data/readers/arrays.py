@@ -24,6 +24,7 @@ from minigrad.data.sources import MAX_FILE_BYTES, File
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _LABELS = re.compile(r"label|target|(?<![a-z])y(?![a-z])", re.IGNORECASE)
+_IDS = re.compile(r"^(?!.*(label|class|target)).*(?<![a-z])(ids?|index|indices)(?![a-z])", re.IGNORECASE)
 
 
 def find(files: list[File], kind: str) -> list[Candidate]:
@@ -37,6 +38,8 @@ def _read(files: list[File]) -> Reading:
         array = _idx(file) if file.kind == "idx" else _npy(file)
         if array.dtype.kind in "US" and re.search("classes|names", file.name, re.IGNORECASE):
             reading.classes = [text(name) for name in array.ravel().tolist()]
+        elif array.ndim == 1 and _IDS.search(file.name) and len(np.unique(array)) == len(array):
+            reading.notes.append(f"{file.label}: holds ids and not labels, so it is not used")
         elif array.ndim:
             labels = array.ndim == 1 or (
                 array.ndim == 2 and (array.shape[1] == 1 or bool(_LABELS.search(file.name)))

@@ -1,12 +1,13 @@
 """Making one data set of the parts that a reader found."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from minigrad.data import pictures
-from minigrad.data.dataset import Dataset, Split
+from minigrad.data.dataset import Dataset, Split, notes_on_classes
 from minigrad.data.readers.parts import Candidate, Part
 from minigrad.data.sources import File
 
@@ -21,13 +22,22 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
         )
     classes = _number_the_labels(parts, reading.classes)
     splits, train = {}, parts["train"]
+    if size is not None:
+        count = sum(len(part.images) for part in parts.values())
+        pictures.check_room(train.file.label, count, (train.images.shape[1], *size))
+    if train.file.kind != "picture" and re.search(r"(?<![a-z])emnist", "/".join(train.file.parts).lower()):
+        notes.append(f"{train.file.label}: EMNIST stores its images transposed, and they were read as stored")
     for role, part in parts.items():
         if size is not None and part.images.shape[2:] != size:
-            pictures.check_room(part.file.label, len(part.images), (part.images.shape[1], *size))
             part.images = np.stack([pictures.resized(image, size) for image in part.images])
         if part.images.shape[1:] != train.images.shape[1:]:
             raise part.file.error(
                 f"holds images of {part.images.shape[1:]}, but {train.file.label} of {train.images.shape[1:]}"
+            )
+        notes += pictures.notes_on_brightness(part.images, part.file)
+        if len(part.labels) > len(classes) and not np.ptp(part.labels):
+            notes.append(
+                f"{part.file.label}: all of this {role} part has one label, '{classes[part.labels[0]]}'"
             )
         splits[role] = Split(np.require(part.images, requirements=["C", "W"]), part.labels)
     if "test" not in splits:
@@ -38,6 +48,7 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
             f"there is no test part, so {len(splits['test']):,} of the {len(train.images):,} "
             f"images were split off as one, with seed {seed}"
         )
+    notes += notes_on_classes(train.file.label, splits["train"], classes)
     return Dataset(splits["train"], splits["test"], classes, validation=splits.get("validation"), notes=notes)
 
 

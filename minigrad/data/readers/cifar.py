@@ -4,17 +4,9 @@ import re
 
 import numpy as np
 
+from minigrad.data.pictures import as_pixels
 from minigrad.data.readers import unpickle
-from minigrad.data.readers.parts import (
-    Candidate,
-    Part,
-    Reading,
-    as_labels,
-    as_pixels,
-    candidates,
-    file_role,
-    text,
-)
+from minigrad.data.readers.parts import Candidate, Part, Reading, as_labels, candidates, file_role, text
 from minigrad.data.sources import File
 
 _RECORD = 1 + 3 * 32 * 32  # a label byte, then the red, green and blue planes row by row
@@ -50,7 +42,7 @@ def _read(files: list[File], metas: list[File]) -> Reading:
     reading.classes = _class_names(beside[0]) if beside else None
     batches = {}
     for file in files:
-        batch = _pickled(file) if file.kind == "pickle" else _binary(file)
+        batch = _pickled(file, reading.notes) if file.kind == "pickle" else _binary(file)
         name = file.name.lower().removesuffix(".gz")  # a .gz may lie beside its content
         batches[file.parts[:-1], name] = batch
         if batch.labels.dtype.kind != "i" or (reading.classes and batch.labels.max() >= len(reading.classes)):
@@ -94,7 +86,7 @@ def _binary(file: File) -> Part:
     return Part(file_role(file), file, records[:, 1:].reshape(-1, 3, 32, 32), as_labels(records[:, 0], file))
 
 
-def _pickled(file: File) -> Part:
+def _pickled(file: File, notes: list[str]) -> Part:
     batch = unpickle.load(file)
     data, labels = batch.get("data"), batch.get("labels", batch.get("fine_labels"))
     if (
@@ -111,7 +103,7 @@ def _pickled(file: File) -> Part:
     labels = as_labels(np.array(labels), file)
     if len(labels) != len(data):
         raise file.error(f"holds {len(data):,} images but {len(labels):,} labels")
-    return Part(file_role(file), file, as_pixels(data, file, []).reshape(-1, 3, 32, 32), labels)
+    return Part(file_role(file), file, as_pixels(data, file, notes).reshape(-1, 3, 32, 32), labels)
 
 
 def _class_names(file: File) -> list[str]:

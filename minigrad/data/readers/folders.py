@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from minigrad.data.readers.parts import Candidate, Part, Reading, role_of
 from minigrad.data.sources import File
 
 _PICTURE_NAME = re.compile(r".*\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgp]m|hei[cf]|avif)", re.IGNORECASE)
+_PART_WORDS = re.compile(r"(train|test)(ing)?|t10k|val(idation|id)?|data|sets?|ima?ge?s?|pic(ture)?s|[\W\d_]")
+_NO_CLASS = re.compile(r"ima?ge?s?|unknown|unlabell?ed|test|val", re.IGNORECASE)
 Root = tuple[str, ...]
 
 
@@ -23,11 +25,22 @@ def find(files: list[File], size: Sequence[int] | None, without_parts: bool = Fa
         for depth, name in enumerate(folder):
             below[folder[:depth]].add(name)
 
-    def classes_in(folder: Root) -> Root:
-        """Go down through folders that only wrap one more, as archives leave them."""
-        while len(names := below.get(folder, ())) == 1 and (inner := (*folder, *names)) in below:
-            folder = inner
+    def classes_in(folder: Root, known: Iterable[str] = ()) -> Root:
+        """Go down through folders that only wrap one more, as archives leave them. Stop at a known class."""
+        while len(names := below.get(folder, set())) == 1 and (*folder, *names) in below:
+            if not names.isdisjoint(known) and below[(*folder, *names)].isdisjoint(known):
+                break
+            folder = (*folder, *names)
         return folder
+
+    def training_classes(root: Root) -> set[str]:
+        folders = (classes_in((*root, name)) for name in below.get(root, ()) if role_of(name) == "train")
+        return {name for folder in folders if len(names := below.get(folder, ())) > 1 for name in names}
+
+    def wraps_parts(folder: Root) -> bool:
+        names = below.get(folder, ())
+        other_roles = set(map(role_of, names)) - {None, "train"}
+        return _are_parts(names) or bool(training_classes(folder) and other_roles)
 
     def candidate(root: Root, parts: dict[Root, str | None]) -> Candidate:
         first = next(file for file in files if any(file.parts[: len(part)] == part for part in parts))
@@ -37,13 +50,13 @@ def find(files: list[File], size: Sequence[int] | None, without_parts: bool = Fa
         return [candidate(root, {root: None})] if len(below.get(root := classes_in(()), ())) > 1 else []
     found: list[Candidate] = []
     for root in sorted(below):
-        parts: dict[Root, str | None] = {
-            classes_in((*root, n)): role_of(n) for n in sorted(below[root]) if role_of(n)
-        }
-        wraps_parts = any(len({role_of(name) for name in below.get(part, ())} - {None}) > 1 for part in parts)
+        classes = training_classes(root)
+        parts = {classes_in((*root, n), classes): role_of(n) for n in sorted(below[root]) if role_of(n)}
         inside_another = any(root[: len(other.root)] == other.root for other in found)
-        has_classes = any(role == "train" and len(below.get(part, ())) > 1 for part, role in parts.items())
-        if has_classes and not wraps_parts and not inside_another:
+        if classes and not any(map(wraps_parts, parts)) and not inside_another:
+            for part in list(parts):  # test/images/* has no labels, unless "images" is a class
+                if all(_NO_CLASS.fullmatch(name) and name not in classes for name in below.get(part, ())):
+                    del parts[part]
             found.append(candidate(root, parts))
     return found
 
@@ -75,36 +88,42 @@ def _read(files: list[File], parts: dict[Root, str | None], size: Sequence[int] 
 def _check_classes(files: list[File], depth: int) -> None:
     """With no train/ to mark the level of the classes, make sure that these folders are classes."""
     direct = {file.parts[depth] for file in files if len(file.parts) == depth + 2}
-    if {"train", "test"} <= set(map(role_of, direct)):
+    if _are_parts(direct):
         raise files[0].error(
             "lies directly in a part's folder; pictures go into one folder per class, as in train/cat/1.jpg"
         )
     for file in files:
         if file.parts[depth] not in direct:
             raise file.error(
-                f"lies too deep to tell if '{file.parts[depth]}' is its class; pass the "
-                "folder that holds the classes"
+                f"lies too deep to tell if '{file.parts[depth]}' is its class; pass the folder that holds "
+                "the classes or, if this is it, put them in a folder train/ and pass the one above"
             )
+
+
+def _are_parts(names: Iterable[str]) -> bool:
+    """Whether two names differ only in their part, as seg_train and seg_test do. "test tube" is a class."""
+    roles = defaultdict(set)
+    for name in filter(role_of, names):
+        roles[_PART_WORDS.sub("", name.lower())].add(role_of(name))
+    return any(len(found) > 1 for found in roles.values())
 
 
 def _stacked(files: list[File], size: Sequence[int] | None) -> np.ndarray:
-    """All pictures in one array: in colour if any of them is."""
-    pictures.check_room(files[0].label, len(files), (1, *size) if size else (1,))
-    decoded: list[np.ndarray] = []
-    sizes: Counter[tuple[int, ...]] = Counter()
-    for file in files:
-        decoded.append(pictures.decode(file, size))
-        sizes[decoded[-1].shape[1:]] += 1
-        if len(sizes) > 1 and (len(decoded) >= 20 or file is files[-1]):  # enough to know the usual size
-            usual = sizes.most_common(1)[0][0]
-            odd, (_, height, width) = next(
-                (f, p.shape) for f, p in zip(files, decoded, strict=False) if p.shape[1:] != usual
-            )
+    """All pictures in one array: in colour if any of them is. Its size is checked before they are decoded."""
+    sides = size or pictures.decode(files[0]).shape[1:]
+    pictures.check_room(files[0].label, len(files), (1, *sides))
+    shape = (3 if any(map(pictures.is_colour, files)) else 1, *sides)
+    pictures.check_room(files[0].label, len(files), shape)
+    images = np.empty((len(files), *shape), np.uint8)
+    for image, file in zip(images, files, strict=True):
+        pixels = pictures.decode(file, size)
+        if pixels.shape[1:] != shape[1:]:
+            sizes = {f: pictures.decode(f).shape[1:] for f in [*files[:20], file]}
+            usual = Counter(sizes.values()).most_common(1)[0][0]
+            odd, (height, width) = next(item for item in sizes.items() if item[1] != usual)
             raise odd.error(
                 f"is {width} wide and {height} high, but the others are {usual[1]} by {usual[0]}. "
                 "Set data.resize, as in --set data.resize=32, to bring all to one size"
             )
-        if len(decoded) == 1:
-            pictures.check_room(file.label, len(files), decoded[0].shape)
-    shape = (max(map(len, decoded)), *decoded[0].shape[1:])
-    return np.stack([np.broadcast_to(pixels, shape) for pixels in decoded])
+        image[...] = pixels
+    return images

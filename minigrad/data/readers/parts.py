@@ -11,8 +11,11 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.dataset import MAX_CLASSES
-from minigrad.data.sources import File
+from minigrad.data.pictures import as_pixels
+from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
 
+FEWEST_PIXELS = 16  # a shorter row is no picture, unless its columns are named as pixels
+_PIXEL_NAME = re.compile(r"pix|px|\d+x\d+", re.IGNORECASE)
 _ROLES = {
     "train": r"(?<![a-z])train",
     "test": r"(?<![a-z])(test|t10k)",
@@ -63,13 +66,21 @@ def candidates(files: Iterable[File], read: Callable[[list[File]], Reading]) -> 
     for file in files:
         depth = next((i for i, name in enumerate(file.parts) if role_of(name)), len(file.parts) - 1)
         groups[file.parts[:depth]].append(file)
-    return [Candidate(root, group[0], partial(read, group)) for root, group in groups.items()]
+
+    def read_if_it_fits(group: list[File]) -> Reading:
+        if sum(file.size for file in group) > MAX_TOTAL_BYTES:
+            raise group[0].error(f"and the files beside it are over the limit of {MAX_TOTAL_BYTES:,} bytes")
+        return read(group)
+
+    return [Candidate(root, group[0], partial(read_if_it_fits, group)) for root, group in groups.items()]
 
 
-def as_images(array: Array, file: File, notes: list[str]) -> Array:
+def as_images(array: Array, file: File, notes: list[str], names: Sequence[str] = ()) -> Array:
     """uint8 (N, C, H, W) from flat rows, grey images, or colour images with the channels first or last."""
     if not array.size:
         raise file.error(f"holds no images: its shape is {array.shape}")
+    if array.ndim == 2:
+        _check_no_table(array, names, file, notes)
     array = as_pixels(array, file, notes)
     if array.ndim == 2:
         return _unflatten(array, file, notes)
@@ -83,21 +94,30 @@ def as_images(array: Array, file: File, notes: list[str]) -> Array:
     return array if first else array.transpose(0, 3, 1, 2)
 
 
-def as_pixels(array: Array, file: File, notes: list[str]) -> Array:
-    if array.dtype == np.uint8:
-        return array
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise file.error("holds pixels that are not numbers")
-    low, high = float(array.min()), float(array.max())
-    if low < 0 or high > 255:
-        raise file.error(
-            f"holds pixels from {low:g} to {high:g}, but they must be 0 to 255, or 0 to 1. "
-            "For other numbers use minigrad.data.from_arrays"
-        )
-    if array.dtype.kind == "b" or (high <= 1 and array.dtype.kind == "f" and (array % 1).any()):
-        notes.append(f"{file.label}: pixels from 0 to 1 were scaled to 0 to 255")
-        array = array * 255.0
-    return np.rint(array).astype(np.uint8)
+def _check_no_table(rows: Array, names: Sequence[str], file: File, notes: list[str]) -> None:
+    """Measurements can fill a square by chance. One sign of that gives a note, and two a refusal."""
+    count = rows.shape[1]
+    signs = []
+    if count < 64 and not names_pixels(names):
+        if count < FEWEST_PIXELS:
+            raise is_a_table(file, f"a row has only {count} numbers")
+        signs.append(f"a row has only {count} numbers")
+    if len({re.sub(r"\d+", "", name) for name in names}) > count / 2:
+        signs.append("its columns have names of their own")
+    if rows.dtype.kind == "f" and rows.max() > 1.01 and (np.rint(rows[:200]) != rows[:200]).any():
+        signs.append("its numbers have fractions")
+    if len(signs) > 1:
+        raise is_a_table(file, " and ".join(signs))
+    if signs:
+        notes.append(f"{file.label}: was read as pictures, but may be a table, since {signs[0]}")
+
+
+def is_a_table(file: File, sign: str) -> BadData:
+    return file.error(f"is a table and not pictures, since {sign}. For tables use minigrad.data.from_arrays")
+
+
+def names_pixels(names: Sequence[str]) -> bool:
+    return sum(bool(_PIXEL_NAME.match(name)) for name in names) > len(names) / 2
 
 
 def image_side(pixels: int, channels: int) -> int | None:

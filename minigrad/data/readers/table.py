@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.readers.parts import (
+    FEWEST_PIXELS,
     Candidate,
     Part,
     Reading,
@@ -16,16 +17,17 @@ from minigrad.data.readers.parts import (
     candidates,
     file_role,
     image_side,
+    is_a_table,
+    names_pixels,
 )
 from minigrad.data.sources import File
 
 _LABEL_NAME = re.compile(
     r"(class[ _]?)?(labels?|class(es)?|targets?|y|digits?|category|character)", re.IGNORECASE
 )
-_INDEX_NAME = re.compile(r"|unnamed: 0|id|index|image_?id|row", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_INDEX_NAME = re.compile(r"|unnamed: 0|id|index|image[ _-]?id|row", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _PEEK = 1 << 18  # bytes that tell a table of pixels from other text
-_FEWEST_PIXELS = 16
 
 
 def find(files: list[File], any_table: bool = False) -> list[Candidate]:
@@ -34,23 +36,26 @@ def find(files: list[File], any_table: bool = False) -> list[Candidate]:
             return True
         lines = _decode(file.read(_PEEK)).splitlines()[:50]
         rows = (re.split(r'["\s]*[,;|\s]["\s]*', line) for line in lines)
-        return any(len(row) >= _FEWEST_PIXELS and sum(map(_is_number, row)) > 0.8 * len(row) for row in rows)
+        return any(len(row) >= FEWEST_PIXELS and sum(map(_is_number, row)) > 0.8 * len(row) for row in rows)
 
     return candidates((file for file in files if file.kind == "text" and is_table(file)), _read)
 
 
 def _read(files: list[File]) -> Reading:
     reading = Reading()
-    for file in files:
+    label_name, classes = "", set[str]()  # those of the training file, which is read first
+    for file in sorted(files, key=lambda file: file_role(file) in ("test", "validation")):
         table = _Table(file, reading.notes)
         column, pixels = table.columns()
-        if column is not None:
-            images = as_images(table.numbers(pixels), file, reading.notes)
+        if column is not None and not classes:
+            label_name, classes = table.name(column), set(table.texts(column))
+        if column is not None and not table.holds_ids(column, label_name, classes):
+            images = as_images(table.numbers(pixels), file, reading.notes, [table.name(i) for i in pixels])
             reading.parts.append(Part(file_role(file), file, images, table.labels(column)))
         elif file_role(file) == "test" and len(files) > 1:
             reading.notes.append(f"{file.label}: has no labels, so it is not used")
         else:
-            raise file.error(f"has no label column: its {len(pixels)} columns are all the pixels of an image")
+            raise file.error(f"has no label column beside the {len(pixels)} pixels of an image")
     return reading
 
 
@@ -64,6 +69,7 @@ class _Table:
         if not self.rows:
             raise file.error("holds no rows")
         sample = list(self.rows.values())[:50]
+        self._check_one_number_a_cell(sample)
         self.separator = next(
             (s for s in "\t;|," if sum(line.count(s) for line in sample) > max(map(len, sample)) / 40), None
         )
@@ -78,9 +84,32 @@ class _Table:
         self._drop_remarks(notes)
         if not self.rows:
             raise file.error(
-                "holds no rows of numbers; a table needs a label and the pixels of one image in each row"
+                "holds no rows of numbers, each with a label and the pixels of one image. "
+                "For tables use minigrad.data.from_arrays"
             )
+        widest = max(len(self.cells(line)) for line in list(self.rows.values())[:50])
+        if widest <= FEWEST_PIXELS and not names_pixels(self.header):
+            raise is_a_table(file, f"it has only {widest} columns")
         self.width = self._width()
+
+    def _check_one_number_a_cell(self, sample: list[str]) -> None:
+        """Some files, such as fer2013.csv, have a few columns, and all the pixels in one of them."""
+        for separator in ";|,":
+            rows = [re.findall(f'(?:"[^"]*"|[^"{separator}])+', line) for line in sample]
+            crowded = any(sum(map(_is_number, cell.split())) >= FEWEST_PIXELS for cell in rows[-1])
+            glued = re.search(rf"\S[{separator}]\S", sample[-1])  # otherwise spaces part all the values
+            if crowded and glued and len(rows[-1]) > 1 and len(set(map(len, rows))) == 1:
+                raise self.file.error("has all the pixels of an image in one cell; give each its own column")
+
+    def name(self, column: int) -> str:
+        return self.header[column] if self.header else ""
+
+    def holds_ids(self, column: int, label_name: str, classes: set[str]) -> bool:
+        """Whether no value comes twice, and the column is unlike the labels of the training file."""
+        name, values = self.name(column), set(self.texts(column))
+        if _LABEL_NAME.fullmatch(name) or len(values) < len(self.rows):
+            return False
+        return bool(name and name.lower() != label_name.lower()) or not values <= classes
 
     def cells(self, line: str) -> list[str]:
         if '"' not in line:
