@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.backend import Array
+from minigrad.backend import Array, device_of, to_device, to_host
 
 METHODS = ("minmax", "standardize", "gcn-zca")
 
-_CONTRAST = 55.0  # the norm that global contrast normalisation gives each image
+CONTRAST = 55.0  # the norm that global contrast normalisation gives each image
 _ZCA_RIDGE = 0.1  # added to the eigenvalues, so that directions without variance are not blown up
 _ZCA_MOST_VALUES = 12_288  # 64×64 in colour; the matrix is this squared
 _CHUNK = 1 << 23  # values that are held as floats at a time
@@ -25,6 +25,8 @@ class Preprocessor:
     - "standardize": each channel gets mean 0 and standard deviation 1.
     - "gcn-zca": each image first becomes 55·(x - mean x)/‖x - mean x‖, and is last multiplied by the
       ZCA matrix `whitening`, which removes the correlations between pixels.
+
+    It computes on the host, and gives its result on the device of the images.
     """
 
     offset: Array  # (C, H, W)
@@ -37,7 +39,7 @@ class Preprocessor:
             raise ValueError(f"preprocessing must be one of {', '.join(METHODS)}, not {method!r}")
         if images.ndim != 4 or not images.size:
             raise ValueError(f"preprocessing needs images (N, C, H, W), not shape {images.shape}")
-        whitening, spread = None, np.ones(1)
+        images, whitening, spread = to_host(images), None, np.ones(1)
         if method == "minmax":
             low, high = float(images.min()), float(images.max())
             offset, spread = np.array((high + low) / 2), np.array((high - low) / 2)
@@ -58,6 +60,7 @@ class Preprocessor:
             raise ValueError(
                 f"preprocessing was fitted on images {self.offset.shape}, not {images.shape[1:]}"
             )
+        device, images = device_of(images), to_host(images)
         out = np.empty(images.shape, np.float32)
         for run in _chunks(images):
             if self.whitening is None:
@@ -65,7 +68,7 @@ class Preprocessor:
             else:
                 x = (_normalize_contrast(images[run]) - self.offset) / self.spread
                 out[run] = (x.reshape(len(x), -1) @ self.whitening).reshape(x.shape)
-        return out
+        return to_device(out, device)
 
 
 def _fit_zca(images: Array) -> tuple[Array, Array]:
@@ -89,7 +92,7 @@ def _normalize_contrast(images: Array) -> Array:
     x = images.reshape(len(images), -1).astype(np.float32)
     x -= x.mean(1, np.float64, keepdims=True).astype(np.float32)
     norms = np.linalg.norm(x, axis=1, keepdims=True)
-    x *= _CONTRAST / np.where(norms > 1e-6, norms, np.inf)  # a flat image stays 0
+    x *= CONTRAST / np.where(norms > 1e-6, norms, np.inf)  # a flat image stays 0
     return x.reshape(images.shape)
 
 
