@@ -16,7 +16,7 @@ from benchmarks.networks import ROWS
 from benchmarks.tiny_ops import LIBRARIES
 from minigrad import devices
 from minigrad.backend import DeviceError
-from minigrad.ranks import cores
+from minigrad.threads import cores
 
 EXTRAS = ("tiny-ops", "scaling")
 

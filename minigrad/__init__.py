@@ -17,6 +17,7 @@ from minigrad.core import (
     record,
     tensor,
 )
+from minigrad.core import habits as _habits
 from minigrad.functional import (
     abs,
     arctan,
@@ -70,6 +71,8 @@ from minigrad.functional import (
     where,
 )
 from minigrad.ops.creation import ones, rand, randn, zeros
+
+__getattr__ = _habits.refuser("minigrad", _habits.FUNCTIONS)
 
 __all__ = [
     "GradcheckError",

@@ -1,4 +1,4 @@
-"""Random networks under random actions: fast forms against plain ones, and resumed runs against unbroken ones."""
+"""Random networks under random actions: fast forms against plain, and resumed runs against unbroken."""
 
 import copy
 import tempfile
@@ -62,7 +62,7 @@ def build(network, seed):
 
 
 def run(network, program, interrupted):
-    """All that the program measures, and the last weights. An interrupted one keeps moving into new objects."""
+    """All that it measures, and the last weights. An interrupted program keeps moving into new objects."""
     model, measured = build(network, 0), []
 
     def moved(model):

@@ -6,15 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-Op = TypeVar("Op", bound=Callable[..., Any])
+from minigrad.core.habits import ARGUMENTS
 
-_PYTORCH_NAMES = {
-    "dim": "axis",
-    "dims": "axis",
-    "keepdim": "keepdims",
-    "unbiased": "ddof",
-    "correction": "ddof",
-}
+Op = TypeVar("Op", bound=Callable[..., Any])
 
 
 def takes_axis(op: Op) -> Op:
@@ -48,5 +42,5 @@ def counts(op: Op) -> Op:
 
 def _check_names(op: Callable[..., Any], kwargs: dict[str, Any]) -> None:
     for name in kwargs:
-        if name in _PYTORCH_NAMES:
-            raise TypeError(f"{op.__name__}: write {_PYTORCH_NAMES[name]}= in place of PyTorch's {name}=")
+        if name in ARGUMENTS:
+            raise TypeError(f"{op.__name__}: write {ARGUMENTS[name]}= in place of PyTorch's {name}=")

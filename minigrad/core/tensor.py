@@ -10,14 +10,14 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad import backend
 from minigrad.backend import Array, xp
-from minigrad.core import edits, in_place, interop
+from minigrad.core import edits, habits, in_place, interop
 from minigrad.core.decorators import counts, takes_axis
 from minigrad.core.engine import Node, check_for_nan
 from minigrad.core.forms import fast_or_plain
@@ -78,6 +78,9 @@ class Tensor(Node):
     @staticmethod
     def _leaf(array: Array, requires_grad: bool = False) -> Tensor:
         return Tensor(array, requires_grad)
+
+    if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
+        __getattr__ = staticmethod(habits.refuser("a tensor", habits.METHODS))
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""

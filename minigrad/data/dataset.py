@@ -119,6 +119,7 @@ def from_arrays(
 
     x is a table (N, features), one feature (N,), or images (N, C, H, W); uint8 images may be (N, H, W).
     Whole numbers from 0 up, booleans or strings in y are classes, and floats are regression targets.
+    So are uint8 images like those in x, and training scales both to [0, 1].
     """
     given = [(x, y), *([test] if isinstance(test, (tuple, list)) else [])]
     inputs, targets = [_inputs(x) for x, _ in given], [to_host(y) for _, y in given]
@@ -132,7 +133,11 @@ def from_arrays(
                 f"from_arrays: the test part has shapes {x.shape} and {y.shape}, "
                 f"but the training part {inputs[0].shape} and {targets[0].shape}"
             )
-    encoded, names = _targets(np.concatenate(targets), classes)
+    y = np.concatenate(targets)
+    if inputs[0].dtype == y.dtype == np.uint8 and y.ndim == np.ndim(given[0][0]) > 2 and y.max() > 1:
+        encoded, names = _inputs(y), list[str]()  # images, and no mask
+    else:
+        encoded, names = _targets(y, classes)
     parts = [Split(*pair) for pair in zip(inputs, np.split(encoded, [len(inputs[0])]), strict=False)]
     train, held_out = parts if len(parts) == 2 else parts[0].divide(test, seed)
     notes = notes_on_classes("from_arrays", train, names) if names else []
