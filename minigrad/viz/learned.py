@@ -43,6 +43,8 @@ def activations(
 
 
 def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
+    from matplotlib.patches import Patch
+
     if not layers:
         figure = new_figure(6, 1.5)
         figure.text(0.5, 0.5, "This network has no activation layers.", ha="center")
@@ -64,6 +66,8 @@ def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
         for unused in panels[count:]:
             unused.remove()
     handles, labels = panels[0].get_legend_handles_labels()
+    # Up to matplotlib 3.10.3, a legend cannot show a filled area that belongs to another subfigure.
+    handles[0] = Patch(facecolor=LIGHT, linewidth=0)
     key.legend(handles[::-1], labels[::-1], loc="center", ncols=3, frameon=False)
     return figure
 
