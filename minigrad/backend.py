@@ -27,7 +27,7 @@ Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
 
 _OLDEST_CUPY = 14
 _INSTALL_CUPY = (
-    "install it with `pip install cupy-cuda12x` or `pip install cupy-cuda13x`, "
+    'install it with `pip install "cupy-cuda12x[ctk]"` or `pip install "cupy-cuda13x[ctk]"`, '
     "to match the CUDA version that `nvidia-smi` shows"
 )
 
@@ -62,7 +62,8 @@ def module_for(device: str) -> Any:
     if int(cupy.__version__.partition(".")[0]) < _OLDEST_CUPY:
         raise DeviceError(
             f"device 'cuda' needs CuPy {_OLDEST_CUPY} or newer, whose dtypes follow NumPy 2, and this is "
-            f"{cupy.__version__}: run `pip install --upgrade cupy-cuda12x` (or 13x), and restart Python"
+            f'{cupy.__version__}: run `pip install --upgrade "cupy-cuda12x[ctk]"` (or 13x), '
+            "and restart Python"
         )
     try:
         found = cupy.cuda.runtime.getDeviceCount()

@@ -38,7 +38,9 @@ def describe_gpus() -> str:
         driver = _driver_version()
         if driver is None or not isinstance(error.__cause__, ModuleNotFoundError):
             raise
-        advice = f"`pip install cupy-cuda{min(driver, 13)}x[ctk]`" if driver >= 12 else "a newer driver first"
+        advice = (
+            f'`pip install "cupy-cuda{min(driver, 13)}x[ctk]"`' if driver >= 12 else "a newer driver first"
+        )
         raise backend.DeviceError(
             f"found a driver for CUDA {driver}, but no CuPy: install {advice}"
         ) from error
