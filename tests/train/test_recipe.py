@@ -4,6 +4,7 @@ import pytest
 
 from minigrad import nn
 from minigrad.train import Recipe, load_recipe
+from minigrad.train.recipes import limits
 from minigrad.train.recipes.build import build_model
 from minigrad.train.recipes.recipe import built_in_recipes
 from minigrad.train.recipes.settings import flattened
@@ -69,3 +70,37 @@ def test_the_cifar_recipe_builds_the_papers_network():
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
     assert [key for key in flattened(Recipe()) if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"model.hidden": [100_000, 100_000]}, "weights"),
+        ({"model.channels": [100_000, 100_000]}, "weights"),
+        ({"model.padding": 8000}, "weights"),
+        ({"model.padding": 8000, "model.pool_stride": 8000}, "values in one layer"),
+        ({"model.hidden": [500_000], "model.channels": [], "fourier.order": 4000}, "weights"),
+        ({"model.hidden": [1] * 1001}, "1,000 layers"),
+    ],
+)
+def test_a_huge_network_is_refused_before_any_layer_is_made(changes, cause, monkeypatch):
+    monkeypatch.setattr(nn, "Sequential", None)
+    with pytest.raises(ValueError, match=cause):
+        build_model(Recipe().updated(changes), (1, 28, 28), 10)
+
+
+def test_numbers_that_stand_for_no_limit_are_allowed():
+    endless = {"train.epochs": 10**9, "train.patience": 5, "train.batch_size": 10**9, "data.limit": 10**9}
+    limits.check_settings(Recipe().updated(endless))
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+def test_the_built_in_networks_may_be_trained_on_large_photos(name):
+    limits.check_network(load_recipe(name), (3, 224, 224), 1000)
+
+
+def test_the_manual_states_every_limit():
+    lines = (Path(__file__).parents[2] / "docs" / "files.md").read_text("utf-8").splitlines()
+    for _, most, keys in limits._RANGES:
+        for key in keys:
+            assert any(f"`{key}`" in line and f"{most:,}".replace("+", "") in line for line in lines), key

@@ -68,11 +68,13 @@ class Job:
 
 def first_stage_of(job: Job, jobs: Sequence[Job]) -> Job | None:
     """The job whose whole run is this one's stage 1, bit for bit. That stage need not be trained twice."""
+    if not job.recipe.stage2.epochs:
+        return None
     wanted = (job.row.data, job.recipe.first_stage())
-    alike = (other for other in jobs if (other.row.data, other.recipe.first_stage()) == wanted)
-    return next(
-        (other for other in alike if job.recipe.stage2.epochs and not other.recipe.stage2.epochs), None
+    single = (
+        other for other in jobs if other.recipe.seed == job.recipe.seed and not other.recipe.stage2.epochs
     )
+    return next((other for other in single if (other.row.data, other.recipe.first_stage()) == wanted), None)
 
 
 def seconds_per_epoch(recipe: Recipe, facts: DataFacts, device: str) -> list[float]:

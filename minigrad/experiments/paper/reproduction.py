@@ -13,7 +13,10 @@ from minigrad.experiments.paper.rows import recipe_at, select
 from minigrad.ranks import ALONE, Ranks
 from minigrad.threads import limited_to, thread_count
 from minigrad.train.loop import TrainingDiverged
+from minigrad.train.recipes.limits import check_settings
 from minigrad.train.run_folders.run_data import RunData
+
+_MOST = 1000  # seeds, and jobs at once
 
 
 def reproduce(
@@ -40,9 +43,14 @@ def reproduce(
     check_counts(
         "reproduce", seeds=seeds, jobs=1 if jobs is None else jobs, epochs=1 if epochs is None else epochs
     )
+    for name, count in {"seeds": seeds, "jobs": jobs or 1}.items():
+        if count > _MOST:
+            raise ValueError(f"reproduce: {name} must be at most {_MOST:,}, not {count}")
     if "seed" in (settings or {}):
         raise ValueError("reproduce: the seeds run from 0 up; give their number with --seeds")
     recipes = {row: recipe_at(row, scale, epochs).updated(settings or {}) for row in select(rows, scale)}
+    for recipe in recipes.values():
+        check_settings(recipe)
     root = Path(out) / scale
     plan = [Job(row, r.updated({"seed": seed}), root) for seed in range(seeds) for row, r in recipes.items()]
     ranks.use(device)

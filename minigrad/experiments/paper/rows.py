@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 
@@ -109,7 +110,7 @@ def recipe_at(row: Row, scale: str, epochs: int | None = None) -> Recipe:
     if epochs is None:
         return recipe
     second = recipe.stage2.epochs
-    second = second and max(1, round(epochs * second / (recipe.train.epochs + second)))
+    second = second and max(1, round(Fraction(epochs * second, recipe.train.epochs + second)))
     if epochs <= second:
         raise ValueError(f"{row.name} needs at least one epoch for each stage, and {epochs} is too few")
     return recipe.updated({"train.epochs": epochs - second, "stage2.epochs": second})

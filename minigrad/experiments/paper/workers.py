@@ -15,8 +15,11 @@ _work: Any = None  # in a pool's process: the function to call, which was sent t
 def shares(costs: Sequence[float], count: int) -> list[list[int]]:
     """Deal the tasks out, the slowest first, each to whoever has least so far."""
     hands: list[list[int]] = [[] for _ in range(count)]
+    loads = [0.0] * count
     for task in sorted(range(len(costs)), key=lambda task: -costs[task]):
-        min(hands, key=lambda hand: (sum(costs[i] for i in hand), len(hand))).append(task)
+        lightest = min(range(count), key=lambda i: (loads[i], len(hands[i])))
+        hands[lightest].append(task)
+        loads[lightest] += costs[task]
     return [sorted(hand) for hand in hands]
 
 

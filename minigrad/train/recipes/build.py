@@ -14,11 +14,13 @@ from minigrad.nn.hand_over import units_for
 from minigrad.nn.learned import LEARNED
 from minigrad.ops.windows import Slide
 from minigrad.optim.schedules import Schedule
+from minigrad.train.recipes.limits import check_network
 from minigrad.train.recipes.recipe import Recipe
 
 
 def build_model(recipe: Recipe, shape: Sequence[int], classes: int) -> nn.Sequential:
     """Stage 1's network for images of `shape` (C, H, W), with weights drawn from the recipe's seed."""
+    check_network(recipe, shape, classes)
     spec, (width, *sides) = recipe.model, shape
     model = nn.Sequential()
 

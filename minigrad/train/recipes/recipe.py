@@ -172,7 +172,7 @@ def load_recipe(source: str | Path = "default") -> Recipe:
         values = tomllib.loads(
             content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         )
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: is not valid TOML in UTF-8: {error}") from error
     if not values:
         raise ValueError(f"{path}: holds no settings")
