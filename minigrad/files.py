@@ -1,6 +1,7 @@
 """Writing files so that a crash loses nothing, and checking the version of those that we read."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # where nothing could be written, the error above says why
+            partial.unlink()
 
 
 def partial_path(path: Path) -> Path:

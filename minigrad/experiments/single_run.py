@@ -8,6 +8,7 @@ from typing import Any
 from minigrad import viz
 from minigrad.data.loading import NAMES, load
 from minigrad.ranks import ALONE, Ranks
+from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, RunFolder
 from minigrad.train.run_folders.run import run_recipe
@@ -38,15 +39,19 @@ def train(
         folder.check_free()  # before the data is loaded, which may be slow
     ranks.use(device)
 
-    saved = ranks.broadcast(folder.load_recipe() if reads and recipe is None else None)
+    latest = folder.to_resume() if reads else folder
+    saved = ranks.broadcast(latest.load_recipe() if reads and recipe is None else None)
     chosen = _changed(saved or load_recipe(recipe or "default"), activation, epochs, seed, settings or {})
-    source = data or ranks.broadcast(_former_data(folder) if reads else "sample")
+    check_settings(chosen)
+    source = ranks.broadcast(_former_data(latest) if reads else "sample") if data is None else data
     progress = progress and ranks.leads
     dataset = load(
         source, resize=chosen.data.resize or None, test=chosen.data.test, seed=chosen.data.split_seed
     )
     if progress:
-        if resume and not folder.checkpoint.exists() and not folder.model.exists():
+        if latest is not folder:
+            print(f"note: going on with {latest.path}, which replaces the earlier run when it finishes")
+        elif resume and not folder.checkpoint.exists() and not folder.model.exists():
             print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
         shape = "x".join(map(str, dataset.train.images.shape[1:]))
         print(
@@ -69,7 +74,10 @@ def plot(
     for kind in formats:
         if kind not in PICTURE_FORMATS:
             raise ValueError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
-    figures = {"training": viz.training(run), "activations": viz.activations(run)}
+    figures = {
+        "training": viz.training(RunFolder(run).load_metrics().stages),
+        "activations": viz.activations(run),
+    }
     Path(out or run).mkdir(parents=True, exist_ok=True)
     files = {
         Path(out or run) / f"{name}.{kind}": figure for name, figure in figures.items() for kind in formats

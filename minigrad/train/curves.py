@@ -81,15 +81,22 @@ def with_history(
     now: Sequence[LayerShapes], former: Sequence[LayerShapes], epoch: int | None
 ) -> list[LayerShapes]:
     """`now`, carrying on the per-epoch curves of `former`. They are added as those of `epoch`, if given."""
+    if epoch is not None:
+        now = [replace(layer, epochs=np.array([epoch]), curves=layer.learned[None]) for layer in now]
+    return joined(former, now)
+
+
+def joined(former: Sequence[LayerShapes], later: Sequence[LayerShapes]) -> list[LayerShapes]:
+    """`later`, with the per-epoch curves of `former` in front, for the layers that have stayed the same."""
     result = []
-    for layer in now:
-        past = next(
-            (old for old in former if old.title == layer.title and np.array_equal(old.xs, layer.xs)), layer
-        )
-        epochs, curves = past.epochs, past.curves
-        if epoch is not None and epoch not in epochs:
-            epochs, curves = np.append(epochs, epoch), np.concatenate([curves, layer.learned[None]])
-        result.append(replace(layer, epochs=epochs, curves=curves))
+    for layer in later:
+        for past in former:
+            unbroken = not len(layer.epochs) or layer.epochs[0] <= past.epochs.max(initial=0) + 1
+            if past.title == layer.title and np.array_equal(past.xs, layer.xs) and unbroken:
+                new = ~np.isin(layer.epochs, past.epochs)
+                epochs = np.concatenate([past.epochs, layer.epochs[new]])
+                layer = replace(layer, epochs=epochs, curves=np.concatenate([past.curves, layer.curves[new]]))
+        result.append(layer)
     return result
 
 

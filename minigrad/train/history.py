@@ -30,6 +30,7 @@ class History:
     entering: Epoch
     epochs: list[Epoch] = field(default_factory=list)
     best_state: dict[str, Tensor] = field(default_factory=dict, repr=False, compare=False)
+    _ranked: tuple[int, Epoch, Epoch] | None = field(default=None, init=False, repr=False, compare=False)
 
     def __getitem__(self, name: str) -> list[float | None]:
         if name not in Epoch.__annotations__:
@@ -43,8 +44,14 @@ class History:
     def best(self) -> Epoch:
         """The epoch with the lowest validation error, then loss. Without validation data, the last."""
         if not self.epochs or self.entering.validation_loss is None:
-            return [self.entering, *self.epochs][-1]
-        return min(self.epochs, key=lambda epoch: (epoch.validation_error or 0, epoch.validation_loss))
+            return self.epochs[-1] if self.epochs else self.entering
+        # `fit` asks after every epoch, so we keep how many were ranked, the last of those, and their best.
+        count, last, best = self._ranked or (0, None, None)
+        unchanged = count <= len(self) and self.epochs[count - 1] is last
+        rivals = [best, *self.epochs[count:]] if best and unchanged else self.epochs
+        best = min(rivals, key=lambda epoch: (epoch.validation_error or 0, epoch.validation_loss))
+        self._ranked = len(self), self.epochs[-1], best
+        return best
 
     def out_of_patience(self, patience: int | None) -> bool:
         return patience is not None and len(self) - self.best.epoch >= patience

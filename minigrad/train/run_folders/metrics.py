@@ -1,6 +1,7 @@
 """What a run measured, and its form in `metrics.json`."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -30,7 +31,7 @@ class Metrics:
     finished: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        epochs = [{"stage": n, **asdict(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
+        epochs = [{"stage": n, **vars(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
         chosen = self.stages[-1].best
         test_errors = [epoch["test_error"] for epoch in epochs if epoch["test_error"] is not None]
         stages = [
@@ -71,21 +72,38 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         values = json.loads(text)
         version = values["format_version"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({error!r})") from error
+        raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({_why(error)})") from error
     check_version(source, version)
     try:
         stages = [History(_epoch(stage["entering"])) for stage in values["stages"]]
         for epoch in values["history"]:
             stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
-        recipe, data = recipe_from_dict(values["recipe"], source), DataFacts(**values["data"])
+        recipe, data = recipe_from_dict(values["recipe"], "recipe"), DataFacts(**values["data"])
+        if len(data.shape) != 3 or any(type(side) is not int or side < 1 for side in data.shape):
+            raise ValueError("data.shape must be three whole numbers")
+        if not isinstance(data.classes, list) or not isinstance(data.sha256, str):
+            raise ValueError("data.classes must be a list, and data.sha256 text")
+        if values["finished"] and not all(stages):
+            raise ValueError("a stage of a finished run has no epoch")
         metrics = Metrics(
             recipe, data, int(values["threads"]), values["environment"], stages, values["finished"]
         )
-        metrics.to_dict()  # fails on values that are no numbers, and on a run without a stage
-    except (KeyError, IndexError, TypeError, AttributeError) as error:
-        raise ValueError(f"{source}: is damaged ({error!r})") from error
+        metrics.to_dict()  # fails on a run without a stage
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{source}: is damaged ({_why(error)})") from error
     return metrics
 
 
 def _epoch(values: dict[str, Any]) -> Epoch:
+    for name, kind in Epoch.__annotations__.items():
+        value = values[name]
+        if not (type(value) in (int, float) and math.isfinite(value)) and not (
+            value is None and "None" in kind
+        ):
+            raise ValueError(f"{name} must be a number")
     return Epoch(**{name: values[name] for name in Epoch.__annotations__})
+
+
+def _why(error: Exception) -> str:
+    """Never the error's `repr`, which may hold the whole file."""
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -1,6 +1,7 @@
 """Running a recipe: both stages through `fit`, with a checkpoint after every epoch."""
 
 import platform
+import warnings
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ from minigrad.train.recipes.settings import differences
 from minigrad.train.run_folders.folder import Checkpoint, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, Metrics
 from minigrad.train.run_folders.run_data import RunData
+from minigrad.train.run_folders.trained import load_run
 from minigrad.train.stages import probe_inputs
 
 
@@ -66,9 +68,10 @@ def run(
     _check(recipe, data.raw)
     fresh = Metrics(recipe, data.facts, thread_count(), _environment(device, ranks))
     with folder.locked() if ranks.leads else nullcontext():
-        state = None
+        state, target = None, folder
         if ranks.leads and resume:
-            state = _resumed(folder, recipe, data.facts) or _borrowed(first_stage, fresh)
+            target = folder.to_resume()
+            state = _resumed(target, recipe, data.facts) or _borrowed(first_stage, fresh)
         elif ranks.leads and not overwrite:
             folder.check_free()
         state, theirs = ranks.broadcast((state or Checkpoint(fresh), fresh))
@@ -76,10 +79,14 @@ def run(
             raise ValueError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
         threads = state.metrics.threads if ranks.size == 1 else min(state.metrics.threads, fresh.threads)
         with limited_to(threads):
-            live = _Run(folder, state, data, device, progress and ranks.leads, ranks)
+            live = _Run(target, state, data, device, progress and ranks.leads, ranks)
             if overwrite and ranks.leads:
-                folder.clear()
+                live.folder = target = folder.to_overwrite()
             live.finish()
+        if ranks.leads and resume:
+            _check_kept_files(target, state)
+        if target is not folder:
+            folder.adopt_successor()
     return state.metrics.to_dict()
 
 
@@ -93,6 +100,8 @@ class _Run:
         self.preprocess, self.data = data.prepared()
         self.recipe, self.stages = state.metrics.recipe, state.metrics.stages
         self.probe = probe_inputs(self.data.train)
+        self.unsaved_shapes: list[curves.LayerShapes] = []
+        self.unsaved_epochs = 0
         sizes = state.metrics.data.shape, len(self.data.classes)
         try:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
@@ -101,18 +110,22 @@ class _Run:
         self.model = (restored or build.build_model(self.recipe, *sizes)).to(device)
 
     def finish(self) -> None:
-        was_whole = self.state.metrics.finished and self.folder.checkpoint.exists()
-        if not self.state.metrics.finished:
+        was_finished = self.state.metrics.finished
+        if not was_finished:
             if self.progress:
                 print(self.model)
             for stage in range(max(len(self.stages), 1), 3 if self.recipe.stage2.epochs else 2):
                 self.train_stage(stage)
             self.state.model, self.state.best, self.state.optimizer = self.model.state_dict(), {}, {}
             self.state.metrics.finished = True
-        self.save(epoch=None, was_whole=was_whole)
+        if not (was_finished and self.state.shapes):
+            self.capture_shapes(epoch=None)
+        self.save(mending=was_finished)
 
     def train_stage(self, stage: int) -> None:
         recipe, state = self.recipe, self.state
+        epochs = recipe.train.epochs if stage == 1 else recipe.stage2.epochs
+        patience = recipe.train.patience or None
         history = self.stages[stage - 1] if stage <= len(self.stages) else None
         if history is None and stage == 2:
             build.hand_over(recipe, self.model, self.probe)
@@ -128,18 +141,23 @@ class _Run:
 
         def checkpoint(history: History) -> None:
             self.stages[stage - 1 :] = [history]
-            state.model, state.best = self.model.state_dict(), history.best_state
-            state.optimizer = optimizer.state_dict()["state"]
-            self.save(epoch=sum(map(len, self.stages)))
+            done = sum(map(len, self.stages))
+            self.capture_shapes(done)
+            self.unsaved_epochs += 1
+            at_an_end = len(history) in (0, epochs) or history.out_of_patience(patience)
+            if at_an_end or _is_due(done, self.unsaved_epochs, history.epochs[-1].seconds):
+                state.model, state.best = self.model.state_dict(), history.best_state
+                state.optimizer = optimizer.state_dict()["state"]
+                self.save()
 
         try:
             fit(
                 self.model,
                 self.data,
                 optimizer,
-                recipe.train.epochs if stage == 1 else recipe.stage2.epochs,
+                epochs,
                 batch_size=recipe.train.batch_size,
-                patience=recipe.train.patience or None,
+                patience=patience,
                 schedule=build.build_schedule(recipe),
                 augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop),
                 seed=2 * recipe.seed + stage,
@@ -155,12 +173,25 @@ class _Run:
                 f"checkpoint is kept in {self.folder.checkpoint}"
             ) from error
 
-    def save(self, epoch: int | None, was_whole: bool = False) -> None:
+    def capture_shapes(self, epoch: int | None) -> None:
         if self.ranks.leads:
-            if not was_whole:
-                now = curves.capture(self.model, self.probe)
-                self.state.shapes = curves.with_history(now, self.state.shapes, epoch)
-            self.folder.save(self.state, self.preprocess, keep_checkpoint=was_whole)
+            now = curves.capture(self.model, self.probe)
+            self.unsaved_shapes = curves.with_history(now, self.unsaved_shapes, epoch)
+
+    def save(self, mending: bool = False) -> None:
+        if self.ranks.leads:
+            if self.unsaved_shapes:
+                self.state.shapes = curves.joined(self.state.shapes, self.unsaved_shapes)
+            self.folder.save(self.state, self.preprocess, mending)
+        self.unsaved_shapes, self.unsaved_epochs = [], 0
+
+
+def _is_due(done: int, unsaved: int, seconds_per_epoch: float) -> bool:
+    """A checkpoint holds the whole history, so its cost grows with the epochs done. So must the gap to it.
+
+    The gap ends at a hundredth of the epochs done, or sooner, after a millisecond for each of them.
+    """
+    return unsaved >= done / 100 or unsaved * seconds_per_epoch >= done / 1000
 
 
 def _check(recipe: Recipe, data: Dataset) -> None:
@@ -188,6 +219,19 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
     if state is None:
         folder.preprocessing.unlink(missing_ok=True)  # nothing shows what data it was fitted on
     return state
+
+
+def _check_kept_files(folder: RunFolder, state: Checkpoint) -> None:
+    """Resuming writes over no recipe, preprocessing or model, so it says what is wrong with those."""
+    try:
+        folder.load_recipe()
+        weights = load_run(folder.path).model.state_dict()
+    except ValueError as error:
+        raise ValueError(f"{error}. If you delete that file, --resume writes it again") from error
+    if not all(np.array_equal(weights[name].numpy(), tensor(x).numpy()) for name, x in state.model.items()):
+        warnings.warn(
+            f"{folder.model}: was replaced, and stays. The metrics describe the original", stacklevel=1
+        )
 
 
 def _borrowed(other: RunFolder | None, fresh: Metrics) -> Checkpoint | None:

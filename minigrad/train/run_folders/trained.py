@@ -29,7 +29,11 @@ class TrainedModel:
 
     def predict(self, images: Array) -> Array:
         """The probability of each class, (N, classes), for (N, C, H, W) images as `data.load` gives them."""
-        return probabilities(self.model, self.preprocess(np.asarray(images)))
+        with np.errstate(all="ignore"):  # the error below says it once
+            result = probabilities(self.model, self.preprocess(np.asarray(images)))
+        if np.isnan(result).any():
+            raise ValueError("predict: the result is NaN; the weights or the images hold NaN or huge values")
+        return result
 
 
 def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
@@ -41,6 +45,9 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
             f"{path}: this run has not finished; go on with `minigrad train --resume --out {path}`"
         )
     state, _ = load_tensors(folder.model)
+    for name, array in state.items():
+        if np.isnan(array).any():
+            raise ValueError(f"{folder.model}: '{name}' holds NaN, so the model cannot predict")
     recipe, data = metrics.recipe, metrics.data
     try:
         model = restore_model(recipe, data.shape, len(data.classes), len(metrics.stages), state)
