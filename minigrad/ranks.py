@@ -10,8 +10,9 @@ from minigrad.threads import cores, set_limit, users_limit
 
 __all__ = ["Ranks", "join"]
 
-# How Open MPI, MPICH with its relatives, and Slurm's srun tell a process how many there are
+# How Open MPI, and MPICH with its relatives, tell a process how many there are
 _SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE")
+_SRUN_SIZE = "SLURM_STEP_NUM_TASKS"  # not SLURM_NTASKS, which a batch script's single process has too
 _PATIENCE = 2.0  # seconds that a failed rank waits to see whether all have failed
 
 
@@ -75,17 +76,19 @@ def join() -> Ranks:
     started = _started()
     if started < 2:
         return ALONE
+    srun = f". srun needs --mpi (see `srun --mpi=list`); for separate runs, unset {_SRUN_SIZE} in each task"
+    srun = srun if _SRUN_SIZE in os.environ else ""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second is mpi4py's word for a missing MPI library
         raise ValueError(
             f"started as one of {started} MPI ranks, but mpi4py cannot be imported ({error}). "
-            "Install it with `pip install mpi4py`, or run without mpiexec"
+            f"Install it with `pip install mpi4py`, or run without mpiexec{srun}"
         ) from error
     if MPI.COMM_WORLD.size != started:
         raise ValueError(
             f"started as one of {started} MPI ranks, but mpi4py sees {MPI.COMM_WORLD.size}. "
-            "Use the mpiexec of the MPI library that mpi4py loads"
+            f"Use the mpiexec of the MPI library that mpi4py loads{srun}"
         )
     machine = MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED)
     mine = cores()
@@ -96,7 +99,8 @@ def join() -> Ranks:
 
 
 def _started() -> int:
-    names = [*_SIZES, *["SLURM_STEP_NUM_TASKS"] * ("PMIX_RANK" in os.environ)]
+    in_a_shell = "SLURM_PTY_PORT" in os.environ  # `srun --pty bash`, where a typed command runs once
+    names = _SIZES if in_a_shell and "PMIX_RANK" not in os.environ else (*_SIZES, _SRUN_SIZE)
     return next((int(size) for name in names if (size := os.environ.get(name, "")).isdecimal()), 1)
 
 

@@ -1,7 +1,9 @@
 """The `minigrad` command. Each subcommand has a file, which only turns flags into a call."""
 
 import argparse
+import errno
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +16,10 @@ from minigrad.ranks import ALONE, join
 from minigrad.train.loop import TrainingDiverged
 
 __all__ = ["main"]
+
+_WRONG_PATH = {errno.ENOENT, errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP}
+_WRONG_PATH |= {errno.EACCES, errno.EPERM, errno.EROFS}
+_LONGEST = 1000  # letters in a message
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parser().parse_args(argv, argparse.Namespace(ranks=ranks))
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: (
-                print(f"note: {message}") if ranks.leads else None
+                print(f"note: {_one_line(str(message))}") if ranks.leads else None
             )
             if ranks.leads or args.command in (train, reproduce):
                 args.command.run(args)
@@ -43,9 +49,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         reports = ranks.give_up(code)
         if message is None:
             raise
-        if reports:
+        if isinstance(error, BrokenPipeError):  # as after `| head`; Python would complain again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        elif reports:
             who = "minigrad" if ranks.leads else f"minigrad, rank {ranks.rank}"
-            print(f"{who}: {' '.join(message.splitlines())}", file=sys.stderr)
+            print(f"{who}: {_one_line(message)}", file=sys.stderr)
         return code
     return 0
 
@@ -64,6 +72,12 @@ def _parser() -> _Parser:
     return parser
 
 
+def _one_line(message: str) -> str:
+    """A message may quote input of any length. Its start names the cause, and its end says what to do."""
+    line = " ".join(message.splitlines())
+    return line if len(line) <= _LONGEST else f"{line[: _LONGEST // 2]} ... {line[-_LONGEST // 2 :]}"
+
+
 def _explained(error: BaseException) -> tuple[str | None, int]:
     """One line and an exit code. A fault of our own gets no line, and keeps its traceback."""
     if isinstance(error, (ValueError, DeviceError)):
@@ -71,9 +85,8 @@ def _explained(error: BaseException) -> tuple[str | None, int]:
     if isinstance(error, TrainingDiverged):
         return str(error), 1
     if isinstance(error, OSError):
-        asked_wrongly = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        return message, 2 if isinstance(error, asked_wrongly) else 1
+        return message, 2 if error.errno in _WRONG_PATH else 1
     if isinstance(error, MemoryError):
         return "out of memory; try a smaller train.batch_size, data.resize or model", 1
     if isinstance(error, KeyboardInterrupt):

@@ -24,6 +24,6 @@ def _setting(text: str) -> tuple[str, Any]:
     for form in (value, f"[{value}]", value.lower(), f"0{value}"):
         try:
             return key, tomllib.loads(f"value = {form}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             continue
     return key, value

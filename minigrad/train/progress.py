@@ -6,20 +6,21 @@ from minigrad.train.history import Epoch
 
 
 class Progress:
-    """One bar over all steps of a stage, on stderr. A log file gets it seldom, a terminal often."""
+    """One bar over all steps of a stage, on stderr. Only a terminal or a notebook gets it."""
 
     def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: bool) -> None:
         from tqdm import tqdm
 
         self.title, self.epochs, self.shown = title, epochs, shown
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.bar = tqdm(
             desc=title,
             total=epochs * steps_per_epoch,
             initial=done * steps_per_epoch,
-            disable=not shown,
+            disable=not (shown and watched),
             leave=False,
             smoothing=0.01,
-            mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
+            mininterval=0.2,
             bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
         )
 
