@@ -1,17 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+QUICK_TESTS := $(addprefix tests/,core ops nn optim kernels data viz train/test_recipe.py train/test_keeping.py)
+QUICK_TESTS += --deselect tests/core/test_gradcheck.py::test_kinks_and_ties_pass  # slow
 
 # The first Python that has CuPy, if any. A GPU machine may have no network, so there we install nothing.
 WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "import cupy" 2>/dev/null && echo $$python && break; done)
 
-.PHONY: demo test test-lessons test-hardware test-gpu lint bench
+.PHONY: demo test test-lowest test-lessons test-hardware test-gpu lint bench
 
 # Train both stages on the packaged sample, and draw what was learned. It replaces runs/demo.
 demo: .venv/.base
 	$(BIN)/minigrad train --epochs 24,20 --out runs/demo --overwrite
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# The demo's path, the pictures and the quick tests, at the lowest version of every dependency.
+# Those have wheels for Python 3.11 and 3.12.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m minigrad train --epochs 1,1 --set data.limit=500 --out $(LOWEST)/run --overwrite
+	$(LOWEST)/bin/python -m minigrad plot $(LOWEST)/run --format pdf --format svg --gif
+	rm -rf $(LOWEST)/lessons
+	$(LOWEST)/bin/python -m minigrad lessons $(LOWEST)/lessons --notebooks >/dev/null
+	env -u MINIGRAD_TEST_DATA MINIGRAD_TEST_EXAMPLES=3 \
+		$(LOWEST)/bin/python -m pytest -q --disable-warnings $(QUICK_TESTS)
 
 # Every lesson at its usual size, on three seeds
 test-lessons: .venv/.dev
@@ -39,6 +52,12 @@ bench:
 	$(PYTHON) -c "import sys; sys.exit('minigrad needs Python 3.11 or newer: make PYTHON=...' if sys.version_info < (3, 11) else 0)"
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(LOWEST)/.installed: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py >$(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --no-compile --only-binary :all: -r $(LOWEST)/pins.txt pytest hypothesis
 	touch $@
 
 # .venv/.dev, .venv/.hardware and so on: the extras of those names
