@@ -72,7 +72,7 @@ from minigrad.functional import (
 )
 from minigrad.ops.creation import ones, rand, randn, zeros
 
-__getattr__ = _habits.refuser("minigrad", _habits.FUNCTIONS)
+__getattr__ = _habits.refuse_function
 
 __all__ = [
     "GradcheckError",

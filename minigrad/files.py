@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-FORMAT_VERSION = 1  # of recipes, metrics and tensor files alike
+FORMAT_VERSION = 2  # of recipes, metrics and tensor files alike
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -10,7 +10,12 @@ from minigrad.train.recipes.recipe import ACTIVATIONS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", nargs="?", metavar="RECIPE", help="a TOML file, default, or a row of `minigrad reproduce`")
+    add(
+        "recipe",
+        nargs="?",
+        metavar="RECIPE",
+        help="a TOML file, default, cifar-fast, or a row of `minigrad reproduce`",
+    )
     add(
         "--data",
         metavar="NAME|PATH",

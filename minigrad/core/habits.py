@@ -1,7 +1,9 @@
 """PyTorch's spellings, and what to write in minigrad. There is one way to write each thing."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from typing import NoReturn, TypeVar
+
+T = TypeVar("T")
 
 ARGUMENTS = {"dim": "axis", "dims": "axis", "keepdim": "keepdims", "unbiased": "ddof", "correction": "ddof"}
 FUNCTIONS = {
@@ -35,11 +37,24 @@ METHODS = FUNCTIONS | {
 }
 
 
-def refuser(owner: str, spellings: Mapping[str, str]) -> Callable[[str], Any]:
-    """What to do about an attribute that is not there."""
+def refuse_function(name: str) -> NoReturn:
+    """The package's `__getattr__`."""
+    advice = f". That is PyTorch's name; write {FUNCTIONS[name]}" if name in FUNCTIONS else ""
+    raise AttributeError(f"module 'minigrad' has no attribute {name!r}{advice}")
 
-    def refuse(name: str) -> NoReturn:
-        advice = f". That is PyTorch's name; write {spellings[name]}" if name in spellings else ""
-        raise AttributeError(f"{owner} has no attribute {name!r}{advice}")
 
-    return refuse
+@dataclass
+class _Refusal:
+    name: str
+
+    def __get__(self, tensor: object, kind: type) -> NoReturn:
+        raise AttributeError(
+            f"a tensor has no {self.name!r}. That is PyTorch's name; write {METHODS[self.name]}"
+        )
+
+
+def refusing_pytorch_methods(kind: type[T]) -> type[T]:
+    """Give a class attributes that only raise. A `__getattr__` would slow down all its other attributes."""
+    for name in METHODS:
+        setattr(kind, name, _Refusal(name))
+    return kind

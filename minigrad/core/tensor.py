@@ -10,7 +10,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -56,6 +56,7 @@ def record(
     return out
 
 
+@habits.refusing_pytorch_methods
 class Tensor(Node):
     """An array in a graph. `Tensor(array)` wraps the array itself; `tensor(array)` copies it.
 
@@ -78,9 +79,6 @@ class Tensor(Node):
     @staticmethod
     def _leaf(array: Array, requires_grad: bool = False) -> Tensor:
         return Tensor(array, requires_grad)
-
-    if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
-        __getattr__ = staticmethod(habits.refuser("a tensor", habits.METHODS))
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""

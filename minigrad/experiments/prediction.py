@@ -21,9 +21,6 @@ def predict(
     `invert` swaps dark and light, as ink on paper needs for a run that was trained on MNIST.
     """
     trained = load_run(run, device)
-    for name, values in trained.model.state_dict().items():
-        if not np.isfinite(values.numpy()).all():
-            raise ValueError(f"{run}: the model's weights hold NaN or infinity, in {name!r}; train it again")
     channels, *size = trained.preprocess.offset.shape
     images = np.empty((len(files), channels, *size), np.uint8)
     for image, path in zip(images, files, strict=True):
@@ -37,11 +34,7 @@ def predict(
             notes.append(f"{path} looks inverted: {sign}; try {'without' if invert else 'with'} --invert")
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
-    with np.errstate(all="ignore"):
-        probabilities = trained.predict(images)
-    if not np.isfinite(probabilities).all():
-        raise ValueError(f"{run}: the model gives NaN, so its weights or its preprocessing are damaged")
-    return [(trained.classes[row.argmax()], float(row.max())) for row in probabilities]
+    return [(trained.classes[row.argmax()], float(row.max())) for row in trained.predict(images)]
 
 
 def _looks_inverted(image: Array, trained: TrainedModel) -> str | None:

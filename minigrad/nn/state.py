@@ -5,12 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.core.tensor import Tensor
-
 Settings: TypeAlias = dict[str, Any]  # one layer's, in JSON's types, with the name of its "class"
 
 
-class StateDict(dict[str, Tensor]):
+class StateDict(dict[str, Any]):
     """Tensors by name. It also knows each learned activation's settings and starting shape, by name."""
 
     def __init__(self, *tensors: Any) -> None:

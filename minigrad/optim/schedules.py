@@ -18,16 +18,27 @@ def constant() -> Schedule:
     return lambda step, total: 1.0
 
 
-def cosine(warmup: float = 0.0) -> Schedule:
-    """Rise in a line over the first `warmup` share of the steps, then fall to 0 as half a cosine."""
+def cosine(warmup: float = 0.0, *, end: float = 0.0) -> Schedule:
+    """Rise in a line over the first `warmup` share of the steps, then fall to `end` as half a cosine."""
+    return _rise_and_fall("cosine", warmup, end, lambda done: (1 + math.cos(math.pi * done)) / 2)
+
+
+def linear(warmup: float = 0.0, *, end: float = 0.0) -> Schedule:
+    """The same, but it falls in a line."""
+    return _rise_and_fall("linear", warmup, end, lambda done: 1 - done)
+
+
+def _rise_and_fall(name: str, warmup: float, end: float, fall: Callable[[float], float]) -> Schedule:
     if not 0 <= warmup < 1:
-        raise ValueError(f"cosine: warmup is a share of the steps, from 0 to below 1, not {warmup}")
+        raise ValueError(f"{name}: warmup is a share of the steps, from 0 to below 1, not {warmup}")
+    if not 0 <= end <= 1:
+        raise ValueError(f"{name}: end is a share of the rate, from 0 to 1, not {end}")
 
     def factor(step: int, total: int) -> float:
         rising = int(warmup * total)
         if step < rising:
             return (step + 1) / (rising + 1)
-        return (1 + math.cos(math.pi * min(1, (step - rising) / (total - rising)))) / 2
+        return end + (1 - end) * fall(min(1, (step - rising) / (total - rising)))
 
     return factor
 

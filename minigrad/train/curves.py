@@ -25,7 +25,7 @@ class LayerShapes:
     count: Array  # (): how many functions the layer has
     functions: Array  # (F,): which of them these are
     xs: Array  # (F, points)
-    start: Array  # (F, points)
+    start: Array  # (F, points): NaN where loaded weights came without their start
     learned: Array  # (F, points)
     histogram: Array  # (F, bins): the share of the inputs in even bins over xs; the rest lie outside
     epochs: Array  # (E,): counted on through the stages
@@ -51,8 +51,8 @@ def reach_of(layer: nn.BasisActivation, which: Array) -> Array:
 
 
 def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -> LayerShapes:
-    units = layer.units if isinstance(layer, nn.BasisActivation) else (1,)
-    values = by_function(calls, units)
+    units, axis = (layer.units, layer._placement.axis) if isinstance(layer, nn.BasisActivation) else ((1,), 1)
+    values = by_function(calls, units, axis)
     which = evenly_spaced(len(values), most)
     if isinstance(layer, nn.BasisActivation):
         reach = reach_of(layer, which)
@@ -67,10 +67,11 @@ def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -
     counts = [
         np.histogram(row, _BINS, (-edge, edge))[0] for row, edge in zip(values[which], reach, strict=True)
     ]
-    shared_by = (
-        "the layer" if len(values) == 1 else "each filter" if calls[0].ndim > len(units) + 1 else "each unit"
-    )
+    has_filters = axis > 0 and calls[0].ndim > axis + len(units)
+    shared_by = "the layer" if len(values) == 1 else "each filter" if has_filters else "each unit"
     title = f"Layer {name}: {type(layer).__name__}" if name else type(layer).__name__
+    if isinstance(layer, nn.BasisActivation) and layer._placement.base is not None:
+        title += f" added to {type(layer._placement.base).__name__}"
     title += f", learned for {shared_by}" if isinstance(layer, nn.BasisActivation) else ", fixed"
     histogram = (np.array(counts) / values.shape[1]).astype(np.float32)
     no_epochs = np.zeros(0, np.int64), np.zeros((0, *xs.shape), np.float32)

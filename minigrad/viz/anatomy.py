@@ -16,6 +16,7 @@ from minigrad.viz.style import (
     Figure,
     as_text,
     axes_for,
+    dashed,
     figure_of,
     line_styles,
     tidy,
@@ -67,7 +68,7 @@ def overlay(source: Source, ax: Any = None) -> Figure:
         panel.add_collection(LineCollection(lines, colors=BLUE, alpha=alpha, linewidths=0.9))
         panel.plot(xs[0], ys.mean(0), color=ORANGE, linewidth=1.8, label="mean")
         start = layer._sample(xs, which, start=True).mean(0)
-        panel.plot(xs[0], start, color=DARK, linestyle="--", linewidth=1, label="mean at the start")
+        dashed(panel, xs[0], start, color=DARK, linewidth=1, label="mean at the start")
         panel.autoscale()
         panel.legend(frameon=False, fontsize=8)
         count = layer.scale.size

@@ -9,7 +9,19 @@ import numpy as np
 from minigrad import nn
 from minigrad.train.curves import LayerShapes, capture, evenly_spaced
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, Axes, Figure, as_text, figure_of, new_figure, tidy
+from minigrad.viz.style import (
+    BLUE,
+    COLOURS,
+    DARK,
+    LIGHT,
+    Axes,
+    Figure,
+    as_text,
+    dashed,
+    figure_of,
+    new_figure,
+    tidy,
+)
 
 _COLUMNS = 8
 
@@ -78,7 +90,7 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
     if layer.title.endswith("fixed"):
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="fixed shape")
     else:
-        ax.plot(xs, layer.start[i], color=DARK, linestyle="--", linewidth=1, label="starting shape", zorder=3)
+        dashed(ax, xs, layer.start[i], color=DARK, linewidth=1, label="starting shape", zorder=3)
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="learned shape")
     outside = 1 - float(shares.sum())
     notes = [f"#{layer.functions[i]}"] * int(layer.count > 1) + [f"{outside:.0%} off the axis"] * (
@@ -94,7 +106,7 @@ def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
     for i in evenly_spaced(len(layer.xs), most):
         xs = layer.xs[i]
         _histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
-        ax.plot(xs, layer.start[i], color=colour, linestyle="--", linewidth=0.7, alpha=0.5)
+        dashed(ax, xs, layer.start[i], color=colour, linewidth=0.7, alpha=0.5)
         ax.plot(xs, layer.learned[i], color=colour, linewidth=1.1, label=None if i else as_text(layer.title))
     ax.set(xlabel="input x", ylabel="output f(x)")
     ax.legend(edgecolor="none", fontsize=8, title="dashed: start; shaded: inputs", title_fontsize=8)

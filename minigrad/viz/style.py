@@ -56,6 +56,12 @@ def band(ax: Axes, xs: Any, ys: Any, label: str, style: dict[str, Any]) -> None:
     ax.fill_between(xs, np.min(ys, axis=0), np.max(ys, axis=0), color=style["color"], alpha=0.15, linewidth=0)
 
 
+def dashed(ax: Axes, xs: Any, start: Any, **style: Any) -> None:
+    """A starting shape, unless it is not known."""
+    if not np.isnan(start).all():
+        ax.plot(xs, start, linestyle="--", **style)
+
+
 def figure_of(ax: Axes) -> Figure:
     figure: Any = ax.figure
     return figure.figure  # the whole figure, also where `ax` is in a subfigure

@@ -161,3 +161,24 @@ def test_it_behaves_like_a_python_value():
     assert ["a", "b"][x.argmax()] == "b" and np.arange(5)[mg.tensor([1, 3])].tolist() == [1, 3]
     for same in (copy.deepcopy(x), pickle.loads(pickle.dumps(x))):
         assert same.requires_grad and same.tolist() == x.tolist() and not np.shares_memory(same.data, x.data)
+
+
+@pytest.mark.parametrize(
+    ("habit", "ours"),
+    [
+        (lambda x: x.view(-1), "x.reshape"),
+        (lambda x: x.permute(1, 0), "x.transpose"),
+        (lambda x: x.unsqueeze(0), "mg.expand_dims"),
+        (lambda x: mg.cat([x, x]), "mg.concatenate"),
+        (lambda x: x.sum(dim=0), "axis="),
+        (lambda x: x.mean(0, keepdim=True), "keepdims="),
+        (lambda x: x.argmax(dim=0), "axis="),
+        (lambda x: F.softmax(x, dim=1), "axis="),
+        (lambda x: mg.stack([x], dim=1), "axis="),
+        (lambda x: mg.nn.Softmax(dim=1), "axis="),
+    ],
+)
+def test_a_habit_from_pytorch_is_answered_with_our_spelling(habit, ours):
+    with pytest.raises((AttributeError, TypeError), match=ours):
+        habit(mg.ones(2, 3))
+    assert not hasattr(mg.ones(1), "view") and not hasattr(mg, "nothing")

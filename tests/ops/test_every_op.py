@@ -13,7 +13,7 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def test_no_public_op_lacks_a_gradient_check():
-    methods = {name for name in dir(mg.Tensor) if callable(getattr(mg.Tensor, name)) and name[0] != "_"}
+    methods = {name for name in dir(mg.Tensor) if callable(getattr(mg.Tensor, name, None)) and name[0] != "_"}
     no_ops = {
         "backward",
         "retain_grad",

@@ -17,6 +17,7 @@ from minigrad.train.evaluation import evaluate
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences
+from minigrad.train.recipes.updates import build_optimizer
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, read_metrics
 from minigrad.train.run_folders.run import run
@@ -85,7 +86,7 @@ def seconds_per_epoch(recipe: Recipe, facts: DataFacts, device: str) -> list[flo
     for stage in (1, 2) if recipe.stage2.epochs else (1,):
         if stage == 2:
             build.hand_over(recipe, model, noise[:2])
-        optimizer, x = build.build_optimizer(recipe, model, stage), as_input(model, noise)
+        optimizer, x = build_optimizer(recipe, model, stage), as_input(model, noise)
         for _ in range(2):  # the first round warms up
             start = time.perf_counter()
             F.cross_entropy(model.train()(x), np.zeros(size, int)).backward()

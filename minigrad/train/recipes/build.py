@@ -1,4 +1,4 @@
-"""Making the model, optimiser and schedule that a recipe describes."""
+"""The network that a recipe describes, in each stage."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,68 +7,120 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import backend, nn, optim
+from minigrad import backend, nn
 from minigrad.backend import Array
 from minigrad.nn.activations import FIXED
 from minigrad.nn.learned import LEARNED
+from minigrad.nn.module import layer_settings, load_own
 from minigrad.nn.places import units_for
+from minigrad.nn.state import differences
 from minigrad.ops.windows import Slide
-from minigrad.optim.schedules import Schedule
 from minigrad.train.recipes.limits import check_network
+from minigrad.train.recipes.parts import Mirrored, start_as_identity, whiten
 from minigrad.train.recipes.recipe import Recipe
 
 
-def build_model(recipe: Recipe, shape: Sequence[int], classes: int) -> nn.Sequential:
-    """Stage 1's network for images of `shape` (C, H, W), with weights drawn from the recipe's seed."""
+def build_model(
+    recipe: Recipe, shape: Sequence[int], classes: int, images: Array | None = None
+) -> nn.Sequential:
+    """Stage 1's network for images of `shape` (C, H, W), with weights drawn from the recipe's seed.
+
+    A whitening layer is fitted to `images`. Without them it waits for saved weights.
+    """
     check_network(recipe, shape, classes)
-    spec, (width, *sides) = recipe.model, shape
-    model = nn.Sequential()
-
-    def activate(name: str, shape: Sequence[int], norm: type[nn.Module]) -> None:
-        if spec.batch_norm:
-            model.append(norm(shape[0]))  # type: ignore[call-arg]
-        units = units_for((1, *shape), spec.sharing)
-        model.append(LEARNED[name](units, **_options(recipe, name)) if name in LEARNED else FIXED[name]())
-
-    def drop(p: float) -> None:
-        if p:
-            model.append(nn.Dropout(p))
-
     with backend.seeded(recipe.seed):
-        drop(spec.input_dropout)
+        return _Builder(recipe, shape).network(classes, images)
+
+
+class _Builder:
+    """Adds layers to a model, and follows the shape that one image has behind them."""
+
+    def __init__(self, recipe: Recipe, shape: Sequence[int]) -> None:
+        self.recipe, self.spec, self.image = recipe, recipe.model, shape
+        self.model = Mirrored() if recipe.model.mirror else nn.Sequential()
+        self.width, *self.sides = shape
+
+    def network(self, classes: int, images: Array | None) -> nn.Sequential:
+        spec = self.spec
+        self.drop(spec.input_dropout)
+        if spec.whitening:
+            whiten(self.convolve(2 * self.width * spec.whitening**2, spec.whitening, padding=0), images)
+            self.model.append(nn.ReLU())
         for filters, p in _with_dropout("conv_dropout", spec.channels, spec.conv_dropout):
-            model.append(nn.Conv2d(width, filters, spec.kernel, padding=spec.padding))
-            width, sides = filters, [Slide(side, spec.kernel, padding=spec.padding).out for side in sides]
-            if min(sides) < spec.pool:
-                raise ValueError(
-                    f"images of {shape[1]}x{shape[2]} are too small for {len(spec.channels)} convolution and "
-                    "pooling layers: set fewer model.channels, or a larger data.resize"
-                )
-            activate(spec.conv_activation, (width, *sides), nn.BatchNorm2d)
-            model.append(nn.MaxPool2d(spec.pool, spec.pool_stride))
-            sides = [Slide(side, spec.pool, spec.pool_stride).out for side in sides]
-            drop(p)
-        model.append(nn.Flatten())
-        width *= math.prod(sides)
+            (self.double_block if spec.blocks == "double" else self.single_block)(filters)
+            self.drop(p)
+        if spec.global_pool:
+            self.model.append(nn.MaxPool2d(tuple(self.sides)))
+            self.sides = [1, 1]
+        self.model.append(nn.Flatten())
+        self.width, self.sides = self.width * math.prod(self.sides), []
         for units, p in _with_dropout("dense_dropout", spec.hidden, spec.dense_dropout):
-            model.append(nn.Linear(width, units))
-            width = units
-            activate(spec.dense_activation, (width,), nn.BatchNorm1d)
-            drop(p)
-        return model.append(nn.Linear(width, classes))
+            self.model.append(nn.Linear(self.width, units))
+            self.width = units
+            self.activate(spec.dense_activation)
+            self.drop(p)
+        return self.model.append(nn.Linear(self.width, classes))
+
+    def single_block(self, filters: int) -> None:
+        self.convolve(filters, self.spec.kernel, self.spec.padding)
+        self.activate(self.spec.conv_activation)
+        self.pool()
+
+    def double_block(self, filters: int) -> None:
+        """Pooling comes first, which leaves batch norm and the activation a quarter of the pixels."""
+        spec = self.spec
+        start_as_identity(self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm))
+        self.pool()
+        self.activate(spec.conv_activation)
+        start_as_identity(self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm))
+        self.activate(spec.conv_activation)
+
+    def convolve(self, filters: int, kernel: int, padding: int, bias: bool = True) -> nn.Conv2d:
+        self.model.append(layer := nn.Conv2d(self.width, filters, kernel, padding=padding, bias=bias))
+        self.width = filters
+        self.slide(kernel, 1, padding)
+        return layer
+
+    def pool(self) -> None:
+        self.model.append(nn.MaxPool2d(self.spec.pool, self.spec.pool_stride))
+        self.slide(self.spec.pool, self.spec.pool_stride, 0)
+
+    def slide(self, kernel: int, stride: int, padding: int) -> None:
+        self.sides = [Slide(side, kernel, stride, padding).out for side in self.sides]
+        if min(self.sides) < 1:
+            raise ValueError(
+                f"images of {self.image[1]}x{self.image[2]} are too small for {len(self.spec.channels)} "
+                "convolution and pooling layers: set fewer model.channels, or a larger data.resize"
+            )
+
+    def activate(self, name: str) -> None:
+        if self.spec.batch_norm:
+            self.model.append(nn.BatchNorm2d(self.width) if self.sides else nn.BatchNorm1d(self.width))
+        if name in LEARNED:
+            units = units_for((1, self.width, *self.sides), self.spec.sharing)
+            self.model.append(LEARNED[name](units, **_options(self.recipe, name)))
+        else:
+            self.model.append(FIXED[name]())
+
+    def drop(self, p: float) -> None:
+        if p:
+            self.model.append(nn.Dropout(p))
 
 
 def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
     """Turn stage 1's network into stage 2's."""
     name = recipe.stage2.activation
     if name != "keep":
-        if not any(isinstance(layer, nn.Activation) for layer in model):
+        fixed = [str(i) for i, layer in enumerate(model) if isinstance(layer, nn.Activation)]
+        if recipe.model.whitening:  # its ReLU only parts each signal into its two signs
+            fixed = fixed[1:]
+        if not fixed:
             raise ValueError(
                 "stage 2 has no fixed activation to replace: set stage2.activation=keep or stage2.epochs=0"
             )
         options: Any = {"hand_over": recipe.stage2.hand_over, "sharing": recipe.model.sharing}
         with backend.seeded(recipe.seed):
-            nn.swap_activations(model, LEARNED[name], inputs, **options, **_options(recipe, name))
+            nn.swap_activations(model, LEARNED[name], inputs, only=fixed, **options, **_options(recipe, name))
     if recipe.stage2.train == "activations" and not nn.activation_parameters(model):
         raise ValueError("stage2.train is 'activations', but the network has no learned ones")
 
@@ -82,38 +134,12 @@ def restore_model(
         former = list(model)
         hand_over(recipe, model, np.zeros((1, *shape), np.float32))
         for i, (old, new) in enumerate(zip(former, model, strict=True)):
-            if isinstance(new, nn.BasisActivation) and new is not old and recipe.stage2.hand_over == "fit":
+            if isinstance(new, nn.BasisActivation) and new is not old and recipe.stage2.hand_over != "tanh":
                 new.start_as(old, state.get(f"{i}.scale", 1))
-    model.load_state_dict(state)
+    if other := differences(getattr(state, "settings", {}), layer_settings(model)):
+        raise ValueError(f"is not of this run's network: {'; '.join(other)}")
+    load_own(model, state)
     return model
-
-
-def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optimizer:
-    """One group for the weights and one for the learned activations, each with its own limits."""
-    spec = recipe.train
-    lr = spec.lr * (recipe.stage2.lr_factor if stage == 2 else 1)
-    groups: list[dict[str, Any]] = []
-
-    def add(params: list[nn.Parameter], lr: float, decay: float, radius: float) -> None:
-        if params:
-            groups.append({"params": params, "lr": lr, "weight_decay": decay, "max_norm": radius or None})
-
-    if stage == 1 or recipe.stage2.train == "all":
-        add(nn.weight_parameters(model), lr, spec.weight_decay, spec.max_norm)
-    shapes_lr = lr * spec.activation_lr_factor
-    add(nn.activation_parameters(model), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
-    if spec.optimizer == "sgd":
-        return optim.SGD(groups, lr, spec.momentum)
-    adam = optim.AdamW if spec.optimizer == "adamw" else optim.Adam
-    return adam(groups, lr, betas=(spec.momentum, 0.999))
-
-
-def build_schedule(recipe: Recipe) -> Schedule:
-    if recipe.train.schedule == "cosine":
-        return optim.cosine(recipe.train.warmup)
-    if recipe.train.schedule == "step":
-        return optim.step_decay()
-    return optim.constant() if recipe.train.schedule == "constant" else optim.inverse_time()
 
 
 def _options(recipe: Recipe, activation: str) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 They are not part of reading a recipe, so the folder of any run can still be read and drawn.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
-from minigrad.nn.hand_over import units_for
+from minigrad.nn.places import units_for
 from minigrad.ops.windows import Slide
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import flattened
@@ -46,14 +47,18 @@ def check_network(recipe: Recipe, shape: Sequence[int], classes: int) -> None:
     check_settings(recipe)
     spec, (width, *sides) = recipe.model, shape
     weights = largest = 0
-    for filters in spec.channels:
+    if spec.whitening:
+        width, sides = 2 * width * spec.whitening**2, [side - spec.whitening + 1 for side in sides]
+    pools = [True, False] if spec.blocks == "double" else [True]  # behind each of a block's convolutions
+    for filters, pooled in itertools.product(spec.channels, pools):
         window = width * spec.kernel**2
         sides = [max(0, Slide(side, spec.kernel, padding=spec.padding).out) for side in sides]
         weights += filters * window
         weights += math.prod(units_for((1, filters, *sides), spec.sharing)) * _terms(recipe, "conv")
-        largest = max(largest, max(filters, window) * math.prod(sides))  # the output, or all windows
-        width, sides = filters, [max(0, Slide(side, spec.pool, spec.pool_stride).out) for side in sides]
-    width *= math.prod(sides)
+        width, largest = filters, max(largest, max(filters, window) * math.prod(sides))  # output, or windows
+        if pooled:
+            sides = [max(0, Slide(side, spec.pool, spec.pool_stride).out) for side in sides]
+    width *= 1 if spec.global_pool else math.prod(sides)
     for units in spec.hidden:
         weights += units * width + math.prod(units_for((1, units), spec.sharing)) * _terms(recipe, "dense")
         width = units

@@ -11,6 +11,7 @@ from minigrad.data.preprocess import METHODS
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.nn.activations import FIXED
 from minigrad.nn.basis import STARTS
+from minigrad.nn.hand_over import HAND_OVERS
 from minigrad.nn.learned import LEARNED
 from minigrad.train.recipes.settings import setting, updated
 
@@ -46,6 +47,10 @@ class ModelSettings:
     input_dropout: float = setting(0.0, below=1)
     conv_dropout: tuple[float, ...] = setting((0.0,), below=1)
     dense_dropout: tuple[float, ...] = setting((0.25,), below=1)
+    whitening: int = setting(0, below=9)
+    blocks: str = setting("single", choices=("single", "double"))
+    global_pool: bool = False
+    mirror: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,24 +90,34 @@ class APLSettings:
 class TrainSettings:
     epochs: int = setting(8, least=1)
     batch_size: int = setting(64, least=1)
-    optimizer: str = setting("adamw", choices=("sgd", "adam", "adamw"))
+    optimizer: str = setting("adamw", choices=("sgd", "adam", "adamw", "muon"))
     lr: float = 0.001
     activation_lr_factor: float = 1.0
     momentum: float = setting(0.9, below=1)
     weight_decay: float = 0.0
     activation_weight_decay: float = 0.0
-    schedule: str = setting("cosine", choices=("cosine", "step", "constant", "inverse_time"))
+    schedule: str = setting("cosine", choices=("cosine", "step", "constant", "inverse_time", "linear"))
     warmup: float = setting(0.05, below=1)
     max_norm: float = 4.0
     activation_max_norm: float = 30.0
     patience: int = 0
+    label_smoothing: float = setting(0.0, below=1)
+    end_factor: float = setting(0.0, below=1)
+
+
+@dataclass(frozen=True)
+class MuonSettings:
+    lr: float = setting(0.08, below=1e38)
+    momentum: float = setting(0.85, below=1)
+    steps: int = setting(3, least=1, below=100)
+    max_norm: float = setting(1.0, below=1e38)
 
 
 @dataclass(frozen=True)
 class SecondStageSettings:
     epochs: int = 4
     activation: str = setting("fourier", choices=(*LEARNED, "keep"))
-    hand_over: str = setting("fit", choices=("fit", "tanh"))
+    hand_over: str = setting("fit", choices=HAND_OVERS)
     train: str = setting("all", choices=("all", "activations"))
     lr_factor: float = 0.5
 
@@ -118,6 +133,7 @@ class Recipe:
     stage2: SecondStageSettings = SecondStageSettings()
     polynomial: PolynomialSettings = PolynomialSettings()
     apl: APLSettings = APLSettings()
+    muon: MuonSettings = MuonSettings()
 
     def updated(self, values: Mapping[str, Any]) -> "Recipe":
         """A copy with other values, as in `recipe.updated({"train.lr": 0.01})`."""
@@ -196,4 +212,4 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
 def _built_in_like(name: Any) -> str:
     if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
         return f"did you mean {' or '.join(close)}?"
-    return "the built-in recipes are default and the rows that `minigrad reproduce --help` lists"
+    return "the built-in recipes are default, cifar-fast, and the rows that `minigrad reproduce --help` lists"

@@ -1,5 +1,6 @@
 """A run's folder. The checkpoint holds all its state, and every other file can be made again from it."""
 
+import json
 import os
 import shutil
 import warnings
@@ -27,6 +28,7 @@ class Checkpoint:
     best: Mapping[str, Any] = field(default_factory=dict)  # this stage's best so far
     optimizer: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
     shapes: list[LayerShapes] = field(default_factory=list)
+    layers: Mapping[str, Any] = field(default_factory=dict)  # their settings, which follow from the recipe
 
 
 class RunFolder:
@@ -120,7 +122,7 @@ class RunFolder:
         if not self.preprocessing.exists():
             save_tensors(self.preprocessing, {k: v for k, v in vars(preprocess).items() if v is not None})
         if state.metrics.finished and not (mending and self.model.exists()):
-            save_tensors(self.model, state.model)
+            save_tensors(self.model, state.model, layers=json.dumps(state.layers))
         save_tensors(self.shapes, curves)
         write_atomically(self.metrics, text.encode())
 

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import optim
+from minigrad import nn, optim
 from minigrad._version import __version__
 from minigrad.core.tensor import tensor
 from minigrad.data.batches import augment
 from minigrad.data.dataset import Dataset
 from minigrad.devices import cpu_name
+from minigrad.nn.module import layer_settings
 from minigrad.ranks import ALONE, Ranks
 from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
@@ -24,6 +25,7 @@ from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences
+from minigrad.train.recipes.updates import build_optimizer, build_schedule
 from minigrad.train.run_folders.folder import Checkpoint, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, Metrics
 from minigrad.train.run_folders.run_data import RunData
@@ -107,7 +109,7 @@ class _Run:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
         except ValueError as error:
             raise ValueError(f"{folder.checkpoint}: {error}") from error
-        self.model = (restored or build.build_model(self.recipe, *sizes)).to(device)
+        self.model = (restored or build.build_model(self.recipe, *sizes, self.probe)).to(device)
 
     def finish(self) -> None:
         was_finished = self.state.metrics.finished
@@ -129,7 +131,7 @@ class _Run:
         history = self.stages[stage - 1] if stage <= len(self.stages) else None
         if history is None and stage == 2:
             build.hand_over(recipe, self.model, self.probe)
-        optimizer = build.build_optimizer(recipe, self.model, stage)
+        optimizer = build_optimizer(recipe, self.model, stage)
         if history is None:
             # Project now, so that the error on entering the stage includes what max-norm does.
             for group in optimizer.param_groups:
@@ -156,9 +158,10 @@ class _Run:
                 self.data,
                 optimizer,
                 epochs,
+                nn.CrossEntropyLoss(label_smoothing=recipe.train.label_smoothing),
                 batch_size=recipe.train.batch_size,
                 patience=patience,
-                schedule=build.build_schedule(recipe),
+                schedule=build_schedule(recipe, stage),
                 augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop),
                 seed=2 * recipe.seed + stage,
                 progress=self.progress,
@@ -182,6 +185,7 @@ class _Run:
         if self.ranks.leads:
             if self.unsaved_shapes:
                 self.state.shapes = curves.joined(self.state.shapes, self.unsaved_shapes)
+            self.state.layers = layer_settings(self.model)
             self.folder.save(self.state, self.preprocess, mending)
         self.unsaved_shapes, self.unsaved_epochs = [], 0
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
-from minigrad.backend import Array
+from minigrad.backend import Array, to_host
 from minigrad.data.preprocess import Preprocessor
 from minigrad.train.evaluation import probabilities
 from minigrad.train.recipes.build import restore_model
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.tensor_files import load_tensors
+from minigrad.train.weights import read_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,9 @@ class TrainedModel:
     def predict(self, images: Array) -> Array:
         """The probability of each class, (N, classes), for (N, C, H, W) images as `data.load` gives them."""
         with np.errstate(all="ignore"):  # the error below says it once
-            result = probabilities(self.model, self.preprocess(np.asarray(images)))
+            result = probabilities(self.model, self.preprocess(to_host(images)))
         if np.isnan(result).any():
-            raise ValueError("predict: the result is NaN; the weights or the images hold NaN or huge values")
+            raise ValueError("predict: the result is NaN; the weights or the preprocessing may be damaged")
         return result
 
 
@@ -44,10 +44,10 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
         raise ValueError(
             f"{path}: this run has not finished; go on with `minigrad train --resume --out {path}`"
         )
-    state, _ = load_tensors(folder.model)
+    state, _ = read_weights(folder.model)
     for name, array in state.items():
-        if np.isnan(array).any():
-            raise ValueError(f"{folder.model}: '{name}' holds NaN, so the model cannot predict")
+        if not np.isfinite(array).all():
+            raise ValueError(f"{folder.model}: '{name}' holds NaN or infinity, so the model cannot predict")
     recipe, data = metrics.recipe, metrics.data
     try:
         model = restore_model(recipe, data.shape, len(data.classes), len(metrics.stages), state)

@@ -1,0 +1,50 @@
+"""The optimiser and the schedule that a recipe describes."""
+
+from typing import Any
+
+from minigrad import nn, optim
+from minigrad.optim.schedules import Schedule
+from minigrad.train.recipes.recipe import Recipe
+
+
+def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optimizer:
+    """One group for the weights and one for the learned activations. With Muon, filters have their own."""
+    spec, muon = recipe.train, recipe.muon
+    factor = recipe.stage2.lr_factor if stage == 2 else 1
+    lr = spec.lr * factor
+    groups: list[dict[str, Any]] = []
+
+    def add(params: list[nn.Parameter], lr: float, decay: float, radius: float, **more: Any) -> None:
+        if params:
+            settings = {"lr": lr, "weight_decay": decay, "max_norm": radius or None, **more}
+            groups.append({"params": params, **settings})
+
+    weights = [p for p in nn.weight_parameters(model) if p.requires_grad]
+    if stage == 2 and recipe.stage2.train == "activations":
+        weights = []
+    if spec.optimizer == "muon":
+        add([p for p in weights if p.ndim == 4], muon.lr * factor, 0, muon.max_norm, orthogonal=True)
+        weights = [p for p in weights if p.ndim != 4]
+    add(weights, lr, spec.weight_decay, spec.max_norm)
+    shapes_lr = lr * spec.activation_lr_factor
+    add(nn.activation_parameters(model), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
+
+    betas = spec.momentum, 0.999
+    if spec.optimizer == "muon":
+        return optim.Muon(groups, momentum=muon.momentum, ns_steps=muon.steps, orthogonal=False, betas=betas)
+    if spec.optimizer == "sgd":
+        return optim.SGD(groups, lr, spec.momentum)
+    return (optim.AdamW if spec.optimizer == "adamw" else optim.Adam)(groups, lr, betas)
+
+
+def build_schedule(recipe: Recipe, stage: int) -> Schedule:
+    spec = recipe.train
+    end = spec.end_factor if stage == 1 else 0
+    schedules = {
+        "cosine": optim.cosine(spec.warmup, end=end),
+        "linear": optim.linear(spec.warmup, end=end),
+        "step": optim.step_decay(),
+        "constant": optim.constant(),
+        "inverse_time": optim.inverse_time(),
+    }
+    return schedules[spec.schedule]
