@@ -22,7 +22,7 @@ EXTRAS = ("tiny-ops", "scaling")
 
 
 def machine(threads: int) -> dict[str, Any]:
-    names = [name for name in ("numpy", "torch", "autograd", "mygrad") if find_spec(name)]
+    names = [name for name in ("numpy", "torch", "jax", "autograd", "mygrad") if find_spec(name)]
     facts = {"cpu": devices.cpu_name(), "threads": threads, "python": platform.python_version()}
     with contextlib.suppress(DeviceError):
         facts["gpu"] = devices.describe_gpus()

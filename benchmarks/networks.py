@@ -13,6 +13,7 @@ class Network:
     kernel: int = 5
     pool: tuple[int, int] = (2, 2)  # size and stride
     hidden: tuple[int, ...] = ()
+    blocks: tuple[int, ...] = ()  # filters of each block of two 3×3 convolutions with batch norm
 
     def layers(self, nn: Any, activation: Callable[[int], Any]) -> list[Any]:
         width, height, across = self.image
@@ -27,6 +28,12 @@ class Network:
                     activation(filters),
                 ]
                 width = filters
+        for filters in self.blocks:
+            layers += [nn.Conv2d(width, filters, 3, padding=1, bias=False), nn.MaxPool2d(2)]
+            layers += [nn.BatchNorm2d(filters), activation(filters)]
+            layers += [nn.Conv2d(filters, filters, 3, padding=1, bias=False)]
+            layers += [nn.BatchNorm2d(filters), activation(filters)]
+            width, height, across = filters, height // 2, across // 2
         layers.append(nn.Flatten())
         width *= height * across
         for units in self.hidden:
@@ -39,6 +46,8 @@ NETWORKS = {
     "cifar": Network(
         125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)
     ),
+    "blocks": Network(200, (24, 32, 32), blocks=(48, 96, 128)),
+    "tiny": Network(128, (2, 1, 1), hidden=(16, 16)),
     "mlp": Network(250, (1, 28, 28), hidden=(2048, 2048, 2048)),
     "mnist": Network(250, (1, 28, 28), (32, "pool", 64, "pool"), hidden=(2048, 2048, 2048)),
     "wide": Network(64, (3, 40, 28), (64, "pool", 192, "pool"), pool=(3, 2), hidden=(512,)),
@@ -55,7 +64,7 @@ class Row:
     title: str
     network: str
     activation: str = "relu"
-    compiled: bool = False  # PyTorch's activations go through torch.compile
+    peers: tuple[str, ...] = ("eager", "compiled")  # PyTorch as it is, and compiled whole; or "jax"
     inference: bool = False  # one image, forward only
     layer: bool = False  # forward and backward of the first activation alone
     device: str = "cpu"
@@ -64,7 +73,6 @@ class Row:
 ROWS = {
     "cifar-relu": Row("CIFAR network, ReLU", "cifar"),
     "cifar-fourier": Row("CIFAR network, Fourier", "cifar", "fourier"),
-    "cifar-fourier-compiled": Row("CIFAR network, Fourier, compiled", "cifar", "fourier", compiled=True),
     "mlp-fourier": Row("MLP, Fourier", "mlp", "fourier"),
     "mlp-kaf": Row("MLP, KAF", "mlp", "kaf"),
     "wide-relu": Row("Wide 5×5 CNN, ReLU", "wide"),
@@ -76,14 +84,16 @@ ROWS = {
     "mnist-relu": Row("MNIST CNN, ReLU", "mnist"),
     "mnist-fourier": Row("MNIST CNN, Fourier", "mnist", "fourier"),
     "vgg-relu": Row("3×3 VGG-style, ReLU", "vgg"),
-    "mlp-fourier-compiled": Row("MLP, Fourier, compiled", "mlp", "fourier", compiled=True),
-    "mlp-kaf-compiled": Row("MLP, KAF, compiled", "mlp", "kaf", compiled=True),
+    "blocks-relu": Row("3×3 blocks with batch norm, ReLU", "blocks"),
+    "blocks-fourier": Row("3×3 blocks with batch norm, Fourier", "blocks", "fourier"),
+    "tiny-fourier": Row("Tiny MLP, Fourier", "tiny", "fourier", ("eager", "compiled", "jax")),
+    "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
-    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", layer=True, device="cuda"),
-    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", layer=True, device="cuda"),
-    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", device="cuda"),
-    "gpu-cifar-relu": Row("GPU: CIFAR network, ReLU", "cifar", device="cuda"),
+    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", ("eager",), layer=True, device="cuda"),
+    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", ("eager",), layer=True, device="cuda"),
+    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", ("eager",), device="cuda"),
+    "gpu-cifar-relu": Row("GPU: CIFAR network, ReLU", "cifar", "relu", ("eager",), device="cuda"),
 }
 
 

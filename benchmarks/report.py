@@ -26,7 +26,7 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
     parts, results = {"machine": "\n".join(lines)}, runs[0]
     if names := _measured(runs):
         ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
-        header = f"step | {ratios} | minigrad, ms | PyTorch, ms | minigrad, MiB | PyTorch, MiB"
+        header = f"step | {ratios} | minigrad, ms | eager | compiled | JAX | minigrad, MiB | eager, MiB"
         parts["steps"] = markdown_table(header, [_step(name, runs) for name in names])
     if times := results.get("tiny-ops"):
         names = {"torch": "PyTorch", "autograd": "HIPS autograd {autograd}", "mygrad": "MyGrad {mygrad}"}
@@ -50,9 +50,15 @@ def _step(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
     results = [run["steps"].get(name) for run in runs]
     ratios = [f"**{result['ratio']:.2f}**" if result else "" for result in results]
     first = next(result for result in results if result)
-    times = [f"{ms:.1f}" if ms < 20 else f"{ms:,.0f}" for ms in first["ms"].values()]
-    peaks = ["" if mib is None else f"{mib:,.0f}" for mib in first["peak_mib"].values()]
+    times = [_milliseconds(first["ms"].get(side)) for side in ("minigrad", "eager", "compiled", "jax")]
+    peaks = [
+        "" if (mib := first["peak_mib"][side]) is None else f"{mib:,.0f}" for side in ("minigrad", "eager")
+    ]
     return [ROWS[name].title, *ratios, *times, *peaks]
+
+
+def _milliseconds(ms: float | None) -> str:
+    return "" if ms is None else f"{ms:,.{2 if ms < 2 else 1 if ms < 20 else 0}f}"
 
 
 def _growth(title: str, case: dict[str, Any]) -> list[str]:
@@ -78,8 +84,10 @@ def chart(runs: Sequence[dict[str, Any]]) -> Any:
     ax.set_yticks(range(len(names)), [ROWS[name].title for name in names])
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     ax.axvline(1, color=style.DARK, linestyle="--", linewidth=1)
-    ax.text(1, 1.005, "PyTorch", ha="center", va="bottom", fontsize=9, transform=ax.get_xaxis_transform())
-    ax.set(xlabel="minigrad's time ÷ PyTorch's (lower is faster)", ylim=(len(names) - 0.4, -0.6))
+    ax.text(
+        1, 1.005, "the fastest peer", ha="center", va="bottom", fontsize=9, transform=ax.get_xaxis_transform()
+    )
+    ax.set(xlabel="minigrad's time ÷ the fastest peer's (lower is faster)", ylim=(len(names) - 0.4, -0.6))
     ax.margins(x=0.08)
     style.tidy(ax)
     return figure

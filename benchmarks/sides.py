@@ -1,7 +1,7 @@
 """One side of a comparison, in a process of its own: `python -m benchmarks.sides SIDE ROW FOLDER DTYPE`.
 
 It leaves its first loss and gradients in FOLDER, then times a turn of steps for each line that it reads.
-minigrad goes first, and leaves the weights and the batch for PyTorch.
+minigrad goes first, and leaves the weights and the batch for its peers.
 """
 
 import json
@@ -9,12 +9,13 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.networks import ROWS, Row, layers_and_input
+from benchmarks.networks import NETWORKS, ROWS, Row, layers_and_input
 
 Step = Callable[[], Any]
 SGD: dict[str, Any] = {"lr": 1e-3, "momentum": 0.9}
@@ -37,7 +38,7 @@ def minigrad_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, 
     return model, _stepper(row, model, optimizer, x, labels, F.cross_entropy, mg.no_grad)
 
 
-def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, Step]:
+def pytorch_side(row: Row, folder: Path, dtype: str = "float32", compiled: bool = False) -> tuple[Any, Step]:
     """PyTorch at its best: channels-last, ReLU in place, and the fused optimiser."""
     import torch
     from torch import nn
@@ -55,7 +56,6 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
         return sum(a * (-(19**2) / 216 * (x - d) ** 2).exp() for a, d in zip(alpha, points, strict=True))
 
     function, name, size = (kaf, "alpha", 20) if row.activation == "kaf" else (fourier, "coefficients", 11)
-    activate = torch.compile(function, dynamic=False) if row.compiled else function
 
     class Learned(nn.Module):
         def __init__(self, units: int) -> None:
@@ -64,7 +64,7 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
 
         def forward(self, x: Any) -> Any:
             weights = self.get_parameter(name).T.contiguous()
-            return activate(x, (weights[..., None, None] if x.ndim == 4 else weights).unbind())
+            return function(x, (weights[..., None, None] if x.ndim == 4 else weights).unbind())
 
     make: Any = (lambda units: nn.ReLU(inplace=True)) if row.activation == "relu" else Learned
     model: Any = nn.Sequential(*layers_and_input(row, nn, make)[0])
@@ -73,12 +73,61 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, S
     }
     x, labels = start.pop("x").contiguous(memory_format=torch.channels_last), start.pop("labels")
     torch.backends.cudnn.benchmark = True
-    model.to(row.device, getattr(torch, dtype)).load_state_dict(start)
+    model.to(row.device, getattr(torch, dtype)).load_state_dict(start, strict=False)  # buffers start alike
     model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), fused=True, **SGD)
-    return model, _stepper(
-        row, model, optimizer, x, labels, nn.functional.cross_entropy, torch.inference_mode
-    )
+    forward = torch.compile(model, dynamic=False) if compiled else model
+    loss = nn.functional.cross_entropy
+    return model, _stepper(row, forward, optimizer, x, labels, loss, torch.inference_mode)
+
+
+def jax_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, Step]:
+    """An MLP's whole step as one jitted function, with the update in it."""
+    import jax
+    from jax import numpy as jnp
+
+    weights = {key: jnp.asarray(value) for key, value in np.load(folder / "start.npz").items()}
+    x, labels = weights.pop("x"), weights.pop("labels")
+    last = 2 * len(NETWORKS[row.network].hidden) + 1
+
+    def activate(x: Any, weights: Any, layer: int) -> Any:
+        if row.activation == "kaf":
+            bumps = jnp.exp(-(19**2) / 216 * (x[..., None] - jnp.linspace(-3, 3, 20)) ** 2)
+            return (weights[f"{layer}.alpha"] * bumps).sum(-1)
+        angles, c = (
+            x.clip(-3, 3)[..., None] * (math.pi / 4) * jnp.arange(1, 6),
+            weights[f"{layer}.coefficients"],
+        )
+        return c[:, 0] + (c[:, 1:6] * jnp.cos(angles) + c[:, 6:] * jnp.sin(angles)).sum(-1)
+
+    def loss(weights: Any, x: Any, labels: Any) -> Any:
+        x = x.reshape(len(x), -1)
+        for layer in range(1, last + 1, 2):
+            x = x @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"]
+            x = activate(x, weights, layer + 1) if layer < last else x
+        return -jax.nn.log_softmax(x)[jnp.arange(len(x)), labels].mean()
+
+    @partial(jax.jit, donate_argnums=(0, 1))
+    def update(weights: Any, speeds: Any, x: Any, labels: Any) -> Any:
+        value, gradients = jax.value_and_grad(loss)(weights, x, labels)
+        speeds = jax.tree.map(lambda v, g: SGD["momentum"] * v + g, speeds, gradients)
+        return value, jax.tree.map(lambda w, v: w - SGD["lr"] * v, weights, speeds), speeds
+
+    state = [weights, jax.tree.map(jnp.zeros_like, weights)]
+
+    def step() -> Any:
+        value, state[0], state[1] = update(*state, x, labels)
+        return value.block_until_ready()
+
+    return None, step
+
+
+SIDES = {
+    "minigrad": minigrad_side,
+    "eager": pytorch_side,
+    "compiled": partial(pytorch_side, compiled=True),
+    "jax": jax_side,
+}
 
 
 def _stepper(row: Row, model: Any, optimizer: Any, x: Any, labels: Any, loss: Any, no_grad: Any) -> Step:
@@ -121,19 +170,20 @@ def gpu_of(side: str) -> tuple[Callable[[], None], Callable[[], float]]:
 
 
 def main(side: str, row: str, folder: str, dtype: str) -> None:
-    model, step = (minigrad_side if side == "minigrad" else pytorch_side)(ROWS[row], Path(folder), dtype)
+    model, step = SIDES[side](ROWS[row], Path(folder), dtype)
     before = memory("VmRSS")
 
     def growth() -> float | None:
         return before and (peak := memory("VmHWM")) and peak - before
 
     wait, peak_mib = gpu_of(side) if ROWS[row].device == "cuda" else (lambda: None, growth)
-    results = {"output": step().detach()}
-    results |= {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
-    np.savez(
-        Path(folder, f"{side}.npz"), **{name: value.to("cpu").numpy() for name, value in results.items()}
-    )
-    del results
+    if model is None:  # JAX shows no gradients
+        np.savez(Path(folder, f"{side}.npz"), output=step())
+    else:
+        results = {"output": step().detach()}
+        results |= {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
+        np.savez(Path(folder, f"{side}.npz"), **{name: x.to("cpu").numpy() for name, x in results.items()})
+        del results
     print("{}", flush=True)
     for line in sys.stdin:
         step()  # the other side has had the cache

@@ -1,4 +1,4 @@
-"""Timing a whole step against PyTorch: each side in its own process, in turns, on the same threads."""
+"""Timing a whole step against the peers: each side in its own process, in turns, on the same threads."""
 
 import json
 import os
@@ -7,16 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.networks import ROWS
-
-SIDES = ("minigrad", "pytorch")
 
 
 def environment(threads: int) -> dict[str, str]:
@@ -26,53 +25,53 @@ def environment(threads: int) -> dict[str, str]:
 
 
 @contextmanager
-def started(row: str, dtype: str, threads: int) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
-    """Both sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for each of their results."""
+def started(
+    row: str, peers: Sequence[str], dtype: str, threads: int
+) -> Iterator[tuple[dict[str, Any], dict[str, dict[str, float]]]]:
+    """All sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for each result of each peer."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         workers = {}
-        for side in SIDES:
+        for side in ("minigrad", *peers):
             command = [sys.executable, "-m", "benchmarks.sides", side, row, folder, dtype]
             pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             workers[side] = stack.enter_context(subprocess.Popen(command, env=environment(threads), **pipes))
             _reply(workers[side])
-        ours, theirs = (dict(np.load(Path(folder, f"{side}.npz"))) for side in SIDES)
-        yield (
-            workers,
-            {
-                k: float(np.linalg.norm(ours[k] - theirs[k]) / np.linalg.norm(theirs[k]))
-                for k in ours | theirs
-            },
-        )
+        ours, *others = (dict(np.load(Path(folder, f"{side}.npz"))) for side in workers)
+        yield workers, {peer: _differences(ours, theirs) for peer, theirs in zip(peers, others, strict=True)}
+
+
+def _differences(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, float]:
+    return {
+        key: float(np.linalg.norm(ours[key] - value) / np.linalg.norm(value)) for key, value in theirs.items()
+    }
 
 
 def check(row: str, threads: int) -> float:
-    """Both sides must give the same loss and gradients. In float32 near-ties in ReLU would blur that."""
-    with started(row, "float64", threads) as (_, differences):
-        worst = float(np.max(list(differences.values())))
+    """PyTorch must give the same loss and gradients. In float32 near-ties in ReLU would blur that."""
+    with started(row, ["eager"], "float64", threads) as (_, differences):
+        worst = float(np.max(list(differences["eager"].values())))
     if not worst < 1e-9:
         raise RuntimeError(f"{row}: the two sides differ in float64: {differences}")
     return worst
 
 
 def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any]:
-    """Each side's median time for a step in float32, and its peak memory."""
-    replies: dict[str, list[Any]] = {side: [] for side in SIDES}
-    with started(row, "float32", threads) as (workers, differences):
-        # On a GPU, PyTorch's convolutions keep their default, TF32, which has 10 bits.
-        if not differences["output"] < (1e-4 if ROWS[row].device == "cpu" else 1e-2):
-            raise RuntimeError(
-                f"{row}: the two sides' outputs differ by {differences['output']:.2g} in float32"
-            )
+    """Each side's median time for a step in float32, its peak memory, and our ratio to the fastest peer."""
+    peers = [peer for peer in ROWS[row].peers if peer != "jax" or find_spec("jax")]
+    with started(row, peers, "float32", threads) as (workers, differences):
+        for peer, found in differences.items():
+            # On a GPU, PyTorch's convolutions keep their default, TF32, which has 10 bits.
+            if not found["output"] < (1e-4 if ROWS[row].device == "cpu" else 1e-2):
+                raise RuntimeError(f"{row}: {peer}'s output differs by {found['output']:.2g} in float32")
+        replies: dict[str, list[Any]] = {side: [] for side in workers}
         for _ in range(turns):
             for side, worker in workers.items():
                 time.sleep(0.25)  # until the other side's idle threads stop spinning
                 print(seconds, file=worker.stdin, flush=True)
                 replies[side].append(_reply(worker))
-    ms = {
-        side: 1e3 * statistics.median(t for turn in replies[side] for t in turn["seconds"]) for side in SIDES
-    }
-    peaks = {side: replies[side][-1]["peak_mib"] for side in SIDES}
-    return {"ms": ms, "ratio": ms["minigrad"] / ms["pytorch"], "peak_mib": peaks}
+    ms = {side: 1e3 * statistics.median(t for r in rs for t in r["seconds"]) for side, rs in replies.items()}
+    peaks = {side: rs[-1]["peak_mib"] for side, rs in replies.items()}
+    return {"ms": ms, "ratio": ms["minigrad"] / min(ms[peer] for peer in peers), "peak_mib": peaks}
 
 
 def _reply(worker: Any) -> Any:

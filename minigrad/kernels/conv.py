@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.kernels import im2col, parallel, spectral
+from minigrad.kernels import im2col, parallel, spectral, winograd
 from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.kernels.windows import shifted
@@ -26,6 +26,8 @@ def conv2d(
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
     tile = None
     if groups == rows.stride == cols.stride == 1:
+        if winograd.pays(len(x), x.shape[1], len(weight), rows, cols):
+            return winograd.conv2d(x, weight, bias, rows, cols)
         tile = choose_tile(len(x), x.shape[1], len(weight), rows, cols)
     if tile is None:
         return im2col.conv2d(x, weight, bias, rows, cols, groups)

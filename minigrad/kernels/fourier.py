@@ -9,6 +9,7 @@ not grow with the order, as they do for a polynomial in cos t. The slope is the 
 each coefficient times i·j·π/L, and the powers of z are the coefficients' gradients.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.kernels import blocked
+from minigrad.kernels import blocked, small
 from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import column_sums
 
@@ -24,6 +25,8 @@ from minigrad.kernels.memory import column_sums
 def activate(
     x: Array, weights: Array, scale: Any, known: Any, half_period: float, edge: float, smoothing: float
 ) -> tuple[Array, Backward]:
+    if not smoothing and small.suits(x, weights):
+        return small.activate(Fourier(half_period, edge), x, weights, scale)
     series = SmoothedFourier(half_period, edge, smoothing) if smoothing else Fourier(half_period, edge)
     return blocked.activate(series, x, weights, scale, known)
 
@@ -66,6 +69,18 @@ class Fourier:
                 dw[j], dw[order + j] = column_sums(power.view(x.dtype)).reshape(-1, 2).T
         return dx, dw
 
+    def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
+        order = weights.shape[1] // 2
+        rates, to_slope = _constants(order, self.half_period, x.dtype)
+        clipped = np.minimum(np.maximum(x, -self.edge, order="C"), self.edge)
+        angles, basis = rates * clipped, np.empty((2 * order + 1, *x.shape), x.dtype)
+        basis[0] = 1
+        np.cos(angles, out=basis[1 : order + 1])
+        np.sin(angles, out=basis[order + 1 :])
+        basis = basis.swapaxes(0, 1)
+        sums = (weights @ to_slope).reshape(len(x), 2, -1) @ basis
+        return sums[:, 0], sums[:, 1] * (clipped == x), basis
+
     def _circle(self, clipped: Array, tables: Array) -> Array:
         """z, using `clipped` as scratch."""
         clipped *= np.pi / self.half_period
@@ -73,6 +88,15 @@ class Fourier:
         z.real = np.cos(clipped)
         z.imag = np.sin(clipped, out=clipped)
         return z
+
+
+@functools.lru_cache(maxsize=64)
+def _constants(order: int, half_period: float, dtype: Any) -> tuple[Array, Array]:
+    """The rates jπ/L, and a matrix that turns coefficients into themselves and those of the slope."""
+    rates = np.pi / half_period * np.arange(1, order + 1)
+    slope = np.zeros((2 * order + 1,) * 2)
+    slope[1:, 1:] = np.kron([[0, -1], [1, 0]], np.diag(rates))  # cos′ = -sin, and sin′ = cos
+    return rates.astype(dtype)[:, None, None], np.hstack([np.eye(len(slope)), slope]).astype(dtype)
 
 
 def _horner(z: Array, coefficients: Array, out: Any = None) -> Array:

@@ -14,6 +14,7 @@ middle. Beyond the clip a group gives 0, where its Gaussians are below 2e-8 in f
 float64. An uneven dictionary gets groups of one point.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -21,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, like
-from minigrad.kernels import blocked, parallel
+from minigrad.kernels import blocked, parallel, small
 from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import column_sums
 
@@ -31,7 +32,15 @@ _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
 def activate(
     x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
 ) -> tuple[Array, Backward]:
-    return blocked.activate(Gaussians(dictionary, gamma, x.dtype), x, alpha, scale, known)
+    series = _gaussians(tuple(dictionary.tolist()), gamma, x.dtype)
+    if small.suits(x, alpha):
+        return small.activate(series, x, alpha, scale)
+    return blocked.activate(series, x, alpha, scale, known)
+
+
+@functools.lru_cache(maxsize=64)
+def _gaussians(dictionary: tuple[float, ...], gamma: float, dtype: Any) -> "Gaussians":
+    return Gaussians(np.array(dictionary), gamma, dtype)
 
 
 class Gaussians:
@@ -47,6 +56,8 @@ class Gaussians:
         offsets = self.step * np.concatenate([np.arange(len(g)) - len(g) // 2 for g in self.groups])
         self.damping = np.exp(-(offsets**2))
         self.centre, self.far = float(dictionary.mean()), float(np.ptp(dictionary)) + self.reach / self.root
+        self.moments = np.stack([np.ones(count), dictionary - self.centre]).astype(dtype)
+        self.dampers = self.damping.astype(dtype)[:, None, None]
 
     def tables(self, weights: Array) -> Array:
         """(D, columns) -> (2, D, columns): αⱼ and αⱼ·(dⱼ - centre), each times exp(-j²δ²)."""
@@ -86,6 +97,20 @@ class Gaussians:
             dx *= grad
             dx *= 2 * self.root**2
         return dx, dw * like(self.damping[:, None], x)
+
+    def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
+        x = np.ascontiguousarray(x)
+        basis = np.empty((len(self.dictionary), *x.shape), x.dtype)
+        for group in self.groups:
+            basis[_middle(group)], ratios = self._factors(x, group)
+            for ratio, points in zip(ratios, _sides(group), strict=True):
+                for j in points:
+                    np.multiply(basis[j - points.step], ratio, basis[j])
+        basis *= self.dampers
+        basis = basis.swapaxes(0, 1)
+        sums = (weights[:, None] * self.moments) @ basis
+        slopes = np.minimum(np.maximum(self.centre - x, -self.far), self.far) * sums[:, 0] + sums[:, 1]
+        return sums[:, 0], slopes * (2 * self.root**2), basis
 
     def _factors(self, x: Array, group: range) -> tuple[Array, tuple[Array, Array]]:
         """exp(-t²), and r with 1/r."""

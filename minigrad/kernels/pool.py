@@ -66,9 +66,24 @@ class Winners:
     def scatter(self, values: Array) -> Array:
         """Zeros, with each window's value added at its winner."""
         flat = self._flat(values)
+        if all(s.kernel == s.stride and not s.padding and not s.ceil_mode for s in (self.rows, self.cols)):
+            return self._spread(flat)
         out = np.zeros((self.rows.size, self.cols.size, self.depth), values.dtype)
         pixels = out.reshape(-1)
         self._visit(lambda block, at: np.add.at(pixels, at.ravel(), flat[block].ravel()), values)
+        return self._images(out)
+
+    def _spread(self, flat: Array) -> Array:
+        """Where windows lie side by side, each pixel is written once: with the value's bits times 0 or 1."""
+        rows, cols, bits = self.rows, self.cols, f"i{flat.itemsize}"
+        out = np.empty((rows.size, cols.size, self.depth), flat.dtype)
+        out[rows.out * rows.kernel :] = out[:, cols.out * cols.kernel :] = 0
+
+        def write(down: slice) -> None:
+            for rank, _, pixels in self._views(out.view(bits), down):
+                np.multiply(flat[down].view(bits), self.ranks[down] == rank, out=pixels)
+
+        parallel.each(write, parallel.spans(rows.out, flat[0].size, flat), flat)
         return self._images(out)
 
     def _visit(self, work: Callable[[tuple[slice, ...], Array], None], like: Array) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.core.decorators import counts
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, operands, tensor, where
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
@@ -26,10 +27,17 @@ def cross_entropy(
         raise ValueError(f"cross_entropy: label_smoothing must be from 0 to 1, not {label_smoothing}")
     if weight is not None and (weight := operands(logits, weight)[1]).shape != logits.shape[1:]:
         raise ValueError(f"cross_entropy: needs weights of shape {logits.shape[1:]}, not {weight.shape}")
+    settings = {"reduction": reduction, "weight": weight, "smoothing": label_smoothing}
+    return fast_or_plain("cross_entropy", plain_cross_entropy, logits, labels, **settings)
+
+
+def plain_cross_entropy(
+    logits: Tensor, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
+) -> Tensor:
     scores = log_softmax(logits) if weight is None else log_softmax(logits) * weight
     losses = -scores[xp(logits).arange(len(logits)), labels]
-    if label_smoothing:
-        losses = (1 - label_smoothing) * losses - label_smoothing * scores.mean(1)
+    if smoothing:
+        losses = (1 - smoothing) * losses - smoothing * scores.mean(1)
     if logits.device != "cpu":  # CuPy has wrapped such a label around. A factor also spoils the gradient.
         outside = (labels < 0) | (labels >= logits.shape[1])
         losses = losses * where(outside, math.nan, 1.0).astype(losses.dtype)

@@ -1,0 +1,74 @@
+"""The fixed activations, in blocks."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.backend import Array, special, xp
+from minigrad.kernels import parallel
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
+
+
+def relu(x: Array) -> tuple[Array, Backward]:
+    """Backward multiplies the gradient's *bits* by the mask, as integers.
+
+    That is many times faster than `where`, and unlike a product of floats it turns infinity into 0.
+    """
+    module, bits = xp(x), f"i{x.itemsize}"
+    y = _elementwise(lambda out, x: module.maximum(x, module.zeros_like(x), out=out), x)
+
+    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        def mask(out: Array, y: Array, grad: Array) -> None:
+            module.multiply(grad.view(bits), y != 0, out=out.view(bits))
+
+        return [_elementwise(mask, y, grad)]
+
+    return y, backward
+
+
+def silu(x: Array) -> tuple[Array, Backward]:
+    """The plain form takes two exponentials, so that none overflows. Here one may: 1/∞ is the right 0.
+
+    With s = sigmoid x, the slope is s + y·(1 - s), so backward needs no exponential at all.
+    """
+
+    def sigmoid(s: Array, x: Array) -> None:
+        with np.errstate(over="ignore"):
+            np.exp(np.negative(x, out=s), out=s)
+        s += 1
+        np.reciprocal(s, out=s)
+
+    def gradient(out: Array, s: Array, y: Array, grad: Array) -> None:
+        np.subtract(1, s, out=out)
+        out *= y
+        out += s
+        out *= grad
+
+    s = _elementwise(sigmoid, x)
+    y = _elementwise(lambda out, x, s: np.multiply(x, s, out=out), x, s)
+    return y, lambda grad, wanted: [_elementwise(gradient, s, y, grad)]
+
+
+def gelu(x: Array) -> tuple[Array, Backward]:
+    """The formula's own steps, shared among the threads. Φ is slow, so backward uses it again."""
+
+    def gradient(out: Array, x: Array, cdf: Array, grad: Array) -> None:
+        np.multiply(cdf + x * np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5, grad, out=out)
+
+    cdf = _elementwise(lambda out, x: special(x).ndtr(x, out=out), x)
+    y = _elementwise(lambda out, x, cdf: np.multiply(x, cdf, out=out), x, cdf)
+    return y, lambda grad, wanted: [_elementwise(gradient, x, cdf, grad)]
+
+
+def _elementwise(work: Callable[..., Any], first: Array, *others: Array) -> Array:
+    """Have `work(out, first, *others)` fill, in blocks, an array that lies in memory as `first` does."""
+    order = axes_by_stride(first, range(first.ndim))
+    flat = [contiguous(array.transpose(order)).reshape(-1) for array in (first, *others)]
+    out = xp(first).empty_like(flat[0])
+    if out.size <= parallel.BLOCK:
+        work(out, *flat)
+    else:
+        parallel.each(lambda s: work(out[s], *(a[s] for a in flat)), parallel.spans(out.size, 1, out), out)
+    return out.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))

@@ -1,0 +1,123 @@
+"""3×3 convolution with a quarter of the multiplications: Winograd's F(4×4, 3×3), after Lavin and Gray.
+
+Convolving 4 values with 3 taps is multiplying two polynomials. Their product has 6 coefficients, so 6 of
+its values decide it: evaluate both at 6 points, multiply, and interpolate. That is 6 products in place
+of 12. Transposed, the same three matrices slide 3 taps over 6 pixels and give 4 outputs. Along both axes,
+a 6×6 patch gives a 4×4 tile from 36 products in place of 144.
+
+The evaluations are paid once for each channel, and the products for each pair of channels. So the work
+is 36 matrix products between two small matrices. Every step is linear, so backward is the same matrices
+transposed. In float32 the error is a few millionths of the largest output. As in the spectral kernel, exact
+zeros and ties come out as noise.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.core.modes import modes
+from minigrad.kernels import parallel
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import column_sums, contiguous, swap_layout
+from minigrad.ops.windows import Slide
+from minigrad.threads import thread_count
+
+_FEWEST_IMAGES, _MOST_IMAGES = 16, 128  # for one thread: enough for quick products, few enough for the cache
+_POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
+
+
+class Tile(NamedTuple):
+    """At an edge, the matrices leave out the pixels beyond it. So no padding is ever made."""
+
+    patch: tuple[slice, slice]  # of the input
+    evaluate: Array  # (36, the patch's pixels)
+    outputs: tuple[slice, slice]
+    interpolate: Array  # (the outputs, 36)
+
+
+def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:
+    """Few images or channels make the products too small, and the filters are read again for each tile."""
+    if any(
+        axis.kernel != 3 or axis.dilation > 1 or axis.padding > 2 or axis.out < 3 for axis in (rows, cols)
+    ):
+        return False
+    return batch >= 2 * _FEWEST_IMAGES and min(channels, filters) >= 16 and channels * filters <= 512 * batch
+
+
+def _powers(count: int) -> Array:
+    """(6, count): evaluates a polynomial at the points. Its value at infinity is its last coefficient."""
+    return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])
+
+
+@functools.lru_cache(maxsize=64)
+def _tiles(rows: Slide, cols: Slide, dtype: Any) -> list[Tile]:
+    def along(slide: Slide) -> list[tuple[slice, Array, slice, Array]]:
+        runs = []
+        for start in range(0, slide.out, 4):
+            first, count = start - slide.padding, min(4, slide.out - start)
+            pixels = slice(max(first, 0), min(first + count + 2, slide.size))
+            evaluate = np.linalg.inv(_powers(6)).T[:, pixels.start - first : pixels.stop - first]
+            runs.append((pixels, evaluate, slice(start, start + count), _powers(4).T[:count]))
+        return runs
+
+    return [
+        Tile((a[0], b[0]), np.kron(a[1], b[1]).astype(dtype), (a[2], b[2]), np.kron(a[3], b[3]).astype(dtype))
+        for a, b in itertools.product(along(rows), along(cols))
+    ]
+
+
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
+    """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,). Each thread takes some images, tile by tile."""
+    (batch, channels), filters = x.shape[:2], len(weight)
+    tiles, images, remember = _tiles(rows, cols, x.dtype), contiguous(swap_layout(x)), modes.recording
+    for_taps = np.kron(_powers(3), _powers(3)).astype(x.dtype)
+    kernels = parallel.matmul(for_taps, weight.T.swapaxes(0, 1).reshape(9, -1)).reshape(36, channels, filters)
+    threads = max(1, min(thread_count(), batch // _FEWEST_IMAGES))
+    lanes = parallel.split(batch, threads * -(-batch // (threads * _MOST_IMAGES)))
+    y = np.empty((rows.out, cols.out, batch, filters), x.dtype)
+
+    def forward_lane(lane: slice) -> list[Array]:
+        kept = []
+        for tile in tiles:
+            values = _apply(tile.evaluate, images[(*tile.patch, lane)])  # (36, images, C)
+            products = values @ kernels
+            products[0] += bias  # at the point 1 all powers are 1, so this reaches every output
+            target = y[(*tile.outputs, lane)]
+            target[...] = _apply(tile.interpolate, products).reshape(target.shape)
+            if remember:
+                kept.append(values)
+        return kept
+
+    evaluated = parallel.each(forward_lane, lanes, x)
+
+    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
+
+        def backward_lane(number: int) -> tuple[Array, Array]:
+            lane, d_kernels, db = lanes[number], np.zeros_like(kernels), np.zeros_like(bias)
+            if dx is not None:
+                dx[:, :, lane] = 0
+            for tile, values in zip(tiles, evaluated[number], strict=True):
+                g = _apply(tile.interpolate.T, grad[(*tile.outputs, lane)])  # (36, images, O)
+                db += column_sums(g[0])
+                if wanted[1]:
+                    d_kernels += values.swapaxes(1, 2) @ g
+                if dx is not None:
+                    target = dx[(*tile.patch, lane)]
+                    target += _apply(tile.evaluate.T, g @ kernels.swapaxes(1, 2)).reshape(target.shape)
+            return for_taps.T @ d_kernels.reshape(36, -1), db
+
+        d_taps, db = map(sum, zip(*parallel.each(backward_lane, range(len(lanes)), grad), strict=True))
+        dw = contiguous(np.reshape(d_taps, (3, 3, channels, filters)).transpose(3, 2, 0, 1))
+        return None if dx is None else swap_layout(dx), dw, np.asarray(db)
+
+    return swap_layout(y), backward
+
+
+def _apply(matrix: Array, block: Array) -> Array:
+    """A matrix times the leading axes of a block (…, images, channels)."""
+    return (matrix @ block.reshape(matrix.shape[1], -1)).reshape(-1, *block.shape[-2:])
