@@ -21,6 +21,11 @@ FUNCTIONS = {
 }
 METHODS = FUNCTIONS | {
     "view": "x.reshape(*shape)",
+    "repeat": "mg.tile(x, reps)",
+    "repeat_interleave": "mg.repeat(x, repeats, axis)",
+    "split": "mg.split(x, parts, axis), which takes a count or positions and no sizes",
+    "norm": "mg.norm(x)",
+    "softmax": "F.softmax(x, axis)",
     "expand": "x.broadcast_to(shape)",
     "contiguous": "x",
     "clone": "x * 1, or mg.tensor(x) for a copy without the graph",

@@ -13,11 +13,11 @@ from minigrad.core.modes import modes
 
 
 def note_origin(out: Any, inputs: Sequence[Any]) -> None:
-    """`_origin` is the id of some learned memory that `out` comes from, or 0. A leaf has None."""
+    """`_origin` is 0 unless `out` comes from something learned. For a view, it is that memory's id."""
     out._origin = 0
     for x in inputs:
         if x._requires_grad or x._learned:
-            out._origin = id(owner(x.data))
+            out._origin = -1 if out.data.base is None else id(owner(x.data))
         elif x._origin:
             out._origin = x._origin
 

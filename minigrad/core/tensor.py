@@ -69,7 +69,7 @@ class Tensor(Node):
     grad: Tensor | None
     parents: tuple[Tensor, ...]
     _learned = _held = False  # whether this is a module's parameter; or its buffer
-    _origin: int | None = None
+    _origin: int | None = None  # None for a leaf; see `in_place.py`
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self.data = data if type(data) is np.ndarray else _as_array(data)
@@ -550,6 +550,9 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
 
 def same_floats(*values: Any) -> list[Tensor]:
     """The values as tensors of one float dtype on one device."""
+    kinds = {(type(v.data), v.data.dtype) if isinstance(v, Tensor) else None for v in values}
+    if len(kinds) == 1 and None not in kinds and values[0].data.dtype.kind == "f":
+        return list(values)
     leader = next((v for v in values if isinstance(v, Tensor) and v.dtype.kind == "f"), None)
     leader = floating(values[0]) if leader is None else leader
     tensors = [operands(leader, value)[1] for value in values]

@@ -41,8 +41,13 @@ def conv2d(
         y[block] += biases
 
     y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
-    if groups == 1 and y.size < weight.size // 4:
-        # With few outputs, as for one image, the work is in reading the weights, so threads share those.
+    if batch == groups == 1 and rows.out * cols.out * taps <= 4 * _BLOCK:
+        # One image is done too soon to wake our threads. BLAS's own are spinning, and start at once.
+        one = module.ascontiguousarray(windows).reshape(taps, -1)
+        product = one.T @ matrix[0].T if one.shape[1] > 2 * filters else (matrix[0] @ one).T
+        module.add(product, bias, out=y.reshape(-1, filters))
+    elif groups == 1 and y.size < weight.size // 4:
+        # With few outputs, the work is in reading the weights, so threads share those.
         runs = parallel.split(weight.shape[1], min(thread_count(), 1 + weight.size // (1 << 17)))
         total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), runs, x))
         y[...] = total.T.reshape(y.shape) + biases
@@ -91,7 +96,10 @@ def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:
     padded = module.zeros((channels, height + 2 * top, width + 2 * left, batch), x.dtype)
     inside, source = padded[:, top : top + height, left : left + width], x.transpose(1, 2, 3, 0)
     runs = parallel.spans(height, channels * width * batch, x)
-    parallel.each(lambda s: module.copyto(inside[:, s], source[:, s]), runs, x)
+    if len(runs) == 1:
+        inside[...] = source
+    else:
+        parallel.each(lambda s: module.copyto(inside[:, s], source[:, s]), runs, x)
     plane, down, across, image = padded.strides
     axes = [
         (groups, plane * channels // groups),

@@ -15,6 +15,8 @@ def contiguous(array: Array) -> Array:
     """The array in C order: itself if it is so already, or a copy made by all threads."""
     if array.flags.c_contiguous:
         return array
+    if array.size <= parallel.BLOCK:
+        return xp(array).ascontiguousarray(array)
     out = xp(array).empty(array.shape, array.dtype)
     rows = parallel.spans(len(out), out[0].size, out)
     parallel.each(lambda s: xp(out).copyto(out[s], array[s]), rows, out)

@@ -92,7 +92,7 @@ def matmul(a: Array, b: Array) -> Array:
     """`a @ b` for two matrices, with the longer side of the result split among the threads."""
     (rows, inner), columns = a.shape, b.shape[1]
     work = max(rows, 16) * inner * columns  # with few rows, the time goes into reading b
-    if xp(a) is not np or work < _SMALL_PRODUCT // 16:
+    if work < _SMALL_PRODUCT // 16 or rows == 1 or xp(a) is not np:  # one row: as for one image in im2col
         return a @ b
     out = np.empty((rows, columns), np.result_type(a, b))
     parts = max(1, min(thread_count(), _MOST_THREADS, work // _SMALL_PRODUCT))

@@ -6,14 +6,14 @@ there. Padding is never made: a tap just skips the windows where it falls outsid
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.modes import modes
-from minigrad.core.tensor import Tensor
+from minigrad.core.tensor import Tensor, record
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda import pool as cuda
 from minigrad.kernels.graph import Plain, recorded, suits
@@ -132,6 +132,20 @@ WINNERS: dict[str, Any] = {"cpu": Winners, "cuda": cuda.Winners}
 def max_pool2d(plain: Plain, x: Tensor, rows: Slide, cols: Slide) -> Tensor | None:
     if not suits(x):
         return None
-    winners = WINNERS[x.device](x.data, rows, cols, remember=modes.recording and x.requires_grad)
+    remember = modes.recording and x.requires_grad
+    if (
+        not remember
+        and x.size <= parallel.BLOCK
+        and rows.margins == cols.margins == (0, 0)
+        and x.device == "cpu"
+    ):
+        return record(_small_maxima(x.data, rows, cols), [x], [], "max_pool2d")
+    winners = WINNERS[x.device](x.data, rows, cols, remember)
     replay = partial(plain, rows=rows, cols=cols)
     return recorded("max_pool2d", winners.maxima, lambda grad, wanted: [winners.scatter(grad)], replay, [x])
+
+
+def _small_maxima(images: Array, rows: Slide, cols: Slide) -> Array:
+    """A window's maximum is that of its rows' maxima, which takes KH + KW calls in place of KH·KW."""
+    down = reduce(np.maximum, [images[:, :, rows.tap(i)] for i in range(rows.kernel)])
+    return reduce(np.maximum, [down[..., cols.tap(j)] for j in range(cols.kernel)]).copy("K")

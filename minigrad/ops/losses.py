@@ -23,6 +23,8 @@ def cross_entropy(
     """
     logits = floating(logits)
     labels = _checked_labels(labels, logits)
+    if not isinstance(reduction, str):
+        raise TypeError("cross_entropy: pass class weights by name, as weight=")
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"cross_entropy: label_smoothing must be from 0 to 1, not {label_smoothing}")
     if weight is not None and (weight := operands(logits, weight)[1]).shape != logits.shape[1:]:

@@ -7,7 +7,13 @@ from threadpoolctl import threadpool_limits
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
+from minigrad.kernels import blocked, small
 from tests.helpers import assert_matches_plain
+
+
+@pytest.fixture(params=["small", "blocked"])
+def either_kernel(request, monkeypatch):
+    monkeypatch.setattr(small, "suits", lambda x, weights: request.param == "small")
 
 
 def channels_last(array):
@@ -31,7 +37,7 @@ def test_many_blocks_match_the_plain_form(units, layout, kind, rng):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("order", [1, 9, 50])
-def test_high_orders_stay_accurate(order, dtype, rng):
+def test_high_orders_stay_accurate(order, dtype, rng, either_kernel):
     assert_matches_plain(
         F.fourier,
         [rng.uniform(-5, 5, (300, 3)).astype(dtype), rng.normal(size=(3, 2 * order + 1)).astype(dtype)],
@@ -42,7 +48,7 @@ def test_high_orders_stay_accurate(order, dtype, rng):
 @pytest.mark.parametrize(
     ("size", "gamma"), [(20, 1.67), (20, 0.005), (20, 200), (200, 183), (200, 1), (2, 1)]
 )
-def test_any_bandwidth_stays_accurate_near_and_far(size, gamma, dtype, rng):
+def test_any_bandwidth_stays_accurate_near_and_far(size, gamma, dtype, rng, either_kernel):
     x = np.concatenate([np.linspace(-12, 12, 1201), [-1e4, 1e4, 300]]).astype(dtype)[:, None]
     alpha = 30 * rng.normal(size=(1, size)).astype(dtype)
     assert_matches_plain(lambda x, a: F.kaf(x, a, np.linspace(-3, 3, size), gamma), [x, alpha])
@@ -83,3 +89,27 @@ def test_batch_norm_in_many_blocks_matches_the_plain_form_far_from_zero(layout, 
     assert_matches_plain(
         lambda w, b: F.batch_norm(x + F.sin(x) * w.mean(), None, None, w, b, training=True), weights
     )
+
+
+@pytest.mark.parametrize("f", [F.silu, F.gelu])
+@pytest.mark.parametrize("layout", [np.asarray, channels_last])
+def test_fixed_activations_in_many_blocks_match_the_plain_form(f, layout, rng):
+    x = layout(4 * rng.standard_normal((19, 7, 23, 110), np.float32))
+    x[0, 0, 0, :2] = -1000, 1000
+    assert_matches_plain(f, [x])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("units", [1, 16])
+@pytest.mark.parametrize("kind", ["fourier", "kaf", "narrow kaf"])
+def test_a_small_input_takes_the_whole_basis_and_matches_the_plain_form(kind, units, dtype, rng, monkeypatch):
+    x, scale = (3 * rng.normal(size=(128, 16))).astype(dtype), rng.uniform(0.5, 2, units)
+    x[0, :4] = -np.inf, np.inf, 1e4, 0
+    monkeypatch.setattr(blocked, "activate", None)
+
+    def f(x, weights):
+        if kind == "fourier":
+            return F.fourier(x, weights, scale=scale)
+        return F.kaf(x, weights, np.linspace(-3, 3, 11), 0.7 if kind == "kaf" else 30, scale=scale)
+
+    assert_matches_plain(f, [x, rng.normal(size=(units, 11)).astype(dtype)])

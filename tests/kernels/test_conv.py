@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad import functional as F
 from minigrad.core.forms import FAST_FORMS, fast_or_plain
-from minigrad.kernels import conv, im2col, spectral
+from minigrad.kernels import conv, im2col, spectral, winograd
 from minigrad.kernels.graph import on_arrays
 from minigrad.ops.conv import plain_conv2d
 from minigrad.ops.windows import Slide
@@ -62,6 +62,22 @@ def test_im2col_matches_the_plain_form(rows, cols, groups, dtype):
     check(partial(im2col.conv2d, rows=rows, cols=cols, groups=groups), rows, cols, dtype, groups)
 
 
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(3, 13), st.integers(0, 2)), min_size=2, max_size=2), dtypes)
+def test_winograd_matches_the_plain_form(sides, dtype):
+    rows, cols = (Slide(size, 3, padding=padding) for size, padding in sides)
+    check(partial(winograd.conv2d, rows=rows, cols=cols), rows, cols, dtype)
+
+
+def test_winograd_is_chosen_for_3x3_blocks_and_repeats_bit_for_bit():
+    side = Slide(7, 3, padding=1)
+    assert winograd.pays(300, 16, 24, side, side) and not winograd.pays(300, 3, 24, side, side)
+    assert not winograd.pays(1, 16, 24, side, side) and not winograd.pays(300, 16, 24, side, Slide(7, 5))
+    arrays = [mg.randn(300, 16, 7, 7).numpy(), mg.randn(24, 16, 3, 3).numpy()]
+    first, second = (value_and_gradients(partial(F.conv2d, padding=1), arrays) for _ in range(2))
+    assert all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
 def test_the_choice_follows_the_work():
     def choice(batch, channels, filters, size, kernel):
         return conv.choose_tile(batch, channels, filters, *[Slide(size, kernel, padding=kernel // 2)] * 2)
@@ -78,6 +94,9 @@ def test_the_choice_follows_the_work():
     [
         ((40, 32, 15, 11), (48, 32, 5, 5), {"padding": 2}),
         ((7, 24, 130, 110), (24, 24, 5, 5), {"padding": (2, 1)}),
+        ((270, 17, 9, 14), (20, 17, 3, 3), {"padding": 1}),
+        ((1, 3, 20, 30), (16, 3, 5, 5), {"stride": 2}),
+        ((2, 97, 5, 5), (128, 97, 5, 5), {"padding": 1}),
         ((1, 97, 9, 7), (128, 97, 5, 5), {"padding": 2}),
         ((70, 3, 32, 40), (96, 3, 5, 5), {"padding": 2}),
         ((30, 32, 33, 20), (16, 8, 3, 2), {"padding": 1, "stride": (2, 1), "groups": 4, "dilation": (1, 2)}),

@@ -33,3 +33,13 @@ def test_sequential_joins_activation_and_pool_without_changing_the_result(make, 
     ):
         np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-10)
     assert mg.gradcheck(lambda x, *_: nn.Sequential(activation, pool)(x), inputs, order=2, max_size=10)
+
+
+@pytest.mark.parametrize("window", [(1, 1), (2, 2), (3, 2), ((2, 3), (3, 1))])
+def test_small_images_without_a_graph_match_the_plain_form(window, rng):
+    x = mg.tensor(rng.normal(size=(1, 3, 9, 8)))
+    x[0, 0, 0, 0] = np.nan
+    with mg.plain_ops():
+        plain = F.max_pool2d(x, *window)
+    np.testing.assert_array_equal(fast := F.max_pool2d(x, *window).data, plain.data)
+    assert not np.shares_memory(fast, x.data)

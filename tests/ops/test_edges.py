@@ -12,8 +12,10 @@ from tests.helpers import leaf
 INF, NAN = np.inf, np.nan
 
 
-@pytest.fixture(params=["fast", "plain"], autouse=True)
-def both_forms(request):
+@pytest.fixture(params=["fast", "fast, as for large inputs", "plain"], autouse=True)
+def both_forms(request, monkeypatch):
+    if "large" in request.param:
+        monkeypatch.setattr(pytest.importorskip("minigrad.kernels.small"), "suits", lambda *_: False)
     with mg.plain_ops() if request.param == "plain" else contextlib.nullcontext():
         yield
 

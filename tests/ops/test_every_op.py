@@ -52,7 +52,21 @@ def test_values_and_gradients_agree_with_pytorch(name, dtype, generator, torch):
         assert_close(got, wanted.numpy(), least=1e-2)  # inputs are near 1, so less than this has cancelled
 
 
-@pytest.mark.parametrize("name", ["conv2d", "max_pool2d", "fourier", "kaf", "relu", "linear", "batch_norm"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "conv2d",
+        "max_pool2d",
+        "fourier",
+        "kaf",
+        "relu",
+        "silu",
+        "gelu",
+        "linear",
+        "batch_norm",
+        "cross_entropy",
+    ],
+)
 @given(generator=generators)
 def test_fast_ops_match_their_plain_forms(name, generator):
     ours, _, arrays = CASES[name](generator, None)

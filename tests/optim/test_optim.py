@@ -79,6 +79,8 @@ def test_a_groups_max_norm_holds_after_every_step():
         (optim.constant(), [1, 1, 1, 1]),
         (optim.cosine(), [1, 0.8536, 0.5, 0.1464]),
         (optim.cosine(warmup=0.5), [1 / 3, 2 / 3, 1, 0.5]),
+        (optim.linear(), [1, 0.75, 0.5, 0.25]),
+        (optim.linear(warmup=0.5, end=0.5), [1 / 3, 2 / 3, 1, 0.75]),
         (optim.step_decay(), [1, 1, 0.1, 0.01]),
         (optim.inverse_time(), [1, 1 / 2, 1 / 3, 1 / 4]),
     ],
@@ -189,3 +191,25 @@ def test_clipping_is_pytorchs(limit, kind, rng, torch):
     assert total.item() == pytest.approx(torch.nn.utils.clip_grad_norm_(theirs, limit, kind).item())
     for a, b in zip(ours, theirs, strict=True):
         assert_close(a.grad.numpy(), b.grad.numpy())
+
+
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+@pytest.mark.parametrize("nesterov", [True, False])
+def test_muon_is_pytorchs_without_its_bfloat16(shape, nesterov, rng, torch, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)
+    start, options = rng.normal(size=shape), {"lr": 0.1, "weight_decay": 0.1, "nesterov": nesterov}
+    ours, theirs = leaf(start), torch.tensor(start, requires_grad=True)
+    descend(optim.Muon([ours], **options), [ours], mg.tensor, range(4))
+    descend(torch.optim.Muon([theirs], **options), [theirs], torch.tensor, range(4))
+    np.testing.assert_allclose(ours.numpy(), theirs.detach().numpy(), atol=1e-6)
+
+
+def test_muon_moves_filters_alike_in_all_directions_and_the_rest_as_adamw_does(rng):
+    filters, bias, head, same_bias, same_head = (leaf(np.zeros(s)) for s in [(6, 4, 3, 3), *[3, (2, 3)] * 2])
+    muon = optim.Muon([{"params": [filters, bias]}, {"params": [head], "orthogonal": False}], lr=1)
+    filters.grad = mg.tensor(rng.normal(size=filters.shape) * np.logspace(0, 1, 6)[:, None, None, None])
+    bias.grad, head.grad = same_bias.grad, same_head.grad = mg.randn(3), mg.randn(2, 3)
+    muon.step()
+    optim.AdamW([same_bias, same_head], lr=1, weight_decay=0).step()
+    assert abs(np.linalg.svd(filters.numpy().reshape(6, -1), compute_uv=False) - 1).max() < 0.35
+    assert (bias.tolist(), head.tolist()) == (same_bias.tolist(), same_head.tolist())
