@@ -17,7 +17,9 @@ from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.nn.activations import FIXED, as_fixed
+from minigrad.nn.built_in import built_in_class
 from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.nn.notation import Notation
 from minigrad.nn.state import Settings, deciding_class, simple_attributes
 from minigrad.ops.basis import Formula, learned
 
@@ -149,6 +151,23 @@ class BasisActivation(Module):
         fixed, *sums = self._values(np.tile(tensor(xs).numpy().ravel(), (len(alone), 1)), alone, scales)
         terms = [total - fixed for total in sums]
         return np.stack([fixed, *terms] if self._fixed_names() else terms)
+
+    def formula(self, unit: int = 0, latex: bool = False) -> str:
+        """One function, counted flat, as an expression in `x` and `np`. Or in LaTeX, to four digits."""
+        writers = [kind for kind in type(self).__mro__ if "_series_in_notation" in vars(kind)]
+        built_in_class("formula", self, writers)
+        if not -self.scale.size <= unit < self.scale.size:
+            raise IndexError(f"formula: unit must be from 0 to {self.scale.size - 1}, not {unit}")
+        weights = self.weights.numpy().reshape(self.scale.size, -1)[unit]
+        if not np.isfinite(weights).all():
+            raise ValueError(f"formula: the weights of unit {unit} hold NaN or infinity")
+        write = Notation(bool(latex), digits=4 if latex else 17 if weights.dtype == np.float64 else 9)
+        scale, base = self.scale.numpy().ravel()[unit], self._placement.base
+        x = "x" if scale == 1 else write.named("u", write("times", scale, "x"))
+        y = self._series_in_notation(write, x, weights)
+        y = write.sum(write("max", x), y) if self._has_fixed_part else y  # PReLU's and APL's
+        y = y if scale == 1 else write("over", y, scale)
+        return write.with_definitions(y if base is None else write.sum(write.base(base), y))
 
     def term_names(self) -> list[str]:
         return [*self._fixed_names(), *(f"term {j}" for j in range(self._size))]

@@ -12,6 +12,7 @@ from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, floating
 from minigrad.nn.basis import BasisActivation, Start
 from minigrad.nn.module import Parameter
+from minigrad.nn.notation import Notation
 from minigrad.nn.other_bases import APL, Polynomial, PReLU
 from minigrad.ops.basis import Formula
 from minigrad.ops.fourier import fourier_formula, waves
@@ -75,6 +76,21 @@ class Fourier(BasisActivation):
         b = [2 * np.mean(np.tanh(x) * sine) for sine in sines]
         return np.concatenate([np.zeros(self.order + 1), b])
 
+    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
+        reach = self.boundary + self.smoothing
+        t = write.named("t", write("angle", self.half_period, write("clip", x, -reach, reach)))
+        angles = [t, *(write("times", i, t) for i in range(2, self.order + 1))]
+        terms = [write(wave, angle) for wave in ("cos", "sin") for angle in angles]
+        inner = write.sum(weights[0], write.weighted(weights[1:], terms))
+        if not self.smoothing:
+            return inner
+        ramp = write("over", f"{write.text(reach)} - {write('abs', x)}", 2 * self.smoothing)
+        share = write.named(r"\lambda", write("clip", ramp, 0, 1))
+        left, right = self._basis_at(np.array([-self.boundary, self.boundary])) @ weights
+        tails = write.sum((right + left) / 2, write("times", (right - left) / 2, write("sign", x)))
+        parts = [(share, inner), (f"(1 - {share})", tails)]
+        return write.sum(*(write("times", factor, write("brackets", part)) for factor, part in parts))
+
     def extra_repr(self) -> str:
         smoothing = f", smoothing={self.smoothing}" if self.smoothing else ""
         return f"{super().extra_repr()}, order={self.order}{smoothing}"
@@ -117,6 +133,10 @@ class KAF(BasisActivation):
 
     def _own_formula(self) -> Formula | None:
         return kaf_formula(self.dictionary, self.gamma) if self._inherits("basis", KAF) else None
+
+    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
+        distances = [write.sum(x, -centre) for centre in self.dictionary]
+        return write.weighted(weights, [write("gaussian", self.gamma, distance) for distance in distances])
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

@@ -11,6 +11,7 @@ from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import LeakyReLU
 from minigrad.nn.basis import BasisActivation, Start
+from minigrad.nn.notation import Notation
 
 
 class Polynomial(BasisActivation):
@@ -44,6 +45,12 @@ class Polynomial(BasisActivation):
             terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
         return terms
 
+    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
+        x = write.named("c", write("clip", x, -self.boundary, self.boundary)) if self.clipped else x
+        x = write.named("t", f"{x}/{write.text(self.boundary)}") if self.orthogonal else x
+        higher = [write("chebyshev" if self.orthogonal else "power", x, i) for i in range(2, self.degree + 1)]
+        return write.sum(weights[0], write.weighted(weights[1:], [x, *higher]))
+
     def extra_repr(self) -> str:
         switches = "".join(f", {name}=True" for name in ("clipped", "orthogonal") if getattr(self, name))
         return f"{super().extra_repr()}, degree={self.degree}{switches}"
@@ -63,6 +70,9 @@ class PReLU(BasisActivation):
 
     def basis(self, x: Tensor) -> list[Tensor]:
         return [F.clip(x, None, 0)]
+
+    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
+        return write.weighted(weights, [write("min", x)])
 
     def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
         if f"{prefix}weight" in state and f"{prefix}coefficients" not in state:
@@ -102,6 +112,10 @@ class APL(BasisActivation):
             return super()._series_at(x, weights)
         slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
         return (slopes * F.relu(places - x[..., None])).sum(-1)
+
+    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
+        slopes, places = weights[: self.hinges], weights[self.hinges :]
+        return write.weighted(slopes, [write("max", f"{write.text(place)} - {x}") for place in places])
 
     def _starting_weights(self, init: Start, scales: Array) -> Array:
         slopes = super()._starting_weights(init, scales)

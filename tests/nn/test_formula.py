@@ -1,0 +1,108 @@
+"""`formula()` is the learned function: NumPy evaluates it to `curve()`, and its LaTeX typesets."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from matplotlib.mathtext import MathTextParser
+
+from minigrad import nn
+from minigrad.nn.activations import FIXED
+
+XS = np.concatenate([np.linspace(-9, 9, 181), [-40, 40]])
+BASES = {
+    "fourier": partial(nn.Fourier, order=3, half_period=2.5, tail=0.5),
+    "smoothed": partial(nn.Fourier, order=2, smoothing=0.4),
+    "kaf": partial(nn.KAF, size=5, boundary=2),
+    "powers": partial(nn.Polynomial, degree=3),
+    "line": partial(nn.Polynomial, degree=1, clipped=True),
+    "chebyshev": partial(nn.Polynomial, degree=4, clipped=True, orthogonal=True),
+    "prelu": nn.PReLU,
+    "apl": partial(nn.APL, hinges=2),
+}
+
+
+def evaluated(formula, x):
+    return eval(formula, {"__builtins__": {}, "np": np, "x": x})
+
+
+def scrambled(layer, rng):
+    layer.weights.data[...] = rng.normal(size=layer.weights.shape)
+    layer.scale.data.flat[1:] = rng.uniform(0.3, 3, layer.scale.size - 1)  # unit 0 keeps a scale of 1
+    return layer
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-6), (np.float64, 1e-12)])
+@pytest.mark.parametrize("base", [None, "silu"])
+@pytest.mark.parametrize("basis", BASES)
+def test_numpy_evaluates_it_to_the_curve(basis, base, dtype, tolerance, rng):
+    layer = scrambled(BASES[basis]((2, 3), base=base, axis=-2).astype(dtype), rng)
+    formulas = [layer.formula(unit) for unit in range(6)]
+    curves = layer.astype(np.float64).curve(XS).reshape(6, -1)  # the same weights, with less rounding
+    np.testing.assert_allclose([evaluated(formula, XS) for formula in formulas], curves, tolerance, tolerance)
+    assert layer.formula() == layer.formula(0) and layer.formula(-1) == layer.formula(5)
+
+
+@pytest.mark.parametrize("base", [*FIXED, nn.LeakyReLU(-0.3), nn.ELU(0.7)], ids=str)
+def test_every_base_is_written_and_overflows_nowhere(base):
+    layer, xs = nn.Fourier(1, base=base).astype(np.float64), np.r_[np.linspace(-9, 9, 2001), -1e6, 1e6]
+    tolerance = 1e-6 if base == "gelu" else 1e-12
+    np.testing.assert_allclose(evaluated(layer.formula(), xs), layer.curve(xs)[0], 1e-14, tolerance)
+    assert MathTextParser("path").parse(f"${layer.formula(latex=True)}$").width > 0
+
+
+@pytest.mark.parametrize("basis", BASES)
+def test_the_latex_typesets(basis, rng):
+    layer = scrambled(BASES[basis](2), rng)
+    layer.weights.data[1, 0] = 1.5e-7
+    latex = layer.formula(1, latex=True)
+    assert r"1.5 \cdot 10^{-7}" in latex and "np." not in latex and "+ -" not in latex
+    assert MathTextParser("path").parse(f"${latex}$").width > 0
+
+
+def test_a_small_one_reads_as_a_person_would_write_it():
+    layer = nn.PReLU(1, base="tanh")
+    layer.weights.data[...] = -0.25
+    assert layer.formula() == "np.tanh(x) - 0.25*np.minimum(x, 0)"
+    layer.scale.data[...] = 2
+    assert layer.formula(latex=True) == r"\tanh(x) + \frac{1}{2}\left(-0.25\,\min(u, 0)\right),\quad u = 2\,x"
+
+
+def test_a_subclass_that_only_sets_options_has_a_formula():
+    class Short(nn.Fourier):
+        def __init__(self):
+            self.base, self.axis = 10, "mine"
+            super().__init__(1, order=2)
+
+    assert Short().formula() == nn.Fourier(1, order=2).formula()
+
+
+def test_what_is_the_users_own_is_refused_by_name():
+    class Bumps(nn.BasisActivation):
+        def basis(self, x):
+            return [x.tanh()]
+
+    class Shifted(nn.PReLU):
+        def fixed_part(self, x):
+            return x + 1
+
+    class Doubled(nn.Tanh):
+        def forward(self, x):
+            return 2 * x
+
+    def cube(x):
+        return x**3
+
+    refused = {"Bumps": Bumps(1), "Shifted.*fixed_part": Shifted(1), "base.*cube": nn.KAF(1, base=cube)}
+    for name, layer in {**refused, "Doubled.*forward": nn.KAF(1, base=Doubled())}.items():
+        with pytest.raises(ValueError, match=name):
+            layer.formula()
+
+
+def test_a_missing_unit_and_broken_weights_are_errors():
+    layer = nn.KAF(3)
+    with pytest.raises(IndexError, match="from 0 to 2, not 3"):
+        layer.formula(3)
+    layer.alpha.data[1, 0] = np.nan
+    with pytest.raises(ValueError, match="unit 1 hold NaN"):
+        layer.formula(1)
