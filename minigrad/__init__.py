@@ -2,7 +2,7 @@
 
 import minigrad.kernels  # the fast forms; all else works without this line
 import minigrad.numpy_functions  # noqa: F401
-from minigrad import backend, data, functional, nn, optim, ranks, stability, train, viz
+from minigrad import backend, data, export, functional, nn, optim, ranks, stability, train, viz
 from minigrad._version import __version__
 from minigrad.backend import manual_seed
 from minigrad.core import (
@@ -95,6 +95,7 @@ __all__ = [
     "exp",
     "expand_dims",
     "expm1",
+    "export",
     "flip",
     "functional",
     "grad",

@@ -1,0 +1,18 @@
+"""Write a finished run, with its preprocessing and class names, as one ONNX file."""
+
+import argparse
+
+from minigrad import export
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a run folder")
+    parser.add_argument("--out", metavar="FILE", required=True, help="the file to write, such as model.onnx")
+
+
+def run(args: argparse.Namespace) -> None:
+    try:
+        export.to_onnx(args.folder, args.out)
+    except ImportError as error:  # it says what to install, and needs no traceback
+        raise ValueError(str(error)) from error
+    print(args.out)

@@ -1,0 +1,40 @@
+"""The way out, to PyTorch and ONNX. Their packages are loaded on first use."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+from minigrad import nn
+
+__all__ = ["to_onnx", "to_torch"]
+
+
+def to_torch(module: nn.Module) -> Any:
+    """A trainable `torch.nn.Module` on the CPU that computes the same, from a copy of the weights.
+
+    It takes a built-in layer, or a `Sequential` of them. The `state_dict` keys stay, and so do dtypes,
+    modes, and what is frozen or shared.
+    """
+    _require("to_torch", "torch")
+    from minigrad.export.layers import converted
+
+    return converted(module)
+
+
+def to_onnx(run: str | Path, path: str | Path) -> None:
+    """Write a finished run as one ONNX file, which maps uint8 images (N, C, H, W) to probabilities."""
+    _require("export to ONNX", "torch", "onnx", "onnxscript")
+    from minigrad.export.onnx_file import write_onnx
+
+    write_onnx(Path(run), Path(path))
+
+
+def _require(caller: str, *packages: str) -> None:
+    for package in packages:
+        try:
+            importlib.import_module(package)
+        except ImportError as error:
+            raise ImportError(
+                f'{caller} needs {package} ({error}). In a clone of minigrad, run: pip install ".[export]". '
+                "The minigrad on PyPI is another project"
+            ) from error

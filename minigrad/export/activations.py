@@ -1,0 +1,117 @@
+"""The learned activations in PyTorch. Each class is built from minigrad's layer of the same name."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class Learned(torch.nn.Module):
+    """base(x) + f(s·x)/s. A subclass writes f as `series`, which gets one tensor of weights for each term.
+
+    The terms are added one by one. All of them on a new axis would multiply the memory by their number.
+    """
+
+    settings: tuple[str, ...] = ()  # the attributes that it takes over from minigrad's layer
+    scale: Tensor
+    base: torch.nn.Module | None
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.units, self.axis, self.base = layer.units, layer._placement.axis, None
+        self.weights_name = layer.weights_name
+        self.register_parameter(self.weights_name, torch.nn.Parameter(torch.empty(layer.weights.shape)))
+        self.register_buffer("scale", torch.empty(layer.units))
+        for name in self.settings:
+            setattr(self, name, getattr(layer, name))
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
+        raise NotImplementedError
+
+    def forward(self, x: Tensor) -> Tensor:
+        scale, weights = self.scale.reshape(self.shape_against(x)), getattr(self, self.weights_name)
+        y = self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
+        return y if self.base is None else self.base(x) + y
+
+    def shape_against(self, x: Tensor) -> list[int]:
+        """`units`, with a 1 for each other axis of x."""
+        shape, first = [1] * x.ndim, self.axis if self.axis >= 0 else x.ndim + self.axis
+        for axis, count in enumerate(self.units, first):
+            if count == 1:
+                continue
+            if not 0 <= axis < x.ndim or x.shape[axis] != count:
+                raise ValueError(
+                    f"{type(self).__name__}: has functions for units {self.units}, but the input "
+                    f"{tuple(x.shape)} does not have those from axis {self.axis} on"
+                )
+            shape[axis] = count
+        return shape
+
+    def extra_repr(self) -> str:
+        return f"{self.units}, axis={self.axis}"
+
+
+class Fourier(Learned):
+    settings = ("order", "half_period", "tail", "smoothing")
+    order: int
+    half_period: float
+    tail: float
+    smoothing: float
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        edge = self.half_period - self.tail
+        reach = edge + self.smoothing
+        inner = self.waves(x.clamp(-reach, reach), weights)
+        if not self.smoothing:
+            return inner
+        share = ((reach - x.abs()) / (2 * self.smoothing)).clamp(0, 1)
+        left, right = (self.waves(x.new_full((), end), weights) for end in (-edge, edge))
+        return share * inner + (1 - share) * torch.where(x < 0, left, right)
+
+    def waves(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        y = weights[0]
+        for i in range(1, self.order + 1):
+            angle = x * (i * math.pi / self.half_period)
+            y = y + weights[i] * angle.cos() + weights[self.order + i] * angle.sin()
+        return y
+
+
+class KAF(Learned):
+    def __init__(self, layer: Any) -> None:
+        super().__init__(layer)
+        self.dictionary, self.gamma = layer.dictionary.tolist(), float(layer.gamma)
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
+        far = max(map(abs, self.dictionary)) + 40 / self.gamma**0.5
+        x = x.clamp(-far, far)  # every Gaussian is 0 out there, and this keeps ∞·0 out of the slope
+        pairs = zip(weights, self.dictionary, strict=True)
+        return sum(alpha * (-self.gamma * (x - centre).square()).exp() for alpha, centre in pairs)
+
+
+class Polynomial(Learned):
+    settings = ("boundary", "clipped", "orthogonal")
+    boundary: float
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
+        x = x.clamp(-self.boundary, self.boundary) if self.clipped else x
+        x = x / self.boundary if self.orthogonal else x
+        terms = [torch.ones_like(x), x]
+        while len(terms) < len(weights):
+            terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
+        return sum(weight * term for weight, term in zip(weights, terms, strict=True))
+
+
+class PReLU(Learned):
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        y = weights[0] * x.clamp(max=0)
+        return y + x.relu() if self.base is None else y
+
+
+class APL(Learned):
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
+        hinges = len(weights) // 2
+        pairs = zip(weights[:hinges], weights[hinges:], strict=True)
+        y = sum(slope * (place - x).relu() for slope, place in pairs)
+        return y + x.relu() if self.base is None else y

@@ -1,0 +1,100 @@
+"""The one mapping from minigrad's layers to PyTorch's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from minigrad import nn
+from minigrad.export import activations
+from minigrad.nn.built_in import built_in_class
+from minigrad.train.recipes import parts
+
+
+class Sine(torch.nn.Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.sin()
+
+
+class Mirrored(torch.nn.Sequential):
+    """After `eval()`, its logits are the mean of those for the image and for its mirror image."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if self.training:
+            return super().forward(x)
+        both, count = super().forward(torch.cat([x, x.flip(-1)])), x.shape[0]
+        return (both[:count] + both[count:]) / 2
+
+
+def _namesake(*settings: str) -> Callable[[Any], torch.nn.Module]:
+    """PyTorch's layer of the same name, whose arguments are named as our attributes are."""
+
+    def build(layer: Any) -> torch.nn.Module:
+        kind = getattr(torch.nn, built_in_class("to_torch", layer, _LAYERS).__name__)
+        return kind(**{name: getattr(layer, name) for name in settings})
+
+    return build
+
+
+_LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
+    nn.Sequential: lambda layer: torch.nn.Sequential(),
+    parts.Mirrored: lambda layer: Mirrored(),
+    nn.Linear: _namesake("in_features", "out_features"),
+    nn.Conv2d: _namesake(
+        "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation", "groups"
+    ),
+    nn.MaxPool2d: _namesake("kernel_size", "stride", "padding", "ceil_mode"),
+    nn.AvgPool2d: _namesake("kernel_size", "stride", "padding", "ceil_mode"),
+    nn.AdaptiveAvgPool2d: _namesake("output_size"),
+    nn.Embedding: _namesake("num_embeddings", "embedding_dim", "padding_idx"),
+    nn.BatchNorm1d: _namesake("num_features", "eps", "momentum"),
+    nn.BatchNorm2d: _namesake("num_features", "eps", "momentum"),
+    nn.LayerNorm: _namesake("normalized_shape", "eps"),
+    nn.Dropout: _namesake("p"),
+    nn.LeakyReLU: _namesake("negative_slope"),
+    nn.ELU: _namesake("alpha"),
+    **dict.fromkeys([nn.Flatten, nn.Identity, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.SiLU, nn.GELU], _namesake()),
+    nn.Softplus: lambda layer: torch.nn.Softplus(threshold=40),  # from there on it is x, even in float64
+    nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
+    nn.Sine: lambda layer: Sine(),
+    nn.Fourier: activations.Fourier,
+    nn.KAF: activations.KAF,
+    nn.Polynomial: activations.Polynomial,
+    nn.PReLU: activations.PReLU,
+    nn.APL: activations.APL,
+}
+
+
+def converted(module: nn.Module) -> torch.nn.Module:
+    with torch.random.fork_rng(devices=[]):  # new layers draw weights; the user's random numbers stay
+        result = _layer(module, "", {})
+    if lost := module.state_dict().keys() - result.state_dict().keys():
+        raise ValueError(f"to_torch: no built-in layer has a place for {', '.join(sorted(lost))}")
+    return result
+
+
+def _layer(layer: Any, name: str, done: dict[int, Any]) -> torch.nn.Module:
+    """`done` has the layers and tensors so far, by id, so that what is shared stays shared."""
+    if id(layer) in done:
+        return done[id(layer)]
+    kind = built_in_class(f"to_torch, at '{name}'" if name else "to_torch", layer, _LAYERS)
+    new = done[id(layer)] = _LAYERS[kind](layer).train(layer.training)
+    for key, _ in [*new.named_parameters(), *new.named_buffers()]:
+        setattr(new, key, _tensor(getattr(layer, key), done))
+    prefix = f"{name}." if name else ""
+    if isinstance(layer, nn.Sequential):
+        for key in filter(str.isdigit, vars(layer)):
+            new.add_module(key, _layer(getattr(layer, key), prefix + key, done))
+    if isinstance(layer, nn.BasisActivation) and layer._placement.base is not None:
+        new.base = _layer(layer._placement.base, f"{prefix}base", {}).train(layer.training)
+    return new
+
+
+def _tensor(value: Any, done: dict[int, Any]) -> torch.Tensor | None:
+    if value is None:  # as for bias=False
+        return None
+    if id(value) not in done:
+        copy = torch.from_numpy(value.numpy())
+        learned = isinstance(value, nn.Parameter)
+        done[id(value)] = torch.nn.Parameter(copy, value.requires_grad) if learned else copy
+    return done[id(value)]
