@@ -16,6 +16,8 @@ from minigrad.files import write_atomically
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
+_MOST_BYTES = 2_000_000_000  # an ONNX file is one protobuf message, and those end at 2 GiB
+
 
 class Classifier(torch.nn.Module):
     """`TrainedModel.predict` in PyTorch."""
@@ -41,9 +43,11 @@ def _normalize_contrast(x: torch.Tensor) -> torch.Tensor:
 
 
 def write_onnx(run: Path, path: Path) -> None:
-    trained = load_run(run)
-    if path.is_dir() or path.resolve() in [file.resolve() for file in RunFolder(run).files()]:
+    trained, folder = load_run(run), RunFolder(run)
+    if path.is_dir() or path.resolve() in [file.resolve() for file in folder.files()]:
         raise ValueError(f"{path}: is a folder or one of the run's own files; name a file such as model.onnx")
+    if folder.model.stat().st_size + folder.preprocessing.stat().st_size > _MOST_BYTES:
+        raise ValueError(f"{run}: its weights take more than the 2 GB that one ONNX file can hold")
     images = torch.zeros(2, *trained.preprocess.offset.shape, dtype=torch.uint8)  # one image would fix N at 1
     with _quietly():
         program: Any = torch.onnx.export(

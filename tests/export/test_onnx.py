@@ -1,6 +1,7 @@
 """ONNX Runtime gives the probabilities that `predict` does."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -39,7 +40,7 @@ RECIPES = {
 }
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def runtime():
     for package in ("torch", "onnxscript", "onnxruntime"):
         module = pytest.importorskip(package, reason="the export tests need: pip install '.[export]'")
@@ -53,7 +54,7 @@ def assert_predicts_the_same(runtime, run, file, images):
     assert (result.name, result.shape) == ("probabilities", ["N", len(trained.classes)])
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == list(trained.classes)
     flat = [np.full_like(images[:1], value) for value in (0, 77, 255)]
-    for batch in (images[:1], images[:2], np.concatenate([images[:20], *flat])):
+    for batch in (images[:0], images[:1], images[:2], np.concatenate([images[:20], *flat])):
         expected = trained.predict(batch)
         np.testing.assert_allclose(session.run(None, {"images": batch})[0], expected, rtol=0, atol=1e-4)
     assert np.ptp(expected, axis=0).max() > 0.01  # a model that ignores its input would prove nothing
@@ -70,13 +71,27 @@ def test_a_run_of_each_kind(runtime, name, rng, tmp_path):
     assert_predicts_the_same(runtime, tmp_path / "run", tmp_path / "model.onnx", images)
 
 
-def test_the_command_writes_a_released_run_as_one_file_and_says_only_its_name(runtime, tmp_path):
-    file = tmp_path / "new" / "model.onnx"
+@pytest.fixture(scope="module")
+def released(runtime, tmp_path_factory):
+    """A released run's file, and the command that wrote it."""
+    file = tmp_path_factory.mktemp("export") / "new" / "model.onnx"
     command = [sys.executable, "-m", "minigrad", "export", FINISHED, "--out", file]
-    done = subprocess.run(command, capture_output=True, text=True)
+    return file, subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_command_writes_one_file_without_paths_and_says_only_its_name(runtime, released):
+    file, done = released
     assert (done.returncode, done.stdout, done.stderr) == (0, f"{file}\n", "")
     assert list(file.parent.iterdir()) == [file] and b".py" not in file.read_bytes()
     assert_predicts_the_same(runtime, FINISHED, file, mg.data.load("sample").test.inputs)
+
+
+def test_the_examples_in_the_manual_run(released, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(released[0], tmp_path)
+    page, names = (Path(__file__).parents[2] / "docs" / "export.md").read_text("utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["probabilities"].shape == (3, len(names["classes"]))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +112,12 @@ def test_a_mistake_gets_one_line_and_changes_nothing(runtime, run, out, words, t
     assert main(["export", run, "--out", out]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line and files() == before
+
+
+def test_a_run_that_no_file_can_hold_is_refused(runtime, tmp_path, monkeypatch):
+    monkeypatch.setattr("minigrad.export.onnx_file._MOST_BYTES", 100)
+    with pytest.raises(ValueError, match="2 GB"):
+        mg.export.to_onnx(FINISHED, tmp_path / "model.onnx")
 
 
 def test_a_missing_extra_gets_one_line(tmp_path, monkeypatch, capsys):
