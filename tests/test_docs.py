@@ -33,6 +33,7 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
         mg.viz,
         mg.stability,
         mg.ranks,
+        mg.export,
         course,
         experiments,
     ],

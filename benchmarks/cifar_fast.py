@@ -1,0 +1,87 @@
+"""The recipe `cifar-fast` and its control: stage 2 with and without the swap, from the same stage 1.
+
+With --data it trains and stores one run of each for every seed. In any case it rewrites docs/cifar.md.
+"""
+
+import argparse
+import json
+import resource
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import minigrad as mg
+from benchmarks import pages, papers
+from minigrad.experiments.paper.results import markdown_table
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.train.run_folders.run import run
+from minigrad.train.run_folders.run_data import RunData
+
+RESULTS, PAGE = pages.STORED / "cifar-fast", pages.DOCS / "cifar.md"
+Run = dict[str, Any]
+
+
+def train_pair(data: RunData, seed: int, out: Path) -> list[Run]:
+    """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
+    recipe = mg.train.load_recipe("cifar-fast").updated({"seed": seed})
+    first = RunFolder(out / "stage-1")
+    run(recipe.first_stage(), data, first, resume=True)
+    pair = []
+    for name, arm in {"learned": recipe, "control": recipe.updated({"stage2.activation": "keep"})}.items():
+        metrics = run(arm, data, RunFolder(out / name), resume=True, first_stage=first)
+        unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name).model)
+        metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
+        metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB
+        pair.append(metrics)
+    return pair
+
+
+def stored() -> list[list[Run]]:
+    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob("seed-*.json"))]
+
+
+def _line(title: str, key: str, pairs: Sequence[Sequence[Run]]) -> list[str]:
+    learned, control = ([run[key] for run in arm] for arm in zip(*pairs, strict=True))
+    errors = [
+        f"**{statistics.mean(arm):.2f}** ({', '.join(f'{error:.2f}' for error in arm)})"
+        for arm in (learned, control)
+    ]
+    return [title, *errors, *papers.judged([b - a for a, b in zip(learned, control, strict=True)])]
+
+
+def _cost(run: Run) -> list[str]:
+    machine = run["environment"]["cpu"], str(run["threads"])
+    return [str(run["seed"]), *machine, f"{run['seconds'] / 60:.1f}", f"{run['peak_gib']:.1f}"]
+
+
+def sections() -> dict[str, str]:
+    pairs = stored()
+    ways = {"with the mirror image": "test_error", "without it": "unmirrored_error"}
+    return {
+        "errors": markdown_table(
+            "test error, % | learned shapes | SiLU kept | lead of learned | learning helps",
+            [_line(title, key, pairs) for title, key in ways.items()],
+        ),
+        "cost": markdown_table(
+            "seed | CPU | threads | minutes | peak GiB", [_cost(learned) for learned, _ in pairs]
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cifar_fast", description=__doc__)
+    parser.add_argument("--data", metavar="NAME|PATH")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--out", type=Path, default="runs/cifar-fast", help="runs in it are resumed")
+    args = parser.parse_args()
+    if args.data:
+        data = RunData(mg.train.load_recipe("cifar-fast").data, mg.data.load(args.data))
+        for seed in args.seeds:
+            pages.store(RESULTS / f"seed-{seed}.json", train_pair(data, seed, args.out / f"seed-{seed}"))
+    if len(stored()) > 1:  # an interval needs two seeds
+        pages.fill(PAGE, sections())
+
+
+if __name__ == "__main__":
+    main()
