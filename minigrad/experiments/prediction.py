@@ -34,7 +34,10 @@ def predict(
             notes.append(f"{path} looks inverted: {sign}; try {'without' if invert else 'with'} --invert")
         for note in notes:
             print(f"note: {note}", file=sys.stderr)
-    return [(trained.classes[row.argmax()], float(row.max())) for row in trained.predict(images)]
+    try:
+        return [(trained.classes[row.argmax()], float(row.max())) for row in trained.predict(images)]
+    except ValueError as error:
+        raise ValueError(f"{run}: {error}") from error
 
 
 def _looks_inverted(image: Array, trained: TrainedModel) -> str | None:

@@ -24,7 +24,7 @@ from minigrad.ranks import ALONE, Ranks
 from minigrad.train.data_parallel import follow_leader, share_of, sum_gradients
 from minigrad.train.evaluation import Loss, Score, Tally, as_targets, check_data, default_loss, score_of
 from minigrad.train.history import Epoch, History
-from minigrad.train.progress import Progress
+from minigrad.train.progress import Progress, Shown
 
 _STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
 
@@ -46,7 +46,7 @@ def fit(
     schedule: Schedule | None = None,
     augment: Callable[[Array, np.random.Generator], Array] | None = None,
     seed: int | None = None,
-    progress: bool = True,
+    progress: Shown = True,
     title: str = "",
     on_epoch: Callable[[History], None] | None = None,
     history: History | None = None,
@@ -59,6 +59,7 @@ def fit(
     - `patience` stops after that many epochs without a better validation score.
     - `schedule` scales the learning rates at every step, and `augment(inputs, rng)` varies each batch.
     - `seed` fixes shuffling and dropout. Without it, they follow `minigrad.manual_seed`.
+    - `progress` shows a bar, and a line after each epoch. "lines" leaves out the bar.
     - `on_epoch(history)` is called before the first epoch and after each. Given such a `history`, with
       the model and optimiser as they were then and the same seed, training goes on to the same bits.
     - `ranks`, from `minigrad.ranks.join()`, share every batch. The loss must be a mean over examples.
@@ -80,7 +81,7 @@ def fit(
 
     scheduler = Scheduler(optimizer, schedule, epochs * steps, done * steps) if schedule else None
     trainer = _Trainer(model, data, optimizer, scheduler, loss, batch_size, augment, seed, ranks)
-    bar = Progress(title, epochs, done, steps, progress and ranks.leads)
+    bar = Progress(title, epochs, done, steps, ranks.leads and progress)
     with closing(bar), trainer.ready():
         if history is None:
             history = History(trainer.measure(0, Score(None, None), None, time.perf_counter()))

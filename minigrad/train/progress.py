@@ -1,26 +1,33 @@
 """The progress bar, and the line after each epoch."""
 
 import sys
+from typing import Literal
 
 from minigrad.train.history import Epoch
 
+Shown = bool | Literal["lines"]  # "lines" leaves out the bar
+
+
+def is_watched() -> bool:
+    """Whether stderr goes to a terminal or a notebook, and not to a log file."""
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
 
 class Progress:
-    """One bar over all steps of a stage, on stderr. Only a terminal or a notebook gets it."""
+    """One bar over all steps of a stage, on stderr. A log file gets it seldom, a terminal often."""
 
-    def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: bool) -> None:
+    def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: Shown) -> None:
         from tqdm import tqdm
 
         self.title, self.epochs, self.shown = title, epochs, shown
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.bar = tqdm(
             desc=title,
             total=epochs * steps_per_epoch,
             initial=done * steps_per_epoch,
-            disable=not (shown and watched),
+            disable=not shown or shown == "lines" or sys.stderr is None,
             leave=False,
             smoothing=0.01,
-            mininterval=0.2,
+            mininterval=0.2 if is_watched() else 10,
             bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
         )
 

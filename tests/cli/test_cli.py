@@ -85,7 +85,7 @@ def test_predict_prints_what_the_loaded_model_gives(run, tmp_path, capsys):
         ("train --set train.lrr=1", "did you mean 'train.lr'"),
         ("train --set train.lr", "KEY=VALUE"),
         ("train --set data.resize=1,2,3", "resize"),
-        ("train --activation gelu", "one of fourier"),
+        ("train --activation mish", "one of fourier"),
         ("train --epochs x", "whole numbers"),
         ("train --epochs 0,1", "at least 1"),
         ("train --epochs 1,1,1", "two stages"),

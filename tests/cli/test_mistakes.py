@@ -119,11 +119,12 @@ def test_resume_takes_the_recipe_of_an_interrupted_overwrite(run, monkeypatch, c
 
 
 @pytest.mark.parametrize("terminal", [False, True])
-def test_only_a_terminal_gets_a_progress_bar(terminal, monkeypatch, capsys):
+def test_only_a_terminal_gets_a_progress_bar(terminal, tmp_path, monkeypatch, capsys):
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    Progress("stage 1", epochs=1, done=0, steps_per_epoch=5, shown=True).close()
-    assert bool(capsys.readouterr().err) == terminal
+    assert main([*TRAIN, "--out", str(tmp_path)]) == 0
+    out, err = capsys.readouterr()
+    assert "epoch 1/1" in out and ("%|" in err) == terminal
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows reports a closed pipe in another way")

@@ -22,6 +22,7 @@ from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
+from minigrad.train.progress import is_watched
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences
@@ -164,7 +165,7 @@ class _Run:
                 schedule=build_schedule(recipe, stage),
                 augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop),
                 seed=2 * recipe.seed + stage,
-                progress=self.progress,
+                progress=self.progress and (is_watched() or "lines"),
                 title=f"stage {stage}",
                 on_epoch=checkpoint,
                 history=history,

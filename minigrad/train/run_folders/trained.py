@@ -32,7 +32,7 @@ class TrainedModel:
         with np.errstate(all="ignore"):  # the error below says it once
             result = probabilities(self.model, self.preprocess(to_host(images)))
         if np.isnan(result).any():
-            raise ValueError("predict: the result is NaN; the weights or the preprocessing may be damaged")
+            raise ValueError("the prediction is NaN; the weights or the preprocessing may be damaged")
         return result
 
 
