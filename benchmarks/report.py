@@ -18,14 +18,19 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
 
     `runs` has one for each kind of machine. The first is shown in full, and the others by their ratios.
     """
-    facts = "- {letter}: {cpu}, with {threads} threads{gpu}. Python {python}, NumPy {numpy}, PyTorch {torch}."
+    facts = "- {letter}: {cpu}, with {threads} threads{gpu}. "
+    facts += "Python {python}, NumPy {numpy}, PyTorch {torch}{jax}."
     machines = [
         run["machine"] | {"letter": letter} for letter, run in zip(ascii_uppercase, runs, strict=False)
     ]
-    lines = [facts.format(**m | {"gpu": f"; {m['gpu']}" if "gpu" in m else ""}) for m in machines]
+    optional = {"gpu": "; {}", "jax": ", JAX {}"}
+    lines = [
+        facts.format(**m | {key: text.format(m[key]) if key in m else "" for key, text in optional.items()})
+        for m in machines
+    ]
     parts, results = {"machine": "\n".join(lines)}, runs[0]
     if names := _measured(runs):
-        ratios = " | ".join(f"ratio on {machine['letter']}" for machine in machines)
+        ratios = " | ".join(f"ratio on {m['letter']}" for m in machines) if len(runs) > 1 else "ratio"
         header = f"step | {ratios} | minigrad, ms | eager | compiled | JAX | minigrad, MiB | eager, MiB"
         parts["steps"] = markdown_table(header, [_step(name, runs) for name in names])
     if times := results.get("tiny-ops"):

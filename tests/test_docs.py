@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import pages, papers, ranks, recipes, report
+from benchmarks import cifar_fast, pages, papers, ranks, recipes, report
 from benchmarks.lab import report as lab
 from minigrad import course, experiments
 
@@ -49,7 +49,9 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("module", [report, ranks, lab, papers, recipes], ids=lambda module: module.PAGE.name)
+@pytest.mark.parametrize(
+    "module", [report, ranks, lab, papers, recipes, cifar_fast], ids=lambda module: module.PAGE.name
+)
 def test_a_page_shows_the_stored_results(module):
     stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []
     page, sections = module.PAGE.read_text("utf-8"), module.sections(*stored)

@@ -57,9 +57,8 @@ class Preprocessor:
 
     def __call__(self, images: Array) -> Array:
         if images.shape[1:] != self.offset.shape:
-            raise ValueError(
-                f"preprocessing was fitted on images {self.offset.shape}, not {images.shape[1:]}"
-            )
+            found = images.shape[1:] if images.ndim == 4 else f"{images.shape}; it takes a batch (N, C, H, W)"
+            raise ValueError(f"preprocessing was fitted on images {self.offset.shape}, not {found}")
         device, images = device_of(images), to_host(images)
         out = np.empty(images.shape, np.float32)
         for run in _chunks(images):

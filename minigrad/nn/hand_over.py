@@ -47,6 +47,10 @@ def swap_activations(
     """
     if hand_over not in HAND_OVERS:
         raise ValueError(f"swap_activations: hand_over must be one of {HAND_OVERS}, not {hand_over!r}")
+    if isinstance(activation, Module) or not callable(activation):
+        raise TypeError(
+            "swap_activations: `activation` must be a class such as nn.KAF, not a layer or a name"
+        )
     like, swaps = first_parameter(model), {}
     for place in find_places(model, inputs, replace, only, skip, sharing, axis):
         old = place.layer

@@ -33,7 +33,7 @@ def find_places(
     if not any(call.name in chosen for call in calls):
         raise ValueError(
             "swap_activations: found no activation to replace. It must be a module that the model calls, "
-            f"and that `only` and `skip` leave in: {_AS_MODULE}"
+            f"and that `replace`, `only` and `skip` leave in: {_AS_MODULE}"
         )
     for name, layer in chosen.items():
         if not (own := [call for call in calls if call.name == name]):

@@ -25,6 +25,8 @@ _MOST_START_VALUES = 20_000  # a starting shape is text in the file's header, so
 
 def save_weights(model: nn.Module, path: str | Path) -> None:
     """Write a model's `state_dict`. PyTorch reads it with `safetensors.torch.load_file`."""
+    if isinstance(model, dict):
+        raise TypeError("save_weights: pass the model itself, not its state_dict")
     state = model.state_dict()
     starts = {
         name: [array.tolist() for array in start]

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file, save_file
 from minigrad import experiments
 from minigrad.cli import main
 from minigrad.data import Preprocessor
+from minigrad.train import load_run
 from tests.data.files import TEST, TRAIN, picture, write
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1" / "finished"
@@ -104,3 +105,11 @@ def test_a_run_that_gives_no_numbers_is_an_error(file, name, value, tmp_path, ca
 
 def test_no_pictures_give_no_results():
     assert experiments.predict(RELEASED, []) == []
+
+
+def test_pixels_from_0_to_1_and_a_missing_batch_axis_are_named():
+    trained = load_run(RELEASED)
+    with pytest.warns(UserWarning, match="up to 255"):
+        trained.predict(TEST.images[:2] / 255)
+    with pytest.raises(ValueError, match="takes a batch"):
+        trained.predict(TEST.images[0])

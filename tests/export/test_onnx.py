@@ -125,3 +125,8 @@ def test_a_missing_extra_gets_one_line(tmp_path, monkeypatch, capsys):
     assert main(["export", str(FINISHED), "--out", str(tmp_path / "model.onnx")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert 'pip install ".[export]"' in line
+
+
+def test_a_name_that_promises_a_pytorch_file_is_refused(tmp_path, capsys):
+    assert main(["export", str(FINISHED), "--out", str(tmp_path / "model.pt")]) == 2
+    assert "to_torch" in capsys.readouterr().err and not list(tmp_path.iterdir())

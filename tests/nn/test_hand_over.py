@@ -217,3 +217,9 @@ def test_what_may_be_a_mistake_is_named_with_its_edit():
     shared, function = (str(note.message) for note in notes)
     assert "self.act1, self.act2 = nn.Tanh(), nn.Tanh()" in shared
     assert "Mixed calls" in function and "`self.act(x)` in place of `F.relu(x)`" in function
+
+
+@pytest.mark.parametrize("activation", [nn.KAF(2), "kaf"])
+def test_a_layer_or_a_name_in_place_of_the_class_is_named(activation):
+    with pytest.raises(TypeError, match="must be a class"):
+        nn.swap_activations(nn.Sequential(nn.ReLU(), nn.Linear(2, 2)), activation, mg.randn(5, 2))

@@ -164,3 +164,8 @@ def test_weights_of_format_1_mean_axis_1_and_no_base(steps, path):
     assert fresh(x).tolist() == saved(x).tolist()
     with pytest.raises(ValueError, match="base=None"):
         load_weights(nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="exact"), path)
+
+
+def test_a_state_dict_in_place_of_the_model_is_named(tmp_path):
+    with pytest.raises(TypeError, match="the model itself"):
+        save_weights(nn.Linear(2, 2).state_dict(), tmp_path / "weights")

@@ -1,5 +1,6 @@
 """A finished run, ready to use."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,8 +30,12 @@ class TrainedModel:
 
     def predict(self, images: Array) -> Array:
         """The probability of each class, (N, classes), for (N, C, H, W) images as `data.load` gives them."""
+        images = to_host(images)
+        from_bytes = self.preprocess.offset.min() > 2
+        if from_bytes and images.dtype.kind == "f" and 0 < images.max(initial=0) <= 1:
+            warnings.warn("predict: these pixels end at 1, but the run's went up to 255", stacklevel=2)
         with np.errstate(all="ignore"):  # the error below says it once
-            result = probabilities(self.model, self.preprocess(to_host(images)))
+            result = probabilities(self.model, self.preprocess(images))
         if np.isnan(result).any():
             raise ValueError("the prediction is NaN; the weights or the preprocessing may be damaged")
         return result
