@@ -74,6 +74,12 @@ def test_the_readme_quotes_the_stored_runs_of_the_default_recipe():
     )
 
 
+def test_the_readme_quotes_the_stored_runs_of_cifar_fast():
+    runs = [learned for learned, _ in cifar_fast.stored()]
+    error = statistics.mean(run["test_error"] for run in runs)
+    assert not readme_lacks(f"{error:.1f}% test error in {runs[0]['seconds'] / 60:.0f} minutes")
+
+
 def test_the_readme_quotes_the_stored_benchmark():
     def ratios(row):
         values = [run["steps"][row]["ratio"] for run in json.loads(report.RESULTS.read_bytes())]
