@@ -81,14 +81,11 @@ def test_the_readme_quotes_the_stored_runs_of_cifar_fast():
 
 
 def test_the_readme_quotes_the_stored_benchmark():
-    def ratios(row):
-        values = [run["steps"][row]["ratio"] for run in json.loads(report.RESULTS.read_bytes())]
-        return f"{min(values):.2f} to {max(values):.2f}"
-
+    steps = json.loads(report.RESULTS.read_bytes())[0]["steps"]
+    ratio = {name: f"{row['ratio']:.2f}" for name, row in steps.items()}
     assert not readme_lacks(
-        f"{ratios('cifar-relu')} of PyTorch's time with ReLU",
-        f"With Fourier units it takes {ratios('cifar-fourier')}",
-        f"{ratios('cifar-fourier-compiled')} against `torch.compile`",
+        f"{ratio['cifar-relu']} of PyTorch's time with ReLU, and {ratio['cifar-fourier']} with Fourier units",
+        *(ratio[name] for name, row in steps.items() if row["ratio"] > 1),  # it says where we lose
     )
 
 
