@@ -23,7 +23,7 @@ def to_torch(module: nn.Module) -> Any:
 
 def to_onnx(run: str | Path, path: str | Path) -> None:
     """Write a finished run as one ONNX file, which maps uint8 images (N, C, H, W) to probabilities."""
-    if Path(path).suffix.lower() in (".pt", ".pth", ".safetensors"):
+    if Path(path).suffix.lower() in (".pt", ".pth"):
         raise ValueError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
     _require("export to ONNX", "torch", "onnx", "onnxscript")
     from minigrad.export.onnx_file import write_onnx
