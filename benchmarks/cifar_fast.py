@@ -13,7 +13,7 @@ from typing import Any
 
 import minigrad as mg
 from benchmarks import pages, papers
-from minigrad.experiments.paper.results import markdown_table
+from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.run import run
 from minigrad.train.run_folders.run_data import RunData

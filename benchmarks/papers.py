@@ -51,6 +51,14 @@ CLAIMS = {
         ("cifar-two-stage-dropout", "cifar-equal-epochs-dropout"),
     ],
     "Stage 2 should train everything": [("cifar-two-stage-dropout", "cifar-activations-only-dropout")],
+    "Ours: learned beats SiLU": [
+        ("cifar-relu-npf-dropout", "cifar-silu-dropout"),
+        ("cifar-one-stage-batch-norm-dropout", "cifar-silu-batch-norm-dropout"),
+    ],
+    "Ours: learned beats its frozen start": [
+        ("cifar-relu-npf-dropout", "cifar-relu-frozen-dropout"),
+        ("cifar-one-stage-batch-norm-dropout", "cifar-frozen-batch-norm-dropout"),
+    ],
     "Ours: the fitted hand-over is better": [
         ("cifar-fitted-hand-over-dropout", "cifar-two-stage-dropout"),
         ("cifar-fitted-hand-over-dropout", "cifar-equal-epochs-dropout"),

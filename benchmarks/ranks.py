@@ -12,7 +12,7 @@ import minigrad as mg
 from benchmarks import pages
 from benchmarks.networks import NETWORKS
 from minigrad import devices, nn
-from minigrad.experiments.paper.results import markdown_table
+from minigrad.experiments.text import markdown_table
 from minigrad.ranks import ALONE, Ranks
 
 RESULTS, PAGE = pages.STORED / "ranks.json", pages.DOCS / "mpi.md"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import pages
-from minigrad.experiments.paper.results import markdown_table
+from minigrad.experiments.text import markdown_table
 
 RESULTS, PAGE = pages.STORED / "default", pages.DOCS / "recipes.md"
 COMMANDS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.networks import ROWS
 from benchmarks.pages import DOCS, IMAGES, STORED, fill, store
-from minigrad.experiments.paper.results import markdown_table
+from minigrad.experiments.text import markdown_table
 from minigrad.viz import style
 
 RESULTS, PAGE, CHART = STORED / "speed.json", DOCS / "performance.md", IMAGES / "speed.png"

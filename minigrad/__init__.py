@@ -2,7 +2,7 @@
 
 import minigrad.kernels  # the fast forms; all else works without this line
 import minigrad.numpy_functions  # noqa: F401
-from minigrad import backend, data, export, functional, nn, optim, ranks, stability, train, viz
+from minigrad import backend, data, experiments, export, functional, nn, optim, ranks, stability, train, viz
 from minigrad._version import __version__
 from minigrad.backend import manual_seed
 from minigrad.core import (
@@ -94,6 +94,7 @@ __all__ = [
     "enable_grad",
     "exp",
     "expand_dims",
+    "experiments",
     "expm1",
     "export",
     "flip",

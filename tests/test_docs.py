@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import cifar_fast, pages, papers, ranks, recipes, report
+from benchmarks import cifar_fast, compare, pages, papers, ranks, recipes, report
 from benchmarks.lab import report as lab
 from minigrad import course, experiments
 
@@ -19,6 +19,12 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
     assert list(tmp_path.glob("activations.*"))
+
+
+def test_the_example_of_a_comparison_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"```python\n(.*?)```", compare.PAGE.read_text("utf-8"), re.DOTALL)[0], {})
+    assert "order 3-frozen" in json.loads((tmp_path / "mine" / "comparison.json").read_bytes())["arms"]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +56,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "module", [report, ranks, lab, papers, recipes, cifar_fast], ids=lambda module: module.PAGE.name
+    "module", [report, ranks, lab, papers, recipes, cifar_fast, compare], ids=lambda module: module.PAGE.name
 )
 def test_a_page_shows_the_stored_results(module):
     stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []

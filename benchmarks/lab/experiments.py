@@ -29,6 +29,19 @@ def kaf_gap(seed: int, gamma: float, width: int = 10, n: int = 1000, lr: float =
     return {"steps": steps, "train": train, "test": test}
 
 
+def kaf_constants(seed: int, gamma: float, width: int) -> dict[str, Any]:
+    """What the KAF paper's Theorem 3 is about. K and β are measured on one twin, after training."""
+    model, data = network(partial(nn.KAF, gamma=gamma), width), stability.guyon(300, seed=seed)
+    sgd = partial(optim.SGD, lr=0.01, max_norm=4)
+    run = stability.twin_runs(model, data, sgd, 1000, batch_size=16, every=1000, seed=seed)
+    trained, examples = run.models[0].astype(np.float64), data.train[:30]
+    return {
+        "K": stability.lipschitz(trained, examples),
+        "beta": stability.smoothness(trained, examples, iterations=20, tolerance=1e-3),
+        "distance": run.distance[-1],
+    }
+
+
 def twins(seed: int, n: int = 300, radius: float = 4) -> dict[str, Any]:
     model, data = network(nn.Fourier, 16), stability.guyon(n, seed=seed)
     sgd = partial(optim.SGD, lr=0.03, max_norm=radius)
@@ -120,6 +133,9 @@ SWEEPS = {
             for other in one_at_a_time(width=[3, 50], n=[100, 10_000], lr=[0.001])
             for gamma in (0.005, 1)
         ],
+    ),
+    "kaf-constants": Sweep(
+        kaf_constants, [{"gamma": g, "width": w} for g in (0.01, 0.1, 1, 10, 100) for w in (4, 16, 64)]
     ),
     "twins": Sweep(twins, one_at_a_time(n=[100, 300, 1000, 3000], radius=[0.5, 1, 2, 8])),
     "hardt": Sweep(hardt, [{"rate": 0.1}, {}, {"rate": 10}, {"n": 100}, {"n": 10_000}, {"steps": 50}]),

@@ -7,12 +7,13 @@ import numpy as np
 
 from benchmarks import pages
 from minigrad import viz
-from minigrad.experiments.paper.results import markdown_table
+from minigrad.experiments.text import markdown_table
 from minigrad.stability import Gap, GapCurve
 from minigrad.viz.style import band, line_styles, save
 
 RESULTS, PAGE = pages.STORED / "lab", pages.DOCS / "stability.md"
 _NAMES = {"gamma": "γ", "lr": "learning rate", "rate": "c", "smoothing": "smoothing ε"}
+_OF_A_KAF = {"K": "K", "beta": "β", "distance": "distance between the twins"}
 
 
 def stored(sweep: str) -> list[dict[str, Any]]:
@@ -97,6 +98,8 @@ def sections() -> dict[str, str]:
     }
     constants = [constants_row(name, rows) for name, rows in constants_by_setting().items()]
     parts["constants"] = markdown_table("setting | K | β", constants)
+    theorem = [[label(row), *(spread(row[key]) for key in _OF_A_KAF)] for row in stored("kaf-constants")]
+    parts["kaf-constants"] = markdown_table("setting | K | β | distance", theorem)
     parts["polynomial"] = polynomial_table()
     return parts
 
@@ -122,6 +125,25 @@ def draw() -> None:
     save(figure, pages.IMAGES / "constants.png")
 
 
+def draw_kaf_constants() -> None:
+    rows = {tuple(row["settings"].values()): row for row in stored("kaf-constants")}
+    gammas, widths = (sorted(set(values)) for values in zip(*rows, strict=True))
+    by_gamma = {f"width {w}": [rows[g, w] for g in gammas] for w in widths}
+    by_width = {f"γ = {g}": [rows[g, w] for w in widths] for g in gammas}
+    figure, axes = viz.subplots(2, 3, size=(3.6, 2.9))
+    for panels, name, xs, lines in zip(
+        axes, ["γ", "width"], [gammas, widths], [by_gamma, by_width], strict=True
+    ):
+        for ax, (key, title) in zip(panels, _OF_A_KAF.items(), strict=True):
+            for (text, line), style in zip(lines.items(), line_styles(), strict=False):
+                band(ax, xs, np.transpose([row[key] for row in line]), text, style)
+            ax.set(xscale="log", yscale="log", xlabel=name, ylabel=title, xticks=xs, xticklabels=xs)
+            ax.minorticks_off()
+        panels[-1].legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
+    save(figure, pages.IMAGES / "kaf-constants.png")
+
+
 def publish() -> None:
     draw()
+    draw_kaf_constants()
     pages.fill(PAGE, sections())

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from minigrad._version import __version__
 from minigrad.backend import DeviceError
-from minigrad.cli import devices, export, lessons, plot, predict, reproduce, train
+from minigrad.cli import compare, devices, export, lessons, plot, predict, reproduce, train
 from minigrad.ranks import ALONE, join
 from minigrad.train.loop import TrainingDiverged
 
@@ -62,7 +62,7 @@ def _parser() -> _Parser:
     parser = _Parser(prog="minigrad", description="Train networks that learn their own activation functions.")
     parser.add_argument("--version", action="version", version=f"minigrad {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in (train, plot, predict, export, reproduce, lessons, devices):
+    for command in (train, compare, plot, predict, export, reproduce, lessons, devices):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

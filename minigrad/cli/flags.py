@@ -4,6 +4,17 @@ import argparse
 import tomllib
 from typing import Any
 
+from minigrad.data.tables import TARGET_KINDS
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="read --data as a CSV table, and learn this column"
+    )
+    parser.add_argument(
+        "--target-kind", choices=TARGET_KINDS, help="by default, text and up to ten whole numbers are classes"
+    )
+
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

@@ -1,18 +1,27 @@
-"""Print each picture's class and its probability, by a finished run's model."""
+"""Print a finished run's answer for each picture, or for each row of a table."""
 
 import argparse
 
 from minigrad import experiments
+from minigrad.train.run_folders.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="a run folder")
-    parser.add_argument("images", metavar="IMAGE", nargs="+", help="picture files, such as PNG or JPEG")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help="pictures, such as PNG or JPEG, or a CSV table"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--invert", action="store_true", help="swap dark and light in each picture")
+    parser.add_argument("--target", metavar="COLUMN", help="check that the run has learned this column")
 
 
 def run(args: argparse.Namespace) -> None:
-    results = experiments.predict(args.folder, args.images, args.device, invert=args.invert)
-    for file, (name, probability) in zip(args.images, results, strict=True):
+    if args.target is not None or RunFolder(args.folder).load_metrics().data.columns:
+        for file in args.files:
+            for answer in experiments.predict_table(args.folder, file, args.device, target=args.target):
+                print(f"{answer[0]}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.10g}")
+        return
+    results = experiments.predict(args.folder, args.files, args.device, invert=args.invert)
+    for file, (name, probability) in zip(args.files, results, strict=True):
         print(f"{file}\t{name}\t{probability:.4f}")

@@ -3,7 +3,7 @@
 import argparse
 
 from minigrad import experiments
-from minigrad.cli.flags import add_settings
+from minigrad.cli.flags import add_settings, add_target
 from minigrad.data.loading import NAMES
 from minigrad.train.recipes.recipe import ACTIVATIONS
 
@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "recipe",
         nargs="?",
         metavar="RECIPE",
-        help="a TOML file, default, cifar-fast, or a row of `minigrad reproduce`",
+        help="a TOML file, default, table, cifar-fast, or a row of `minigrad reproduce`",
     )
     add(
         "--data",
         metavar="NAME|PATH",
         help=f"a folder, file or archive, or one of {', '.join(NAMES)} (default: sample)",
     )
+    add_target(parser)
     add("--activation", metavar="NAME", help=f"one of {', '.join(ACTIVATIONS)}")
     add(
         "--epochs",
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
         overwrite=args.overwrite,
         progress=not args.quiet,
         ranks=args.ranks,
+        target=args.target,
+        target_kind=args.target_kind,
     )
 
 

@@ -5,5 +5,16 @@ from minigrad.data.dataset import Dataset, Split, from_arrays
 from minigrad.data.download import fetch
 from minigrad.data.loading import load
 from minigrad.data.preprocess import Preprocessor
+from minigrad.data.tables import load_table
 
-__all__ = ["Dataset", "Preprocessor", "Split", "augment", "batches", "fetch", "from_arrays", "load"]
+__all__ = [
+    "Dataset",
+    "Preprocessor",
+    "Split",
+    "augment",
+    "batches",
+    "fetch",
+    "from_arrays",
+    "load",
+    "load_table",
+]

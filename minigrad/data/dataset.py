@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, device_of, to_device, to_host
+from minigrad.data.columns import Columns
 
 MAX_CLASSES = 100_000
 
@@ -71,6 +72,7 @@ class Dataset:
     name: str = "arrays"
     validation: Split | None = None
     notes: Sequence[str] = ()
+    columns: Columns | None = None  # for a table: how its cells became these numbers
 
     def with_validation(self, share: float = 0.1, seed: int = 0) -> Dataset:
         """Hold a part of the training examples out, unless one is held out already."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.data.dataset import Dataset
 from minigrad.data.download import REMOTES, fetch
-from minigrad.data.readers import arrays, cifar, folders, table
+from minigrad.data.readers import arrays, cifar, folders, pixel_rows
 from minigrad.data.readers.assemble import assemble
 from minigrad.data.readers.parts import Candidate, role_of
 from minigrad.data.sources import BadData, File, Listing
@@ -72,12 +72,17 @@ def _check_promises(files: list[File]) -> None:
 
 def _find(path: Path, files: list[File], size: Sequence[int] | None) -> tuple[list[Candidate], list[str]]:
     """The data sets here. Of several formats in one folder the first is taken, and the others are noted."""
-    found = [*arrays.find(files, "idx"), *cifar.find(files), *table.find(files), *folders.find(files, size)]
+    found = [
+        *arrays.find(files, "idx"),
+        *cifar.find(files),
+        *pixel_rows.find(files),
+        *folders.find(files, size),
+    ]
     loose = arrays.find(files, "npy")
     found += [candidate for candidate in loose if role_of(candidate.first.name)]
     # Stray pictures, arrays, pickles and text are common, so they count only where nothing surer was seen.
     found = found or folders.find(files, size, without_parts=True) or loose
-    found = found or cifar.find(files, any_pickle=True) or table.find(files, any_table=True)
+    found = found or cifar.find(files, any_pickle=True) or pixel_rows.find(files, any_table=True)
     if not found:
         expected = "IDX files, CIFAR batches, an .npz, a CSV of pixels, or pictures in one folder per class"
         if len(files) == 1:

@@ -21,6 +21,8 @@ def predict(
     `invert` swaps dark and light, as ink on paper needs for a run that was trained on MNIST.
     """
     trained = load_run(run, device)
+    if trained.columns:
+        raise ValueError(f"{run}: was trained on a table, so it takes a CSV file; use predict_table")
     channels, *size = trained.preprocess.offset.shape
     images = np.empty((len(files), channels, *size), np.uint8)
     for image, path in zip(images, files, strict=True):

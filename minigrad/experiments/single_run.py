@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import viz
-from minigrad.data.loading import NAMES, load
+from minigrad.data.loading import NAMES
+from minigrad.experiments.sources import describe, load_data
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
@@ -29,11 +30,16 @@ def train(
     overwrite: bool = False,
     progress: bool = True,
     ranks: Ranks = ALONE,
+    target: str | None = None,
+    target_kind: str | None = None,
 ) -> dict[str, Any]:
     """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
     if out is None and (resume or overwrite):
         raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
-    folder = RunFolder(ranks.broadcast(out or _unused_folder(Path(recipe or "default").stem)))
+    if target is not None and data is None:
+        raise ValueError("--target needs --data, the CSV file")
+    built_in = "default" if target is None else "table"
+    folder = RunFolder(ranks.broadcast(out or _unused_folder(Path(recipe or built_in).stem)))
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
     if ranks.leads and not resume and not overwrite:
         folder.check_free()  # before the data is loaded, which may be slow
@@ -41,22 +47,17 @@ def train(
 
     latest = folder.to_resume() if reads else folder
     saved = ranks.broadcast(latest.load_recipe() if reads and recipe is None else None)
-    chosen = _changed(saved or load_recipe(recipe or "default"), activation, epochs, seed, settings or {})
+    chosen = _changed(saved or load_recipe(recipe or built_in), activation, epochs, seed, settings or {})
     check_settings(chosen)
     source = ranks.broadcast(_former_data(latest) if reads else "sample") if data is None else data
     progress = progress and ranks.leads
-    dataset = load(
-        source, resize=chosen.data.resize or None, test=chosen.data.test, seed=chosen.data.split_seed
-    )
+    dataset = load_data(source, target, target_kind, chosen.data)
     if progress:
         if latest is not folder:
             print(f"note: going on with {latest.path}, which replaces the earlier run when it finishes")
         elif resume and not folder.checkpoint.exists() and not folder.model.exists():
             print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
-        shape = "x".join(map(str, dataset.train.images.shape[1:]))
-        print(
-            f"{dataset.name}: {len(dataset.train):,} training and {len(dataset.test):,} test images, {shape}"
-        )
+        print(describe(dataset))
     options: Any = {"device": device, "resume": resume, "overwrite": overwrite, "progress": progress}
     metrics = run_recipe(chosen, dataset, folder.path, ranks=ranks, **options)
     if ranks.leads:
@@ -77,6 +78,7 @@ def plot(
     figures = {
         "training": viz.training(RunFolder(run).load_metrics().stages),
         "activations": viz.activations(run),
+        "changes": viz.changes(run),
     }
     Path(out or run).mkdir(parents=True, exist_ok=True)
     files = {
@@ -110,17 +112,21 @@ def _former_data(folder: RunFolder) -> str:
     state = folder.load()
     name = "sample" if state is None else state.metrics.data.name
     if name not in NAMES:
-        raise ValueError(f"{folder.path}: this run used the data '{name}'; pass its path with --data again")
+        target = ", and its --target" if state and state.metrics.data.columns else ""
+        raise ValueError(
+            f"{folder.path}: this run used the data '{name}'; pass its path with --data again{target}"
+        )
     return name
 
 
 def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
     last, lines = metrics["stages"][-1], [""]
+    shown = ("{:.2f}%" if metrics["data"]["classes"] else "{:.4g} (RMSE)").format
     if metrics["test_error"] is not None:
         chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
         lines.append(
-            f"Test error {metrics['test_error']:.2f}% at epoch {last['best_epoch']} of stage "
-            f"{last['stage']} ({chooser}); the lowest seen was {metrics['lowest_test_error']:.2f}%."
+            f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
+            f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
         )
     lines.append(
         f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is "
@@ -128,6 +134,7 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
     )
     contents = {
         folder.path / "activations.png": "the activation functions",
+        folder.path / "changes.png": "how they moved from their start",
         folder.path / "training.png": "loss and error by epoch",
         folder.model: "the trained network",
         folder.metrics: "every number",

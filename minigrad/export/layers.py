@@ -11,6 +11,11 @@ from minigrad.nn.built_in import built_in_class
 from minigrad.train.recipes import parts
 
 
+class Abs(torch.nn.Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.abs()
+
+
 class Sine(torch.nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x.sin()
@@ -57,6 +62,7 @@ _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
     nn.Softplus: lambda layer: torch.nn.Softplus(threshold=40),  # from there on it is x, even in float64
     nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
     nn.Sine: lambda layer: Sine(),
+    nn.Abs: lambda layer: Abs(),
     nn.Fourier: activations.Fourier,
     nn.KAF: activations.KAF,
     nn.Polynomial: activations.Polynomial,

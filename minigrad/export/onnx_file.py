@@ -44,6 +44,8 @@ def _normalize_contrast(x: torch.Tensor) -> torch.Tensor:
 
 def write_onnx(run: Path, path: Path) -> None:
     trained, folder = load_run(run), RunFolder(run)
+    if trained.columns:
+        raise ValueError(f"{run}: was trained on a table, and ONNX export takes images; use export.to_torch")
     if path.is_dir() or path.resolve() in [file.resolve() for file in folder.files()]:
         raise ValueError(f"{path}: is a folder or one of the run's own files; name a file such as model.onnx")
     if folder.model.stat().st_size + folder.preprocessing.stat().st_size > _MOST_BYTES:

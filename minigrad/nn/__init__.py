@@ -3,6 +3,7 @@
 from minigrad.nn.activations import (
     ELU,
     GELU,
+    Abs,
     Activation,
     LeakyReLU,
     ReLU,
@@ -42,6 +43,7 @@ __all__ = [
     "ELU",
     "GELU",
     "KAF",
+    "Abs",
     "Activation",
     "AdaptiveAvgPool2d",
     "AvgPool2d",

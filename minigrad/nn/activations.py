@@ -74,6 +74,11 @@ class Sine(Activation):
         return F.sin(x)
 
 
+class Abs(Activation):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.abs(x)
+
+
 class Softmax(Module):
     """It mixes the elements along `axis`, so it is no `Activation`."""
 
@@ -101,6 +106,7 @@ FIXED: dict[str, type[Activation]] = {
     "silu": SiLU,
     "gelu": GELU,
     "sine": Sine,
+    "abs": Abs,
 }
 
 

@@ -40,6 +40,7 @@ _SPELLINGS: dict[Any, tuple[str, str]] = {
     activations.SiLU: ("x*(1 + np.tanh(x/2))/2", r"\frac{{x}}{{1 + e^{{-x}}}}"),
     activations.GELU: (f"np.maximum(x, 0) - np.abs(x)*np.exp({_LOG_TAIL})", r"x\,\Phi(x)"),
     activations.Sine: ("np.sin(x)", r"\sin(x)"),
+    activations.Abs: ("np.abs(x)", "|x|"),
 }
 
 

@@ -55,10 +55,15 @@ def each_output(
         return [use(model(as_input(model, inputs[b])), b) for b in batches[ranks.rank :: ranks.size]]
 
 
+def outputs_of(model: Module, inputs: Array) -> Array:
+    """The model's outputs for all these inputs, in NumPy."""
+    outputs = each_output(model, inputs, 128, lambda output, batch: output) or [infer(model, inputs)]
+    return F.concatenate(outputs).numpy()
+
+
 def probabilities(model: Module, inputs: Array) -> Array:
     """(N, classes), from a model that gives logits."""
-    logits = each_output(model, inputs, 128, lambda output, batch: output) or [infer(model, inputs)]
-    return F.softmax(F.concatenate(logits)).numpy()
+    return F.softmax(tensor(outputs_of(model, inputs))).numpy()
 
 
 def evaluate(model: Module, part: Split, loss: Loss | None = None, batch_size: int = 250) -> Score:

@@ -1,7 +1,7 @@
 """The progress bar, and the line after each epoch."""
 
 import sys
-from typing import Literal
+from typing import Any, Literal
 
 from minigrad.train.history import Epoch
 
@@ -13,23 +13,29 @@ def is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def progress_bar(title: str, total: int, done: int, shown: bool) -> Any:
+    """A bar on stderr, with the time left. A log file gets it seldom, a terminal often."""
+    from tqdm import tqdm
+
+    return tqdm(
+        desc=title,
+        total=total,
+        initial=done,
+        disable=not shown or sys.stderr is None,
+        leave=False,
+        smoothing=0.01,
+        mininterval=0.2 if is_watched() else 10,
+        bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
+    )
+
+
 class Progress:
-    """One bar over all steps of a stage, on stderr. A log file gets it seldom, a terminal often."""
+    """One bar over all steps of a stage."""
 
     def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: Shown) -> None:
-        from tqdm import tqdm
-
         self.title, self.epochs, self.shown = title, epochs, shown
-        self.bar = tqdm(
-            desc=title,
-            total=epochs * steps_per_epoch,
-            initial=done * steps_per_epoch,
-            disable=not shown or shown == "lines" or sys.stderr is None,
-            leave=False,
-            smoothing=0.01,
-            mininterval=0.2 if is_watched() else 10,
-            bar_format="{desc} {percentage:3.0f}%|{bar:24}| {elapsed} gone, {remaining} left{postfix}",
-        )
+        with_bar = bool(shown) and shown != "lines"
+        self.bar = progress_bar(title, epochs * steps_per_epoch, done * steps_per_epoch, with_bar)
 
     def step(self, loss: float | None) -> None:
         if loss is not None:

@@ -5,6 +5,7 @@ matplotlib is imported only when something is drawn. No window opens, and its se
 
 from minigrad.viz.anatomy import overlay, slopes, terms
 from minigrad.viz.animation import animate
+from minigrad.viz.changes import changes
 from minigrad.viz.comparison import compare
 from minigrad.viz.examples import examples
 from minigrad.viz.graph import graph
@@ -17,6 +18,7 @@ from minigrad.viz.training import training
 __all__ = [
     "activations",
     "animate",
+    "changes",
     "compare",
     "examples",
     "filters",

@@ -18,6 +18,7 @@ from minigrad.viz.style import (
     axes_for,
     dashed,
     figure_of,
+    legend_below,
     line_styles,
     tidy,
 )
@@ -70,7 +71,7 @@ def overlay(source: Source, ax: Any = None) -> Figure:
         start = layer._sample(xs, which, start=True).mean(0)
         dashed(panel, xs[0], start, color=DARK, linewidth=1, label="mean at the start")
         panel.autoscale()
-        panel.legend(frameon=False, fontsize=8)
+        legend_below(panel, ncols=2)
         count = layer.scale.size
         shown = f"all {count:,}" if len(which) == count else f"{len(which):,} of {count:,}"
         _finish(panel, f"{title} ({shown})", "output f(x)")

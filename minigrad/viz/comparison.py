@@ -49,7 +49,7 @@ def compare(
         height = 2 + 1 / (1 + len(xs))  # shorter lines on top, or a run hides the one that it continues
         ax.plot(xs, means, label=as_text(name), linewidth=1.5, marker=marker, zorder=height, **style)
         ax.fill_between(xs, [*map(min, ys)], [*map(max, ys)], color=style["color"], alpha=0.18, linewidth=0)
-        drawn += means.tolist()
+        drawn += np.concatenate(ys).tolist()  # a seed at 0 has no place on a log axis
     log_if_wide(ax, drawn)
     ax.set_xlabel({"steps": "updates"}.get(against, against))
     ax.set_ylabel(figure.replace("_", " ") + " (%)" * figure.endswith("error"))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
-from minigrad.train.curves import LayerShapes, capture, evenly_spaced
-from minigrad.train.run_folders.folder import RunFolder
+from minigrad.train.curves import LayerShapes, evenly_spaced
+from minigrad.viz.sources import shapes_of
 from minigrad.viz.style import (
     BLUE,
     COLOURS,
@@ -19,6 +19,7 @@ from minigrad.viz.style import (
     as_text,
     dashed,
     figure_of,
+    legend_below,
     new_figure,
     tidy,
 )
@@ -36,14 +37,7 @@ def activations(
     """
     if most < 1:
         raise ValueError(f"viz.activations: most must be 1 or more, not {most}")
-    if not isinstance(model, nn.Module):
-        layers = RunFolder(model).load_shapes()
-    elif inputs is None:
-        raise ValueError("viz.activations: a model needs a batch of inputs, to show what each layer receives")
-    elif not (layers := capture(model, inputs, most)):
-        raise ValueError(
-            "viz.activations: the model calls no activation module, such as nn.Fourier or nn.ReLU"
-        )
+    layers = shapes_of("activations", model, inputs, most)
     if ax is None:
         return _grids(layers, most)
     axes = list(np.ravel(ax))
@@ -54,13 +48,17 @@ def activations(
     return figure_of(axes[0])
 
 
+def no_layers() -> Figure:
+    figure = new_figure(6, 1.5)
+    figure.text(0.5, 0.5, "This network has no activation layers.", ha="center")
+    return figure
+
+
 def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
     from matplotlib.patches import Patch
 
     if not layers:
-        figure = new_figure(6, 1.5)
-        figure.text(0.5, 0.5, "This network has no activation layers.", ha="center")
-        return figure
+        return no_layers()
     counts = [min(most, len(layer.functions)) for layer in layers]
     columns = min(_COLUMNS, max(counts))
     rows = [-(-count // columns) for count in counts]
@@ -86,7 +84,7 @@ def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
 
 def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
     xs, shares = layer.xs[i], layer.histogram[i]
-    _histogram(ax, xs, shares, color=LIGHT, label="inputs that it gets")
+    histogram(ax, xs, shares, color=LIGHT, label="inputs that it gets")
     if layer.title.endswith("fixed"):
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="fixed shape")
     else:
@@ -105,15 +103,15 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
 def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
     for i in evenly_spaced(len(layer.xs), most):
         xs = layer.xs[i]
-        _histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
+        histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
         dashed(ax, xs, layer.start[i], color=colour, linewidth=0.7, alpha=0.5)
         ax.plot(xs, layer.learned[i], color=colour, linewidth=1.1, label=None if i else as_text(layer.title))
     ax.set(xlabel="input x", ylabel="output f(x)")
-    ax.legend(edgecolor="none", fontsize=8, title="dashed: start; shaded: inputs", title_fontsize=8)
+    legend_below(ax, title="dashed: start; shaded: inputs", title_fontsize=8)
     tidy(ax)
 
 
-def _histogram(ax: Axes, xs: np.ndarray, shares: np.ndarray, **style: Any) -> None:
+def histogram(ax: Axes, xs: np.ndarray, shares: np.ndarray, **style: Any) -> None:
     """Bars that stand on the x axis, whatever the range of the curves."""
     edges = np.linspace(xs[0], xs[-1], len(shares) + 1)
     heights = 0.6 * np.append(shares, 0) / max(shares.max(), 1e-9)

@@ -72,6 +72,11 @@ def tidy(ax: Axes, size: float = 9) -> None:
     ax.tick_params(labelsize=size, length=2.5, pad=2)
 
 
+def legend_below(ax: Axes, **options: Any) -> None:
+    """Under the x axis, where it covers no curve."""
+    ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.2), **options)
+
+
 def line_styles() -> Iterator[dict[str, Any]]:
     """The colours in turn, and then again with other dashes."""
     for dashes, colour in itertools.cycle(itertools.product(["-", "--", ":"], COLOURS)):
@@ -79,7 +84,7 @@ def line_styles() -> Iterator[dict[str, Any]]:
 
 
 def log_if_wide(ax: Axes, values: Sequence[float]) -> None:
-    """A logarithmic y axis with plain numbers, if the values span more than a factor of five."""
+    """A logarithmic y axis with plain numbers, if the values span more than a factor of five and lack 0."""
     from matplotlib import ticker
 
     if len(values) and 0 < 5 * min(values) < max(values):

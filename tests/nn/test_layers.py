@@ -24,6 +24,7 @@ LAYERS = {
     "LayerNorm": (lambda c: (c, 1e-3), False),
     "AdaptiveAvgPool2d": (lambda c: ((3, None if c > 1 else 1),), True),
     "Sine": (lambda c: (), True),
+    "Abs": (lambda c: (), True),
     "Dropout": (lambda c: (0.3,), True),
     "Fourier": (lambda c: (c, 2), True),
     "KAF": (lambda c: (c, 5), False),
@@ -74,7 +75,7 @@ def test_the_losses_pass_gradcheck(shape):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(LAYERS) - {"Sine", "Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
+    "name", sorted(set(LAYERS) - {"Sine", "Abs", "Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @settings(max_examples=5)
@@ -136,7 +137,8 @@ def test_padding_by_name_agrees_with_pytorch(padding, kernel, torch):
     )
 
 
-def test_sine_is_the_sine():
+def test_sine_and_abs_are_what_they_say():
+    assert nn.Abs()(mg.tensor([-0.5])).item() == 0.5
     assert nn.Sine()(mg.tensor([0.5])).item() == pytest.approx(np.sin(0.5))
 
 

@@ -132,3 +132,23 @@ def test_every_picture_has_labelled_axes_and_leaves_matplotlib_alone(run, tmp_pa
 def test_mistakes_are_explained(draw, cause):
     with pytest.raises(ValueError, match=cause):
         draw()
+
+
+def test_changes_draws_each_function_only_where_its_inputs_are():
+    layer = nn.KAF(2, init="relu")
+    layer.weights.data[1] += 0.1
+    inputs = np.random.default_rng(0).uniform([-1, 1], [0, 2], (500, 2))
+    above, below = mg.viz.changes(layer, inputs).axes
+    same, moved = below.lines[:2]
+    assert [*same.get_xdata()[[0, -1]], *moved.get_xdata()[[0, -1]]] == pytest.approx([-1, 0, 1, 2], abs=0.06)
+    assert not same.get_ydata().any() and moved.get_ydata().min() > 0.3
+    assert above.get_xlim() == pytest.approx((-1, 2), abs=0.06)
+
+
+def test_a_seed_without_mistakes_stays_on_the_axis():
+    def run(error):
+        epochs = [mg.train.Epoch(i, test_error=e) for i, e in enumerate([90, 50, error])]
+        return mg.train.History(epochs[0], epochs[1:])
+
+    (ax,) = mg.viz.compare({"a": [run(0), run(2)]}).axes
+    assert ax.get_ylim()[0] <= 0

@@ -15,6 +15,7 @@ from minigrad.data.pictures import as_pixels
 from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
 
 FEWEST_PIXELS = 16  # a shorter row is no picture, unless its columns are named as pixels
+FOR_TABLES = "For tables use minigrad.data.from_arrays, or name a CSV's target column with --target"
 _PIXEL_NAME = re.compile(r"pix|px|\d+x\d+", re.IGNORECASE)
 _ROLES = {
     "train": r"(?<![a-z])train",
@@ -113,7 +114,7 @@ def _check_no_table(rows: Array, names: Sequence[str], file: File, notes: list[s
 
 
 def is_a_table(file: File, sign: str) -> BadData:
-    return file.error(f"is a table and not pictures, since {sign}. For tables use minigrad.data.from_arrays")
+    return file.error(f"is a table and not pictures, since {sign}. {FOR_TABLES}")
 
 
 def names_pixels(names: Sequence[str]) -> bool:
@@ -130,8 +131,7 @@ def _unflatten(rows: Array, file: File, notes: list[str]) -> Array:
         return rows.reshape(-1, 1, side, side)
     if not (side := image_side(rows.shape[1], 3)):
         raise file.error(
-            f"has {rows.shape[1]} pixels a row, which is no square grey or colour image. "
-            "For tables and other shapes use minigrad.data.from_arrays"
+            f"has {rows.shape[1]} pixels a row, which is no square grey or colour image. {FOR_TABLES}"
         )
 
     def roughness(images: Array) -> float:

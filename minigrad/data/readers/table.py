@@ -1,279 +1,156 @@
-"""CSV with one image a row, as Kaggle has MNIST, in the many ways that people and spreadsheets save it."""
+"""A CSV of named columns: finding its header, and telling numbers from text and from empty cells."""
 
-import csv
+import math
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.parts import (
-    FEWEST_PIXELS,
-    Candidate,
-    Part,
-    Reading,
-    as_images,
-    as_labels,
-    candidates,
-    file_role,
-    image_side,
-    is_a_table,
-    names_pixels,
-)
-from minigrad.data.sources import File
+from minigrad.data.readers.sheet import Sheet, is_number
+from minigrad.data.sources import BadData, on_disk
 
-_LABEL_NAME = re.compile(
-    r"(class[ _]?)?(labels?|class(es)?|targets?|y|digits?|category|character)", re.IGNORECASE
-)
-_INDEX_NAME = re.compile(r"|unnamed: 0|id|index|image[ _-]?id|row", re.IGNORECASE)
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-_PEEK = 1 << 18  # bytes that tell a table of pixels from other text
+_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+_NO_NUMBER = {*_EMPTY, "none", "-", "--", "–", "—", "."}  # in a column of text, these may be meant
+_DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’](?=\d{3}(?!\d))")  # units, and gaps between thousands
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average)\b.*", re.IGNORECASE)
 
 
-def find(files: list[File], any_table: bool = False) -> list[Candidate]:
-    def is_table(file: File) -> bool:
-        if any_table and (len(files) == 1 or re.search(r"\.[ct]sv(\.gz)?$", file.name.lower())):
-            return True
-        lines = _decode(file.read(_PEEK)).splitlines()[:50]
-        rows = (re.split(r'["\s]*[,;|\s]["\s]*', line) for line in lines)
-        return any(len(row) >= FEWEST_PIXELS and sum(map(_is_number, row)) > 0.8 * len(row) for row in rows)
+class Table(Sheet):
+    """`names` holds the header, and `rows` the cells below it, under each row's line number.
 
-    return candidates((file for file in files if file.kind == "text" and is_table(file)), _read)
+    The header is the row with the most `wanted` names. Names match whatever their letter case.
+    """
 
-
-def _read(files: list[File]) -> Reading:
-    reading = Reading()
-    label_name, classes = "", set[str]()  # those of the training file, which is read first
-    for file in sorted(files, key=lambda file: file_role(file) in ("test", "validation")):
-        table = _Table(file, reading.notes)
-        column, pixels = table.columns()
-        if column is not None and not classes:
-            label_name, classes = table.name(column), set(table.texts(column))
-        if column is not None and not table.holds_ids(column, label_name, classes):
-            images = as_images(table.numbers(pixels), file, reading.notes, [table.name(i) for i in pixels])
-            reading.parts.append(Part(file_role(file), file, images, table.labels(column)))
-        elif file_role(file) == "test" and len(files) > 1:
-            reading.notes.append(f"{file.label}: has no labels, so it is not used")
-        else:
-            raise file.error(f"has no label column beside the {len(pixels)} pixels of an image")
-    return reading
-
-
-class _Table:
-    """The rows of a file, without title, header, comments and empty lines."""
-
-    def __init__(self, file: File, notes: list[str]) -> None:
-        self.file = file
-        lines = enumerate(re.split(r"\r\n?|\n", _decode(file.read()).replace("\xa0", " ").rstrip("\x1a")), 1)
-        self.rows = {n: line for n, line in lines if line.strip(' \t,;|"')}
+    def __init__(self, path: str | Path, wanted: Sequence[str] = ()) -> None:
+        path = Path(path).expanduser()
+        if not path.is_file():
+            raise BadData(f"{path}: a table must be one CSV file, and there is no such file")
+        if (file := on_disk(path)).kind != "text":
+            raise file.not_what_it_should_be("a table saved as CSV")
+        super().__init__(file)
+        self.notes: list[str] = []
+        records = list(self.records())
+        start = self._header_among([cells for _, cells in records[:50]], {fold(name) for name in wanted})
+        self.names, self.rows = records[start][1], dict(records[start + 1 :])
+        self._drop_remarks()
         if not self.rows:
-            raise file.error("holds no rows")
-        sample = list(self.rows.values())[:50]
-        self._check_one_number_a_cell(sample)
-        self.separator = next(
-            (s for s in "\t;|," if sum(line.count(s) for line in sample) > max(map(len, sample)) / 40), None
-        )
-        self.header: list[str] = []
-        for number, line in list(self.rows.items()):  # all that comes before the first row of numbers
-            cells = self.cells(line)
-            if self._is_data(cells):
+            raise file.error("has no rows below its header")
+        self._fit_rows_to_header()
+
+    def _header_among(self, rows: list[list[str]], wanted: set[str]) -> int:
+        """A title fills few cells, and a header most."""
+        filled = [sum(map(bool, cells)) for cells in rows]
+        full = [i for i, count in enumerate(filled) if count > np.median(filled) / 2]
+        uncommented = [i for i in full if not rows[i][0].startswith("#")]
+        return max([*uncommented, *full], key=lambda i: len(wanted & set(map(fold, rows[i]))), default=0)
+
+    def _drop_remarks(self) -> None:
+        """Comments, a header that comes again, and last lines that hold words or totals."""
+        for number, cells in list(self.rows.items()):
+            alone = len(cells) != len(self.names) or not any(cells[1:])
+            if cells == self.names or (cells[0].startswith(("#", "```")) and alone):
+                del self.rows[number]
+        for number, cells in reversed(list(self.rows.items())):
+            words = len(self.names) > 1 and not any(cells[1:]) and " " in cells[0]
+            unique = sum(row[0] == cells[0] for row in self.rows.values()) == 1
+            if not unique or not (words or _TOTAL.fullmatch(cells[0])):
                 break
-            if len(set(cells)) > max(2, len(cells) / 2):  # a title or a row of units has few different cells
-                self.header = cells
+            self.notes.append(f"line {number}, {cells[0]!r}, is no example and was skipped")
             del self.rows[number]
-        self._drop_remarks(notes)
-        if not self.rows:
-            raise file.error(
-                "holds no rows of numbers, each with a label and the pixels of one image. "
-                "For tables use minigrad.data.from_arrays"
-            )
-        widest = max(len(self.cells(line)) for line in list(self.rows.values())[:50])
-        if widest <= FEWEST_PIXELS and not names_pixels(self.header):
-            raise is_a_table(file, f"it has only {widest} columns")
-        self.width = self._width()
 
-    def _check_one_number_a_cell(self, sample: list[str]) -> None:
-        """Some files, such as fer2013.csv, have a few columns, and all the pixels in one of them."""
-        for separator in ";|,":
-            rows = [re.findall(f'(?:"[^"]*"|[^"{separator}])+', line) for line in sample]
-            crowded = any(sum(map(_is_number, cell.split())) >= FEWEST_PIXELS for cell in rows[-1])
-            glued = re.search(rf"\S[{separator}]\S", sample[-1])  # otherwise spaces part all the values
-            if crowded and glued and len(rows[-1]) > 1 and len(set(map(len, rows))) == 1:
-                raise self.file.error("has all the pixels of an image in one cell; give each its own column")
+    def _fit_rows_to_header(self) -> None:
+        def width_of(cells: list[str]) -> int:
+            return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
 
-    def name(self, column: int) -> str:
-        return self.header[column] if self.header else ""
-
-    def holds_ids(self, column: int, label_name: str, classes: set[str]) -> bool:
-        """Whether no value comes twice, and the column is unlike the labels of the training file."""
-        name, values = self.name(column), set(self.texts(column))
-        if _LABEL_NAME.fullmatch(name) or len(values) < len(self.rows):
-            return False
-        return bool(name and name.lower() != label_name.lower()) or not values <= classes
-
-    def cells(self, line: str) -> list[str]:
-        if '"' not in line:
-            return [cell.strip() for cell in line.split(self.separator)]
-        try:
-            quoted = csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True)
-            return [cell.strip() for cell in next(quoted)]
-        except csv.Error as error:
-            raise self.file.error(f"has a line that is not CSV ({error})") from error
-
-    def _is_data(self, cells: list[str]) -> bool:
-        numbers = [cell for cell in cells if _is_number(cell)]
-        if len(numbers) < max(4, len(cells) / 2) or any(_LABEL_NAME.fullmatch(cell) for cell in cells):
-            return False
-        counting = [[str(i) for i in range(start, start + len(numbers))] for start in (0, 1)]
-        return bool(self.header) or numbers not in counting  # pandas numbers the columns that have no name
-
-    def _drop_remarks(self, notes: list[str]) -> None:
-        """Comments, a header that comes again, and a last line of words."""
-        last = max(self.rows, default=0)
-        for number, line in list(self.rows.items()):
-            cells = self.cells(line) if number == last or not line[0].isdigit() else ["0"]
-            # A row may start with the value #DIV/0!, so "#" alone makes no comment.
-            comment = line.lstrip().startswith(("#", "```")) and not self._is_data(cells)
-            if comment or cells == self.header:
-                del self.rows[number]
-            elif number == last and len(filled := list(filter(None, cells))) < 3 and " " in filled[0]:
-                notes.append(f"{self.file.label}: the last line, {filled[0]!r}, is no image and was skipped")
-                del self.rows[number]
-
-    def _width(self) -> int:
-        """The number of columns, without empty ones at the end. All rows must agree."""
-        ending = f" \t{self.separator or ''}"
-        widths = {}
-        for number, line in self.rows.items():
-            if line.count('"') % 2:
-                raise self.file.error(f"line {number} has a quotation mark that is not closed")
-            line = re.sub(r'(.""){1,99}$', "", line) if line.endswith('""') else line
-            self.rows[number] = line = line.rstrip(ending)
-            widths[number] = (
-                line.count(self.separator) + 1
-                if self.separator and '"' not in line
-                else len(self.cells(line))
-            )
-        while self.header and not self.header[-1]:
-            self.header.pop()
-        width = Counter(widths.values()).most_common(1)[0][0]
-        if len(self.header) == width - 1 and self.header[0]:  # R leaves out the name of its row numbers
-            self.header.insert(0, "")
-        width = len(self.header) or width
-        for number, count in widths.items():
-            if count != width:
-                cut = "; the file may be cut short" if number == max(widths) and count < width else ""
+        usual = Counter(map(width_of, self.rows.values())).most_common(1)[0][0]
+        if usual == len(self.names) + 1 and len({row[0] for row in self.rows.values()}) == len(self.rows):
+            self.names.insert(0, "")  # R leaves out the name of its row numbers
+        self.names = self.names[: width_of(self.names)]
+        for number, cells in self.rows.items():
+            if not width_of(cells) <= len(self.names) <= len(cells):
                 raise self.file.error(
-                    f"line {number} has {count} values, but {width} columns are expected{cut}"
+                    f"line {number} has {len(cells)} values, but the header names {len(self.names)} columns"
                 )
-        return width
 
-    def columns(self) -> tuple[int | None, list[int]]:
-        """The label's column, if there is one, and those of the pixels."""
-        names = self.header or ["?"] * self.width
-        rest = [i for i in range(self.width) if not _INDEX_NAME.fullmatch(names[i])]
-        named = [i for i in rest if _LABEL_NAME.fullmatch(names[i])]
-        if len(named) > 1:
-            raise self.file.error(
-                f"has the columns {' and '.join(repr(names[i]) for i in named)}; keep one as the label"
-            )
-        if named and (pixels := self._numbered_pixels(named[0])):
-            return named[0], pixels
-        if not named and _fills_image(len(rest)):
-            return None, rest
-        if not named and _fills_image(len(rest) - 2) and self._counts_rows(rest[0]):
-            rest = rest[1:]
-        if not _fills_image(len(rest) - 1):
-            raise self.file.error(
-                f"has {len(rest)} columns, which is not a label and a square grey or colour image. "
-                "For tables and other shapes use minigrad.data.from_arrays"
-            )
-        column = named[0] if named else self._label_at_either_end(rest)
-        return column, [i for i in rest if i != column]
+    def position(self, name: str) -> int:
+        places = [i for i, own in enumerate(self.names) if fold(own) == fold(name)]
+        if not places:
+            raise self.file.error(f"has no column {name!r}. Its columns are {self.listed()}")
+        if len(places) > 1:
+            raise self.file.error(f"has {len(places)} columns named {name!r}; give each its own name")
+        return places[0]
 
-    def _numbered_pixels(self, label: int) -> list[int]:
-        """The columns named like pixel7 or 3x12, in the order of their numbers, if they fill an image."""
-        stems = [re.sub(r"\d+", "0", name.lower()) for name in self.header]
-        usual = Counter(stems).most_common(1)[0][0]
-        pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
-        pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", self.header[i])])
-        return pixels if _fills_image(len(pixels)) and len(pixels) > 0.8 * self.width else []
+    def listed(self) -> str:
+        return ", ".join(repr(name) for name in self.names if name)
 
-    def _counts_rows(self, column: int) -> bool:
-        return any(self.texts(column) == [str(i + start) for i in range(len(self.rows))] for start in (0, 1))
+    def texts(self, name: str) -> list[str]:
+        """A column's cells, with "" for each that is empty."""
+        place = self.position(name)
+        return ["" if fold(row[place]) in _EMPTY else row[place] for row in self.rows.values()]
 
-    def _label_at_either_end(self, columns: list[int]) -> int:
-        """The end whose name is the odd one out or, failing that, whose values look like classes."""
-        ends = columns[0], columns[-1]
-        stems = [re.sub(r"\d+", "", name) for name in self.header or [""] * self.width]
-        tests = [
-            lambda end: stems[end] != stems[columns[1]],
-            lambda end: not any(map(_is_number, self.texts(end))),
-            lambda end: _looks_like_classes(self.numbers([end])[:, 0]),
-        ]
-        for test in tests:
-            if len(passing := [end for end in ends if test(end)]) == 1:
-                return passing[0]
-        raise self.file.error(
-            "the label could be in the first or the last column; add a header that names one 'label'"
-        )
+    def holds_numbers(self, name: str) -> bool:
+        """Whether most cells do. A stray word among them is then a slip, and no category."""
+        cells = [cell for cell in map(_bare, self.texts(name)) if cell]
+        return sum(is_number(cell) or bool(_decimal_marks([cell])) for cell in cells) > 0.8 * len(cells)
 
-    def texts(self, column: int) -> list[str]:
-        return [cell.strip() for cell in self._load([column], str)[:, 0].tolist()]
-
-    def labels(self, column: int) -> Array:
-        texts = self.texts(column)
-        for number, value in zip(self.rows, texts, strict=True):
-            if value.lower() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"):
-                raise self.file.error(f"line {number} has no label, but {value!r}")
-        numeric = sum(map(_is_number, texts)) > 0.9 * len(texts)  # then a stray word is a slip, and no class
-        return as_labels(self.numbers([column])[:, 0] if numeric else np.array(texts), self.file)
-
-    def numbers(self, columns: list[int]) -> Array:
-        try:
-            values = self._load(columns, np.float32)
-            if np.isfinite(values).all():
-                return values
-        except ValueError:
-            pass
-        return np.array([self._slowly(number, columns) for number in self.rows], np.float32)
-
-    def _load(self, columns: list[int], dtype: type) -> Array:
-        lines = list(self.rows.values())
-        if self.separator is None or any('"' in line for line in lines):  # quotes may hide separators
-            return np.array([[cells[i] for i in columns] for cells in map(self.cells, lines)]).astype(dtype)
-        return np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, usecols=columns, ndmin=2)
-
-    def _slowly(self, number: int, columns: list[int]) -> Array:
-        """One row, with decimal commas, or with an error that says where."""
-        cells = self.cells(self.rows[number])
-        for i in columns:
-            if not _is_number(cells[i]) or not abs(float(cells[i].replace(",", "."))) < 1e30:
+    def numbers(self, name: str) -> Array:
+        """A column as float64, with NaN for each empty cell."""
+        texts = self.texts(name)
+        cells = [_bare(text) for text in texts]
+        decimal = self._decimal_mark(name, cells)
+        thousands, values = "." if decimal == "," else ",", []
+        for number, text, cell in zip(self.rows, texts, cells, strict=True):
+            plain = cell.replace(thousands, "") if _is_grouped(cell, thousands) else cell
+            plain = plain.replace(",", ".")
+            if cell and not (is_number(plain) and abs(float(plain)) < 1e100):
                 raise self.file.error(
-                    f"line {number}, column {i + 1} holds {cells[i]!r}, which is not a number"
+                    f"line {number} has {text!r} in the column {name!r}, which holds numbers; "
+                    "correct that cell, or leave it empty"
                 )
-        return np.array([cells[i].replace(",", ".") for i in columns], np.float32)
+            values.append(float(plain) if cell else math.nan)
+        return np.array(values)
+
+    def _decimal_mark(self, name: str, cells: list[str]) -> str:
+        """1,234 can be read in two ways. The rest of its column may tell which, or else the other columns."""
+        doubtful = [cell for cell in cells if _is_grouped(cell, ",") or _is_grouped(cell, ".")]
+        marks = _decimal_marks(cells)
+        if doubtful and not marks:
+            marks = _decimal_marks([_bare(cell) for row in self.rows.values() for cell in row])
+        if len(marks) == 1:
+            return marks.pop()
+        if commas := [cell for cell in doubtful if "," in cell]:
+            raise self.file.error(
+                f"the comma of {commas[0]!r} in the column {name!r} could mark decimals or thousands; "
+                "save the table with decimal points, and with no marks between thousands"
+            )
+        return "."
 
 
-def _looks_like_classes(values: Array) -> bool:
-    """A few small whole numbers, none of which dominates. An image's corner is blank, or takes any value."""
-    kinds, counts = np.unique(values, return_counts=True)
-    small = kinds.min() >= 0 and kinds.max() < min(max(10, 1.5 * len(kinds)), 100) and not (kinds % 1).any()
-    return bool(small and len(kinds) > 1 and counts.max() < 0.9 * len(values))
+def fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
-def _fills_image(pixels: int) -> bool:
-    return bool(image_side(pixels, 1) or image_side(pixels, 3))
+def _bare(cell: str) -> str:
+    return "" if fold(cell) in _NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip()
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+def _is_grouped(cell: str, mark: str) -> bool:
+    """Whether `mark` could stand between the thousands of this number."""
+    pattern = rf"[+-]?[1-9]\d?\d?([{mark}]\d\d\d)+((?![{mark}])[.,]\d*)?"
+    return mark in cell and bool(re.fullmatch(pattern, cell))
 
 
-def _decode(content: bytes) -> str:
-    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+def _decimal_marks(cells: Sequence[str]) -> set[str]:
+    """The decimal marks that these cells leave no doubt about."""
+    marks = set()
+    for cell in set(cells):
+        for mark, other in (".,", ",."):
+            if (is_number(cell) and mark in cell and not _is_grouped(cell, mark)) or (
+                not is_number(cell) and _is_grouped(cell, other)
+            ):
+                marks.add(mark)
+    return marks

@@ -7,7 +7,8 @@ from typing import Any
 
 from minigrad.checks import check_counts
 from minigrad.data.loading import load
-from minigrad.experiments.paper import results, workers
+from minigrad.experiments import workers
+from minigrad.experiments.paper import results
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select
 from minigrad.ranks import ALONE, Ranks
@@ -37,8 +38,7 @@ def reproduce(
     """What `minigrad reproduce` does. Returns each row's metrics, seed by seed.
 
     `data` maps "mnist" and "cifar10" to paths, or is the one path that all these rows need. `jobs` runs
-    go at once; None is one per core at laptop scale. With more than one, call this under
-    `if __name__ == "__main__"`.
+    go at once; None is one per core at laptop scale.
     """
     check_counts(
         "reproduce", seeds=seeds, jobs=1 if jobs is None else jobs, epochs=1 if epochs is None else epochs
@@ -74,7 +74,7 @@ def reproduce(
 
     runner.bars = progress and len(hands) == 1
     mine = chains if ranks.size == 1 else [chains[i] for i in hands[ranks.rank]]
-    outcomes = ranks.gather(workers.in_processes(runner, mine, processes))
+    outcomes = ranks.gather(list(workers.in_processes(runner, mine, processes)))
     done = {
         row.name: [job.result for job in plan if job.row is row and job.result.exists()] for row in recipes
     }

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
+from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, new_figure, save
 
@@ -24,20 +25,6 @@ def stored(root: Path) -> dict[str, list[Path]]:
 
 def read(files: Sequence[Path]) -> list[dict[str, Any]]:
     return [json.loads(file.read_bytes()) for file in files]
-
-
-def markdown_table(header: str, rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """A table that is lined up, so that it also reads well in a terminal.
-
-    `header` is written as "name | name". The first columns hold text, and the rest hold numbers.
-    """
-    columns = []
-    for place, cells in enumerate(zip(header.split(" | "), *rows, strict=True)):
-        width = max(3, *map(len, cells))
-        align, rule = (str.ljust, "-") if place < text_columns else (str.rjust, ":")
-        title, *body = (align(cell, width) for cell in cells)
-        columns.append([title, rule.rjust(width, "-"), *body])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
 
 
 def table(results: Results) -> str:

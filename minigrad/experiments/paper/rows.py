@@ -56,6 +56,10 @@ _ROWS = [
     Row("cifar-one-stage-dropout", long=True),
     Row("cifar-one-stage-batch-norm-dropout", long=True),
     Row("cifar-relu-batch-norm-dropout", long=True),
+    Row("cifar-silu-batch-norm-dropout", long=True),
+    Row("cifar-frozen-batch-norm-dropout", long=True),
+    Row("cifar-silu-dropout"),
+    Row("cifar-relu-frozen-dropout"),
 ]
 ROWS = {row.name: row for row in _ROWS}
 

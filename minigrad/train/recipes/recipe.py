@@ -212,4 +212,4 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
 def _built_in_like(name: Any) -> str:
     if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
         return f"did you mean {' or '.join(close)}?"
-    return "the built-in recipes are default, cifar-fast, and the rows that `minigrad reproduce --help` lists"
+    return "the built-in recipes are default, table, cifar-fast, and those in `minigrad reproduce --help`"

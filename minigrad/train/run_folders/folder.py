@@ -17,7 +17,7 @@ from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
 from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
 
-PICTURES, PICTURE_FORMATS = ("activations", "training"), ("png", "pdf", "svg")
+PICTURES, PICTURE_FORMATS = ("activations", "changes", "training"), ("png", "pdf", "svg")
 ANIMATION = "activations.gif"
 
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from minigrad.data.columns import Columns
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.history import Epoch, History
 from minigrad.train.recipes.recipe import Recipe, recipe_from_dict
@@ -19,6 +20,17 @@ class DataFacts:
     shape: Sequence[int]
     classes: Sequence[str]
     examples: dict[str, int]
+    columns: Columns | None = None  # for a table
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1  # a regression has no classes
+
+    def error(self, loss: float | None, mistakes: float | None) -> float | None:
+        """The percentage of mistakes. For a regression, the RMSE in the target's units."""
+        if self.classes or self.columns is None or loss is None:
+            return mistakes
+        return self.columns.target.spread * math.sqrt(loss)
 
 
 @dataclass
@@ -33,7 +45,7 @@ class Metrics:
     def to_dict(self) -> dict[str, Any]:
         epochs = [{"stage": n, **vars(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
         chosen = self.stages[-1].best
-        test_errors = [epoch["test_error"] for epoch in epochs if epoch["test_error"] is not None]
+        test_errors = [self.data.error(epoch["test_loss"], epoch["test_error"]) for epoch in epochs]
         stages = [
             {
                 "stage": n,
@@ -46,14 +58,14 @@ class Metrics:
         return {
             "format_version": FORMAT_VERSION,
             "finished": self.finished,
-            "test_error": chosen.test_error,
-            "lowest_test_error": min(test_errors, default=None),
-            "validation_error": chosen.validation_error,
+            "test_error": self.data.error(chosen.test_loss, chosen.test_error),
+            "lowest_test_error": min((error for error in test_errors if error is not None), default=None),
+            "validation_error": self.data.error(chosen.validation_loss, chosen.validation_error),
             "seconds": sum(e.seconds for stage in self.stages for e in (stage.entering, *stage.epochs)),
             "seed": self.recipe.seed,
             "threads": self.threads,
             "environment": self.environment,
-            "data": asdict(self.data),
+            "data": {key: value for key, value in asdict(self.data).items() if value is not None},
             "recipe": self.recipe.to_dict(),
             "stages": stages,
             "history": epochs,
@@ -78,9 +90,13 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         stages = [History(_epoch(stage["entering"])) for stage in values["stages"]]
         for epoch in values["history"]:
             stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
-        recipe, data = recipe_from_dict(values["recipe"], "recipe"), DataFacts(**values["data"])
-        if len(data.shape) != 3 or any(type(side) is not int or side < 1 for side in data.shape):
-            raise ValueError("data.shape must be three whole numbers")
+        columns = Columns.from_dict(values["data"]["columns"]) if "columns" in values["data"] else None
+        recipe = recipe_from_dict(values["recipe"], "recipe")
+        data = DataFacts(**{**values["data"], "columns": columns})
+        if len(data.shape) != (1 if columns else 3) or any(
+            type(side) is not int or side < 1 for side in data.shape
+        ):
+            raise ValueError("data.shape must be three whole numbers, or one for a table")
         if not isinstance(data.classes, list) or not isinstance(data.sha256, str):
             raise ValueError("data.classes must be a list, and data.sha256 text")
         if values["finished"] and not all(stages):

@@ -25,13 +25,16 @@ from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.progress import is_watched
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
-from minigrad.train.recipes.settings import differences
+from minigrad.train.recipes.settings import differences, flattened
 from minigrad.train.recipes.updates import build_optimizer, build_schedule
 from minigrad.train.run_folders.folder import Checkpoint, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, Metrics
 from minigrad.train.run_folders.run_data import RunData
 from minigrad.train.run_folders.trained import load_run
 from minigrad.train.stages import probe_inputs
+
+_FOR_IMAGES = ["model.channels", "model.whitening", "model.global_pool", "model.mirror"]
+_FOR_IMAGES += ["data.resize", "data.flip", "data.crop"]
 
 
 def run_recipe(
@@ -105,7 +108,7 @@ class _Run:
         self.probe = probe_inputs(self.data.train)
         self.unsaved_shapes: list[curves.LayerShapes] = []
         self.unsaved_epochs = 0
-        sizes = state.metrics.data.shape, len(self.data.classes)
+        sizes = state.metrics.data.shape, state.metrics.data.outputs
         try:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
         except ValueError as error:
@@ -153,13 +156,14 @@ class _Run:
                 state.optimizer = optimizer.state_dict()["state"]
                 self.save()
 
+        cross_entropy = nn.CrossEntropyLoss(label_smoothing=recipe.train.label_smoothing)
         try:
             fit(
                 self.model,
                 self.data,
                 optimizer,
                 epochs,
-                nn.CrossEntropyLoss(label_smoothing=recipe.train.label_smoothing),
+                cross_entropy if self.data.classes else nn.MSELoss(),
                 batch_size=recipe.train.batch_size,
                 patience=patience,
                 schedule=build_schedule(recipe, stage),
@@ -203,9 +207,11 @@ def _check(recipe: Recipe, data: Dataset) -> None:
     """Find what is wrong with the settings as a whole, stage 2's included, before the folder is touched."""
     if recipe.train.patience and not data.validation:
         raise ValueError("train.patience needs validation data, but data.validation is 0")
+    if data.columns and (keys := [key for key in _FOR_IMAGES if flattened(recipe)[key]]):
+        raise ValueError(f'a table cannot use {" or ".join(keys)}; start the recipe with based_on = "table"')
     if recipe.model.batch_norm and min(recipe.train.batch_size, len(data.train)) < 2:
         raise ValueError("model.batch_norm needs batches of 2 or more examples")
-    model = build.build_model(recipe, data.train.inputs.shape[1:], len(data.classes))
+    model = build.build_model(recipe, data.train.inputs.shape[1:], len(data.classes) or 1)
     if recipe.stage2.epochs:
         build.hand_over(recipe, model, data.train.inputs[:1])
 

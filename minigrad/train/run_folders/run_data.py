@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.threads import thread_count
@@ -13,9 +15,10 @@ class RunData:
     """Runs with the same `[data]` settings can share one, and so whiten their images only once."""
 
     def __init__(self, settings: DataSettings, data: Dataset) -> None:
-        if data.train.inputs.ndim != 4 or len(data.classes) < 2:
+        if data.columns is None and (data.train.inputs.ndim != 4 or len(data.classes) < 2):
             raise ValueError(
-                f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes; otherwise use fit"
+                f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes, or a table "
+                "from load_table; otherwise use fit"
             )
 
         def limited(part: Split) -> Split:
@@ -27,11 +30,15 @@ class RunData:
         self.settings, self.raw = settings, chosen.with_validation(settings.validation, settings.split_seed)
         examples = {name: len(part) for name, part in self.raw.parts().items()}
         shape = list(data.train.inputs.shape[1:])
-        self.facts = DataFacts(data.name, data.fingerprint(), shape, list(data.classes), examples)
+        self.facts = DataFacts(
+            data.name, data.fingerprint(), shape, list(data.classes), examples, data.columns
+        )
         self._prepared: dict[int, tuple[Preprocessor, Dataset]] = {}  # by thread count, which moves last bits
 
     def prepared(self) -> tuple[Preprocessor, Dataset]:
         """The preprocessing fitted on the training part, and all parts after it."""
+        if self.raw.columns:  # a table comes standardised
+            return Preprocessor(np.zeros(self.facts.shape, "f4"), np.ones(self.facts.shape, "f4")), self.raw
         threads = thread_count()
         if threads not in self._prepared:
             preprocess = Preprocessor.fit(self.settings.preprocess, self.raw.train.inputs)

@@ -1,0 +1,37 @@
+"""Find out whether a learned activation helps on a task, against fixed ones with as many parameters."""
+
+import argparse
+
+from minigrad import experiments
+from minigrad.cli.flags import add_target
+from minigrad.experiments.comparison.arms import DEFAULT_ARMS
+from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    sources = f"a demonstration ({', '.join(DEMONSTRATIONS)}), images as for train, or a CSV table"
+    add("--data", default="modular", metavar="NAME|PATH", help=f"{sources} (default: %(default)s)")
+    add_target(parser)
+    add("--activations", default=",".join(DEFAULT_ARMS), metavar="NAMES", help="default: %(default)s")
+    add("--seeds", type=int, default=5, metavar="N", help="runs of each arm (default: %(default)s)")
+    add("--steps", type=int, metavar="N", help="of each run; the default suits the data")
+    add("--width", type=int, metavar="N", help="of the network; the default suits the data")
+    add("--batch-size", type=int, metavar="N")
+    add("--rates", type=numbers, metavar="R1,R2,...", help="the learning rates to search")
+    add("--resize", type=int, metavar="SIDE", help="stretch images to this size")
+    add("--out", metavar="DIR", help="where the results go (default: a folder for this data under runs/)")
+    add("--device", choices=["cpu", "cuda"], default="cpu")
+    add("--jobs", type=int, metavar="N", help="runs at once (default: one for each core)")
+    add("--quiet", action="store_true", help="print nothing but the verdict")
+
+
+def run(args: argparse.Namespace) -> None:
+    options = {name: value for name, value in vars(args).items() if name not in ("command", "ranks", "quiet")}
+    results = experiments.compare(**options, progress=not args.quiet)
+    if args.quiet:
+        print(results["verdict"])
+
+
+def numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]

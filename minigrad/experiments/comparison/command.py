@@ -1,0 +1,137 @@
+"""`minigrad compare` from end to end: settle the task, hold the contest, and report."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from minigrad import backend
+from minigrad.checks import check_counts
+from minigrad.data.dataset import Dataset, from_arrays
+from minigrad.data.loading import NAMES
+from minigrad.experiments.comparison import report
+from minigrad.experiments.comparison.arms import DEFAULT_ARMS, Activations, arms_from
+from minigrad.experiments.comparison.contest import Contest
+from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
+from minigrad.experiments.comparison.pictures import pictures
+from minigrad.experiments.comparison.task import MakeModel, Task, task_for
+from minigrad.experiments.sources import describe, load_data
+from minigrad.files import check_version, read_bytes, write_atomically
+from minigrad.threads import thread_count
+from minigrad.train.recipes.recipe import DataSettings
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.viz.style import save
+
+_LIMITS = {
+    "seeds": 1000,
+    "jobs": 1000,
+    "steps": 1_000_000,
+    "width": 10_000,
+    "batch_size": 10_000,
+    "resize": 8192,
+}
+
+
+def compare(
+    data: str | Path | Dataset | tuple[Any, Any] = "modular",
+    *,
+    model: MakeModel | None = None,
+    activations: Activations = DEFAULT_ARMS,
+    seeds: int = 5,
+    target: str | None = None,
+    target_kind: str | None = None,
+    resize: int | None = None,
+    width: int | None = None,
+    steps: int | None = None,
+    batch_size: int | None = None,
+    rates: Sequence[float] | None = None,
+    out: str | Path | None = None,
+    device: str = "cpu",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """What `minigrad compare` does. Returns what it writes to `comparison.json`.
+
+    - `data` is a demonstration, images by name or path, a CSV with a `target`, a `Dataset`, or (x, y).
+    - `model(activation, width)` builds your network. It calls `activation(units)` for each activation, and
+      must grow with `width`. `activation()` is one function for the whole layer.
+    - `activations` are names or classes, or a mapping from your own names to those or to `make(units)`.
+    - `width`, `steps`, `batch_size` and the `rates` to search have defaults that suit the data.
+    - `jobs` trials run at once: by default one for each core, or one on a GPU.
+    """
+    sizes: dict[str, Any] = {"width": width, "steps": steps, "batch_size": batch_size}
+    _check(rates, seeds=seeds, jobs=jobs, resize=resize, **sizes)
+    backend.module_for(device)
+    arms, task = arms_from(activations), _task(data, model, target, target_kind, resize, progress)
+    given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}
+    task = replace(task, **given, rates=task.rates if rates is None else tuple(map(float, rates)))
+    folder = Path(out) if out is not None else _usual_folder(task)
+    with RunFolder(folder).locked():
+        _check_free(folder / "comparison.json", task)
+        contest = Contest(task, seeds, folder, device, jobs or (thread_count() if device == "cpu" else 1))
+        entries = contest.hold(arms, progress)
+        results, figures = report.results_of(entries), pictures(entries)
+        write_atomically(folder / "comparison.json", f"{json.dumps(results, indent=2)}\n".encode())
+        for name, figure in figures.items():
+            save(figure, folder / f"{name}.png")
+    if progress:
+        print(f"\n{report.as_text(results)}")
+        print(f"\nIn {folder}: comparison.json, {', '.join(f'{name}.png' for name in figures)}")
+    return results
+
+
+def _check(rates: Sequence[float] | None, **counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None:
+            check_counts("compare", **{name: count})
+            if count > _LIMITS[name]:
+                raise ValueError(f"compare: {name} must be at most {_LIMITS[name]:,}, not {count:,}")
+    if rates is not None and not (len(rates) and all(0 < rate < math.inf for rate in rates)):
+        raise ValueError(f"compare: rates must be one or more numbers above 0, not {rates}")
+
+
+def _task(
+    data: Any,
+    model: MakeModel | None,
+    target: str | None,
+    kind: str | None,
+    resize: int | None,
+    progress: bool,
+) -> Task:
+    if isinstance(data, str) and data in DEMONSTRATIONS:
+        if (target, kind, resize) != (None, None, None):
+            raise ValueError(f"{data}: is built in, and takes no target or size; for a file, write ./{data}")
+        task = DEMONSTRATIONS[data]()
+        if progress:
+            print(f"{data}: a demonstration, chosen to show an effect")
+        return replace(task, model=model or task.model)
+    if isinstance(data, (str, Path)):
+        if data not in NAMES and not Path(data).expanduser().exists():
+            raise ValueError(f"{data}: no such file, and none of {', '.join([*DEMONSTRATIONS, *NAMES])}")
+        data = load_data(data, target, kind, DataSettings(resize=(resize,) if resize else (), validation=0.2))
+        if progress:
+            print(describe(data))
+    return task_for(data if isinstance(data, Dataset) else from_arrays(*data), model)
+
+
+def _usual_folder(task: Task) -> Path:
+    """The same data leads to the same folder, so the same command goes on where it stopped."""
+    name = re.sub(r"\W+", "-", Path(task.data.name).stem)
+    return Path("runs", f"compare-{name}-{task.fingerprint[:6]}")
+
+
+def _check_free(file: Path, task: Task) -> None:
+    """Other arms or settings may share a folder, since all trials stay in it. Other data may not."""
+    if not file.exists():
+        return
+    try:
+        former = json.loads(read_bytes(file))
+        version, fingerprint = former["format_version"], former["data"]["sha256"]
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"{file}: is damaged or no comparison; delete it, or pass another --out") from error
+    check_version(file, version)
+    if fingerprint != task.fingerprint:
+        raise ValueError(f"{file}: holds a comparison on other data; pass another --out")

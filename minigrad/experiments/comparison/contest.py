@@ -1,0 +1,96 @@
+"""Running a comparison's trials: the search, the seeds, and then the control."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.experiments.comparison.arms import Arm, matched, sized
+from minigrad.experiments.comparison.task import Task
+from minigrad.experiments.comparison.trials import Outcome, Shelf, Trial, error_of, loss_for
+from minigrad.experiments.workers import in_processes
+from minigrad.threads import limited_to
+from minigrad.train.evaluation import check_data
+from minigrad.train.progress import progress_bar
+
+_SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's luck stays out of them
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """An arm with the setting that won its search, and the outcome of each seed."""
+
+    task: Task
+    trials: Sequence[Trial]
+    outcomes: Sequence[Outcome]
+
+    @property
+    def arm(self) -> Arm:
+        return self.trials[0].arm
+
+    @property
+    def rank(self) -> list[float]:
+        """The mean validation error, then loss."""
+        return np.mean([outcome.rank for outcome in self.outcomes], axis=0).tolist()
+
+    @property
+    def costs(self) -> Array:
+        """(seeds, test examples)"""
+        return np.array([outcome.test for outcome in self.outcomes])
+
+    @property
+    def test_errors(self) -> list[float]:
+        return [error_of(self.task, each) for each in self.costs]
+
+
+def best(entries: Sequence[Entry], kind: str) -> Entry:
+    """By validation data alone."""
+    return min((entry for entry in entries if entry.arm.kind == kind), key=lambda entry: entry.rank)
+
+
+class Contest:
+    def __init__(self, task: Task, seeds: int, folder: Path, device: str, jobs: int) -> None:
+        self.task, self.seeds, self.device, self.jobs = task, seeds, device, jobs
+        self.shelf = Shelf(folder / "trials", task, device)
+        self.bar = progress_bar("", 0, 0, shown=False)
+
+    def hold(self, arms: Sequence[Arm], progress: bool) -> list[Entry]:
+        """An entry for each arm, and last the control's."""
+        arms, budget = matched(arms, self.task)
+        for arm in arms:
+            check_data("compare", arm.build(self.task)[0], self.task.data, loss_for(self.task))
+        total = (len(arms) + 1) * (len(self.task.settings) + self.seeds)
+        with closing(progress_bar("trials", total, 0, progress)) as self.bar:
+            entries = self.enter(arms)
+            control = sized(best(entries, "learned").arm.frozen(), self.task, budget)
+            return entries + self.enter([control])
+
+    def enter(self, arms: Sequence[Arm]) -> list[Entry]:
+        searches = [[Trial(arm, *setting, _SEARCH_SEED) for setting in self.task.settings] for arm in arms]
+        self._finish([trial for search in searches for trial in search])
+        chosen = [min(search, key=lambda trial: self.shelf.get(trial).rank.tolist()) for search in searches]
+        finals = [[replace(trial, seed=seed) for seed in range(self.seeds)] for trial in chosen]
+        self._finish([trial for final in finals for trial in final])
+        return [Entry(self.task, final, [self.shelf.get(trial) for trial in final]) for final in finals]
+
+    def _finish(self, trials: Sequence[Trial]) -> None:
+        """Run those that are not on the shelf."""
+        left = [trial for trial in trials if not self.shelf.path(trial).exists()]
+        self.bar.total -= len(trials) - len(left)  # so that they do not count in the time left
+        left.sort(key=lambda trial: (trial.seed, trial.rate))  # mixes slow arms with quick ones, likewise
+        with closing(
+            in_processes(partial(_run, self.task, self.device), list(enumerate(left)), self.jobs)
+        ) as done:
+            for number, outcome in done:
+                self.shelf.put(left[number], outcome)
+                self.bar.update()
+
+
+def _run(task: Task, device: str, job: tuple[int, Trial]) -> tuple[int, Outcome]:
+    """One thread for each trial is the best use of cores, and gives the same bits on any number of them."""
+    with limited_to(1):
+        return job[0], job[1].run(task, device)

@@ -1,0 +1,140 @@
+"""One trial: an arm trained once, with one rate, gain and seed. Each is kept in a file of its own."""
+
+import hashlib
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad import nn, optim
+from minigrad.backend import Array
+from minigrad.core.tensor import tensor
+from minigrad.data.dataset import Split
+from minigrad.experiments.comparison.arms import Arm
+from minigrad.experiments.comparison.task import Task
+from minigrad.nn.module import load_own
+from minigrad.nn.running import as_numbers
+from minigrad.stability.descent import descend
+from minigrad.train.evaluation import Loss, outputs_of
+from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
+
+_CHECKS = 20  # of the validation error, in each trial
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`state` and `test` are of the check that validation picks. Errors are in the user's units."""
+
+    steps: Array  # at each check
+    errors: Array  # on the validation part at each check; NaN once training has diverged
+    rank: Array  # the chosen check's validation error, and its loss to break ties
+    test: Array  # each test example's cost, as `costs` has it
+    seconds: Array
+    state: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    arm: Arm
+    rate: float
+    gain: float
+    seed: int
+
+    def run(self, task: Task, device: str) -> Outcome:
+        began = time.perf_counter()
+        model, shapes = self.arm.build(task, self.seed, self.gain)
+        model.to(device)
+        data: Any = task.data
+        checks = descend(
+            model,
+            data.to(device).train,
+            lambda _: optimizer_for(task, model, shapes, self.rate),
+            self.batches(task),
+            loss_for(task),
+            optim.cosine(),
+            self.seed,
+            every=math.ceil(task.steps / _CHECKS),
+        )
+        steps, errors, best, state = [], [], (math.inf, math.inf), model.state_dict()
+        with np.errstate(all="ignore"):  # a rate that is too high may diverge, and then loses the search
+            for step in checks:
+                each, loss = costs(task, model, data.validation)
+                steps.append(step)
+                errors.append(error_of(task, each) if math.isfinite(loss) else math.nan)
+                if (errors[-1], loss) < best:
+                    best, state = (errors[-1], loss), model.state_dict()
+        load_own(model, state)
+        test, _ = costs(task, model, data.test)
+        seconds = np.array(time.perf_counter() - began)
+        return Outcome(np.array(steps), np.array(errors), np.array(best), test, seconds, state)
+
+    def batches(self, task: Task) -> Array:
+        """(steps, batch): shuffled epochs, end to end. They depend on the seed alone, so arms share them."""
+        count, rng = len(task.data.train), np.random.default_rng(self.seed)
+        size = min(task.batch_size, count)
+        epochs = [rng.permutation(count) for _ in range(math.ceil(task.steps * size / count))]
+        return np.concatenate(epochs)[: task.steps * size].reshape(task.steps, size)
+
+    def trained(self, task: Task, outcome: Outcome) -> nn.Module:
+        model, _ = self.arm.build(task, self.seed)
+        load_own(model, outcome.state)
+        return model.eval()
+
+
+def optimizer_for(task: Task, model: nn.Module, shapes: list[nn.Parameter], rate: float) -> optim.Optimizer:
+    """AdamW. Weight decay would pull a learned shape towards 0, so shapes get none."""
+    weights = [p for p in model.parameters() if p not in set(shapes)]
+    groups = [{"params": weights, "weight_decay": task.weight_decay}, {"params": shapes, "weight_decay": 0}]
+    return optim.AdamW(groups, rate)
+
+
+def loss_for(task: Task) -> Loss:
+    return F.cross_entropy if task.data.classes else F.mse_loss
+
+
+def costs(task: Task, model: nn.Module, part: Split) -> tuple[Array, float]:
+    """For each example, 100 if its class is wrong, or its squared error in the user's units. And the loss."""
+    outputs = outputs_of(model, part.inputs)
+    if task.data.classes:
+        return 100.0 * (outputs.argmax(1) != part.targets), F.cross_entropy(
+            tensor(outputs), part.targets
+        ).item()
+    wanted = as_numbers(part.targets, like=tensor(outputs)).numpy().reshape(len(part), -1)
+    squares = ((outputs.reshape(wanted.shape) - wanted).astype(np.float64) ** 2).mean(1)
+    return task.unit**2 * squares, float(squares.mean())
+
+
+def error_of(task: Task, each: Array) -> float:
+    """The percentage of wrong classes, or the RMSE."""
+    return float(each.mean() if task.data.classes else np.sqrt(each.mean()))
+
+
+class Shelf:
+    """Finished trials. A file's name is a hash of all that decides its trial, so none is ever stale."""
+
+    def __init__(self, folder: Path, task: Task, device: str) -> None:
+        self.folder, self.task, self._arms = folder, task, dict[Arm, str]()
+        training = task.steps, task.batch_size, task.weight_decay, device
+        self._shared = f"{task.fingerprint} {training}"
+
+    def path(self, trial: Trial) -> Path:
+        if trial.arm not in self._arms:  # the untrained outputs tell apart what prints alike
+            model, _ = trial.arm.build(self.task)
+            outputs = outputs_of(model, self.task.data.train.inputs[:8]).tobytes().hex()
+            self._arms[trial.arm] = f"{trial.arm.kind} {model} {outputs}"
+        text = f"{self._shared} {self._arms[trial.arm]} {trial.rate} {trial.gain} {trial.seed}"
+        return self.folder / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.safetensors"
+
+    def put(self, trial: Trial, outcome: Outcome) -> None:
+        self.folder.mkdir(exist_ok=True)
+        numbers = {name: value for name, value in vars(outcome).items() if name != "state"}
+        save_tensors(self.path(trial), prefixed("numbers", numbers) | prefixed("state", outcome.state))
+
+    def get(self, trial: Trial) -> Outcome:
+        parts = grouped(load_tensors(self.path(trial))[0])
+        return Outcome(**parts["numbers"], state=parts["state"])

@@ -1,0 +1,42 @@
+"""What `--data` and `--target` name: images, or a table."""
+
+from pathlib import Path
+
+from minigrad.data.dataset import Dataset
+from minigrad.data.loading import load
+from minigrad.data.readers.parts import FOR_TABLES
+from minigrad.data.readers.table import Table
+from minigrad.data.sources import BadData
+from minigrad.data.tables import load_table
+from minigrad.train.recipes.recipe import DataSettings
+
+
+def load_data(source: str | Path, target: str | None, kind: str | None, spec: DataSettings) -> Dataset:
+    if target is not None:
+        shares = {"test": spec.test, "validation": spec.validation}
+        return load_table(source, target, kind=kind, seed=spec.split_seed, **shares)
+    if kind is not None:
+        raise ValueError("--target-kind needs --target, the column to learn")
+    try:
+        return load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
+    except BadData as error:
+        if FOR_TABLES not in str(error):
+            raise
+        raise BadData(f"{error}{_its_columns(source)}") from error
+
+
+def _its_columns(source: str | Path) -> str:
+    try:
+        return f". Its columns are {Table(source).listed()}"
+    except BadData:  # it is no CSV
+        return ""
+
+
+def describe(data: Dataset) -> str:
+    if data.columns is None:
+        shape = "x".join(map(str, data.train.images.shape[1:]))
+        return f"{data.name}: {len(data.train):,} training and {len(data.test):,} test images, {shape}"
+    sizes = (
+        f"{len(data.train):,} training, {len(data.validation or ()):,} validation and {len(data.test):,} test"
+    )
+    return f"{data.name}: {sizes} rows\n{data.columns.describe()}"

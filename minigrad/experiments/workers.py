@@ -1,0 +1,63 @@
+"""Sharing independent runs among processes: those of a pool on this machine, or the ranks of MPI."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import suppress
+from typing import Any
+
+_work: Any = None  # in a pool's process: the function to call, which was sent there once
+
+
+def shares(costs: Sequence[float], count: int) -> list[list[int]]:
+    """Deal the tasks out, the slowest first, each to whoever has least so far."""
+    hands: list[list[int]] = [[] for _ in range(count)]
+    loads = [0.0] * count
+    for task in sorted(range(len(costs)), key=lambda task: -costs[task]):
+        lightest = min(range(count), key=lambda i: (loads[i], len(hands[i])))
+        hands[lightest].append(task)
+        loads[lightest] += costs[task]
+    return [sorted(hand) for hand in hands]
+
+
+def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], count: int) -> Generator[Any, None, None]:
+    """`work(task)` for every task, as each is ready, on `count` processes that do not outlive this one.
+
+    loky's pool can send a lambda or a notebook's function, and does not run the user's script again.
+    """
+    if min(count, len(tasks)) < 2:
+        yield from map(work, tasks)
+        return
+    import loky
+
+    lifeline, our_end = multiprocessing.Pipe(duplex=False)
+    pool = loky.ProcessPoolExecutor(min(count, len(tasks)), initializer=_start, initargs=(work, lifeline))
+    try:
+        for future in as_completed([pool.submit(_call, task) for task in tasks]):
+            yield future.result()
+    except BrokenExecutor as error:
+        raise OSError("a worker process died; the same command goes on from there") from error
+    finally:
+        pool.shutdown(kill_workers=True)
+        our_end.close()
+
+
+def _start(work: Callable[[Any], Any], lifeline: Any) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+
+
+def _end_with(lifeline: Any) -> None:
+    """The pipe closes with the parent. An orphan would keep its folder locked against the next command."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(1)
+
+
+def _call(task: Any) -> Any:
+    return _work(task)

@@ -1,0 +1,85 @@
+"""Training on a table, and predicting from one."""
+
+import json
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import cli
+
+
+def write(path, columns):
+    rows = zip(*([name, *values] for name, values in columns.items()), strict=True)
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def flats(tmp_path_factory):
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("flats")
+    area, town = rng.uniform(20, 200, 300), rng.choice(["north", "south"], 300)
+    price = 3000 * area + 200_000 * (town == "south")
+    columns = {"area": area, "town": town, "noise": rng.normal(size=300) * 1e-9}
+    for target, values in {"price": price, "band": np.where(price > 450_000, "dear", "cheap")}.items():
+        table = write(folder / f"{target}.csv", {**columns, target: values})
+        flags = ["--data", table, "--target", target, "--out", str(folder / target), "--epochs", "25,5"]
+        assert cli.main(["train", *flags, "--quiet"]) == 0
+    return folder
+
+
+def test_a_regression_answers_in_the_targets_units_and_matches_columns_by_name(flats, tmp_path, capsys):
+    new = write(
+        tmp_path / "new.csv", {"TOWN": ["South", "north"], "extra": "ab", "noise": [0, ""], "Area": [100, 50]}
+    )
+    assert cli.main(["predict", str(flats / "price"), new, "--target", "price"]) == 0
+    assert list(map(float, capsys.readouterr().out.split())) == pytest.approx([500_000, 150_000], abs=15_000)
+
+
+def test_the_reported_error_is_the_rmse_in_those_units(flats):
+    run, data = (
+        mg.train.load_run(flats / "price"),
+        mg.data.load_table(flats / "price.csv", "price", validation=0.2),
+    )
+    truth = data.test.targets[:, 0] * data.columns.target.spread + data.columns.target.mean
+    rmse = np.sqrt(np.mean((run.predict(data.test.inputs) - truth) ** 2))
+    assert run.metrics["test_error"] == pytest.approx(rmse, rel=1e-3) and 1 < rmse < 15_000
+    assert len(run.metrics["stages"]) == 2 and mg.nn.activation_parameters(run.model)
+
+
+def test_classes_get_a_line_each_and_an_unknown_category_a_note(flats, tmp_path, capsys):
+    new = write(tmp_path / "new.csv", {"area": [190, 25], "town": ["south", "east"], "noise": [0, 0]})
+    assert cli.main(["predict", str(flats / "band"), new]) == 0
+    out, err = capsys.readouterr()
+    assert [line.split("\t")[0] for line in out.splitlines()] == ["dear", "cheap"] and "'east'" in err
+
+
+def test_a_run_says_how_it_used_the_columns_and_resumes(flats, capsys):
+    before = (flats / "price" / "metrics.json").read_bytes()
+    flags = ["--data", str(flats / "price.csv"), "--target", "price", "--out", str(flats / "price")]
+    assert cli.main(["train", *flags, "--resume"]) == 0
+    out = capsys.readouterr().out
+    assert "area, noise" in out and "town (2)" in out and "RMSE" in out
+    assert (flats / "price" / "metrics.json").read_bytes() == before
+    assert json.loads(before)["data"]["columns"]["target"]["name"] == "price"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train --data {}/price.csv", "Its columns are 'area', 'town', 'noise', 'price'"),
+        ("compare --data {}/price.csv", "Its columns are 'area', 'town', 'noise', 'price'"),
+        ("train --data {}/price.csv --target cost", "Its columns are 'area', 'town', 'noise', 'price'"),
+        ("train --target price", "--target needs --data"),
+        (
+            "train default --data {}/price.csv --target price",
+            "a table cannot use model.channels or data.crop",
+        ),
+        ("predict {0}/price {0}/band.csv --target band", "has learned the column 'price'"),
+        ("predict {0}/price {0}/price/training.png", "should be a table saved as CSV"),
+    ],
+)
+def test_a_mistake_is_one_line(command, message, flats, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(command.format(flats).split()) == 2
+    assert message in (error := capsys.readouterr().err) and error.count("\n") == 1
