@@ -23,8 +23,8 @@ from minigrad.experiments.comparison.arms import DEFAULT_ARMS, arms_from, matche
 from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS, modular
 from minigrad.experiments.text import markdown_table
-from minigrad.experiments.workers import in_processes
 from minigrad.threads import thread_count
+from minigrad.workers import in_processes
 
 PAGE, RESULTS = pages.DOCS / "compare.md", pages.STORED / "compare"
 TABLES = ("breast_cancer", "wine", "diabetes")
