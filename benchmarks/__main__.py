@@ -1,7 +1,6 @@
-"""Time minigrad against its peers. With no rows named, run all that this machine can."""
+"""Time minigrad against its peers. With no rows named, run them all."""
 
 import argparse
-import contextlib
 import json
 import platform
 import statistics
@@ -15,7 +14,6 @@ from benchmarks import report, steps
 from benchmarks.networks import ROWS
 from benchmarks.tiny_ops import LIBRARIES
 from minigrad import devices
-from minigrad.backend import DeviceError
 from minigrad.threads import cores
 
 EXTRAS = ("tiny-ops", "scaling")
@@ -24,8 +22,6 @@ EXTRAS = ("tiny-ops", "scaling")
 def machine(threads: int) -> dict[str, Any]:
     names = [name for name in ("numpy", "torch", "jax", "autograd", "mygrad") if find_spec(name)]
     facts = {"cpu": devices.cpu_name(), "threads": threads, "python": platform.python_version()}
-    with contextlib.suppress(DeviceError):
-        facts["gpu"] = devices.describe_gpus()
     return facts | {name: version(name) for name in names}
 
 
@@ -50,11 +46,8 @@ def main() -> None:
         parser.error("--publish needs a run of everything")
 
     results: dict[str, Any] = {"machine": machine(args.threads), "steps": {}}
-    usable = [name for name, row in ROWS.items() if row.device == "cpu" or "gpu" in results["machine"]]
-    if lacking := set(args.rows) - {*usable, *EXTRAS}:
-        parser.error(f"{min(lacking)} needs a GPU; `minigrad devices` says what is missing")
     libraries = [name for name in LIBRARIES if find_spec(name)]
-    for row in args.rows or [*usable, *EXTRAS]:
+    for row in args.rows or [*ROWS, *EXTRAS]:
         print(f"running {row}", file=sys.stderr)
         if row == "scaling":
             results[row] = output_of("scaling", threads=args.threads)

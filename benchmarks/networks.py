@@ -66,8 +66,6 @@ class Row:
     activation: str = "relu"
     peers: tuple[str, ...] = ("eager", "compiled")  # PyTorch as it is, and compiled whole; or "jax"
     inference: bool = False  # one image, forward only
-    layer: bool = False  # forward and backward of the first activation alone
-    device: str = "cpu"
 
 
 ROWS = {
@@ -90,10 +88,6 @@ ROWS = {
     "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
-    "gpu-fourier": Row("GPU: one Fourier layer", "cifar", "fourier", ("eager",), layer=True, device="cuda"),
-    "gpu-kaf": Row("GPU: one KAF layer", "cifar", "kaf", ("eager",), layer=True, device="cuda"),
-    "gpu-cifar-fourier": Row("GPU: CIFAR network, Fourier", "cifar", "fourier", ("eager",), device="cuda"),
-    "gpu-cifar-relu": Row("GPU: CIFAR network, ReLU", "cifar", "relu", ("eager",), device="cuda"),
 }
 
 
@@ -102,7 +96,4 @@ def layers_and_input(
 ) -> tuple[list[Any], tuple[int, ...]]:
     """A row's layers, and the shape of its batch."""
     network = NETWORKS[row.network]
-    if row.layer:
-        filters = int(network.channels[0])
-        return [activation(filters)], (network.batch, filters, *network.image[1:])
     return network.layers(nn, activation), (1 if row.inference else network.batch, *network.image)

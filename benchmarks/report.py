@@ -18,16 +18,11 @@ def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:
 
     `runs` has one for each kind of machine. The first is shown in full, and the others by their ratios.
     """
-    facts = "- {letter}: {cpu}, with {threads} threads{gpu}. "
-    facts += "Python {python}, NumPy {numpy}, PyTorch {torch}{jax}."
+    facts = "- {letter}: {cpu}, with {threads} threads. Python {python}, NumPy {numpy}, PyTorch {torch}"
     machines = [
         run["machine"] | {"letter": letter} for letter, run in zip(ascii_uppercase, runs, strict=False)
     ]
-    optional = {"gpu": "; {}", "jax": ", JAX {}"}
-    lines = [
-        facts.format(**m | {key: text.format(m[key]) if key in m else "" for key, text in optional.items()})
-        for m in machines
-    ]
+    lines = [facts.format(**m) + (f", JAX {m['jax']}." if "jax" in m else ".") for m in machines]
     parts, results = {"machine": "\n".join(lines)}, runs[0]
     if names := _measured(runs):
         ratios = " | ".join(f"ratio on {m['letter']}" for m in machines) if len(runs) > 1 else "ratio"
@@ -102,8 +97,7 @@ def publish(results: dict[str, Any] | None = None) -> None:
     """Store a run in place of the former one on the same hardware, and rewrite the page."""
     runs = json.loads(RESULTS.read_text("utf-8"))
     if results:
-        kinds = [(run["machine"]["cpu"], run["machine"].get("gpu")) for run in (results, *runs)]
-        runs = [results, *(run for run, kind in zip(runs, kinds[1:], strict=True) if kind != kinds[0])]
+        runs = [results, *(run for run in runs if run["machine"]["cpu"] != results["machine"]["cpu"])]
     store(RESULTS, runs)
     fill(PAGE, sections(runs))
     style.save(chart(runs), CHART)

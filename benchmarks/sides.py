@@ -33,7 +33,7 @@ def minigrad_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, 
     x, labels = mg.randn(*shape, dtype=dtype), np.arange(shape[0]) % 10
     arrays: Any = {name: p.data for name, p in model.named_parameters()}
     np.savez(folder / "start.npz", x=x.data, labels=labels, **arrays)
-    model, x, labels = model.to(row.device), x.to(row.device), mg.tensor(labels, device=row.device)
+    labels = mg.tensor(labels)
     optimizer = optim.SGD(model.parameters(), **SGD)
     return model, _stepper(row, model, optimizer, x, labels, F.cross_entropy, mg.no_grad)
 
@@ -68,12 +68,9 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32", compiled: bool 
 
     make: Any = (lambda units: nn.ReLU(inplace=True)) if row.activation == "relu" else Learned
     model: Any = nn.Sequential(*layers_and_input(row, nn, make)[0])
-    start = {
-        key: torch.from_numpy(value).to(row.device) for key, value in np.load(folder / "start.npz").items()
-    }
+    start = {key: torch.from_numpy(value) for key, value in np.load(folder / "start.npz").items()}
     x, labels = start.pop("x").contiguous(memory_format=torch.channels_last), start.pop("labels")
-    torch.backends.cudnn.benchmark = True
-    model.to(row.device, getattr(torch, dtype)).load_state_dict(start, strict=False)  # buffers start alike
+    model.to(getattr(torch, dtype)).load_state_dict(start, strict=False)  # buffers start alike
     model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), fused=True, **SGD)
     forward = torch.compile(model, dynamic=False) if compiled else model
@@ -142,31 +139,13 @@ def _stepper(row: Row, model: Any, optimizer: Any, x: Any, labels: Any, loss: An
         optimizer.step()
         return value
 
-    def forward_and_backward() -> Any:
-        optimizer.zero_grad()
-        x.grad, x.requires_grad = None, True
-        y = model(x)
-        y.backward(x.detach())
-        return y
-
-    return infer if row.inference else forward_and_backward if row.layer else train
+    return infer if row.inference else train
 
 
 def memory(field: str) -> float | None:
     """Resident memory in MiB, now (VmRSS) or at its peak (VmHWM). Only Linux tells."""
     status = Path("/proc/self/status")
     return int(status.read_text().split(f"{field}:")[1].split()[0]) / 1024 if status.exists() else None
-
-
-def gpu_of(side: str) -> tuple[Callable[[], None], Callable[[], float]]:
-    """Functions that wait for the GPU, and that give the MiB which the library has taken there."""
-    if side == "minigrad":
-        import cupy
-
-        return cupy.cuda.Device().synchronize, lambda: cupy.get_default_memory_pool().total_bytes() / 2**20
-    import torch
-
-    return torch.cuda.synchronize, lambda: torch.cuda.max_memory_reserved() / 2**20
 
 
 def main(side: str, row: str, folder: str, dtype: str) -> None:
@@ -176,25 +155,22 @@ def main(side: str, row: str, folder: str, dtype: str) -> None:
     def growth() -> float | None:
         return before and (peak := memory("VmHWM")) and peak - before
 
-    wait, peak_mib = gpu_of(side) if ROWS[row].device == "cuda" else (lambda: None, growth)
     if model is None:  # JAX shows no gradients
         np.savez(Path(folder, f"{side}.npz"), output=step())
     else:
         results = {"output": step().detach()}
         results |= {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
-        np.savez(Path(folder, f"{side}.npz"), **{name: x.to("cpu").numpy() for name, x in results.items()})
+        np.savez(Path(folder, f"{side}.npz"), **{name: x.numpy() for name, x in results.items()})
         del results
     print("{}", flush=True)
     for line in sys.stdin:
         step()  # the other side has had the cache
-        wait()
         times, began = [], time.perf_counter()
         while len(times) < 2 or time.perf_counter() - began < float(line):
             start = time.perf_counter()
             step()
-            wait()
             times.append(time.perf_counter() - start)
-        print(json.dumps({"seconds": times, "peak_mib": peak_mib()}), flush=True)
+        print(json.dumps({"seconds": times, "peak_mib": growth()}), flush=True)
 
 
 if __name__ == "__main__":

@@ -60,8 +60,7 @@ def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any
     peers = [peer for peer in ROWS[row].peers if peer != "jax" or find_spec("jax")]
     with started(row, peers, "float32", threads) as (workers, differences):
         for peer, found in differences.items():
-            # On a GPU, PyTorch's convolutions keep their default, TF32, which has 10 bits.
-            if not found["output"] < (1e-4 if ROWS[row].device == "cpu" else 1e-2):
+            if not found["output"] < 1e-4:
                 raise RuntimeError(f"{row}: {peer}'s output differs by {found['output']:.2g} in float32")
         replies: dict[str, list[Any]] = {side: [] for side in workers}
         for _ in range(turns):

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 import platform
 import re
 import shutil
@@ -35,14 +36,17 @@ def describe_gpus() -> str:
     try:
         cupy = backend.module_for("cuda")
     except backend.DeviceError as error:
-        driver = _driver_version()
-        if driver is None or not isinstance(error.__cause__, ModuleNotFoundError):
-            raise
-        advice = (
-            f'`pip install "cupy-cuda{min(driver, 13)}x[ctk]"`' if driver >= 12 else "a newer driver first"
+        lacks_cupy, on_colab = (
+            isinstance(error.__cause__, ModuleNotFoundError),
+            "COLAB_RELEASE_TAG" in os.environ,
         )
+        driver = _major_version(["nvidia-smi"], r"CUDA Version: (\d+)")
+        if on_colab and driver is None:
+            raise backend.DeviceError("on Colab, pick a GPU under Runtime > Change runtime type") from error
+        if driver is None or not lacks_cupy:
+            raise
         raise backend.DeviceError(
-            f"found a driver for CUDA {driver}, but no CuPy: install {advice}"
+            f"found a driver for CUDA {driver}, but no CuPy: {_advice(driver)}"
         ) from error
     runtime = cupy.cuda.runtime
     cards = [runtime.getDeviceProperties(i) for i in range(runtime.getDeviceCount())]
@@ -58,11 +62,24 @@ def describe_mpi() -> str:
     return f"mpi4py, with {launcher}" if launcher else "mpi4py, but no mpiexec: `pip install mpich` has one"
 
 
-def _driver_version() -> int | None:
-    """The newest CUDA that NVIDIA's driver supports, by its major number."""
+def _advice(driver: int) -> str:
+    """CuPy must match the toolkit that it uses, and that may be older than the driver but not newer."""
+    if driver < 12:
+        return "install a newer driver first"
+    home = os.environ.get("CUDA_PATH", "/usr/local/cuda")  # where CuPy looks too
+    nvcc = shutil.which("nvcc") or str(Path(home, "bin", "nvcc"))
+    toolkit = _major_version([nvcc, "--version"], r"release (\d+)")
+    if toolkit in (12, 13) and toolkit <= driver:
+        return f"`pip install cupy-cuda{toolkit}x` suits the CUDA Toolkit {toolkit} that is here"
+    return (
+        f'`pip install "cupy-cuda{min(driver, 13)}x[ctk]"` brings it, with the CUDA libraries that it needs'
+    )
+
+
+def _major_version(command: list[str], pattern: str) -> int | None:
     try:
-        text = subprocess.run(["nvidia-smi"], capture_output=True, text=True, timeout=20).stdout
+        text = subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):
         return None
-    found = re.search(r"CUDA Version: (\d+)", text)
+    found = re.search(pattern, text)
     return int(found[1]) if found else None

@@ -18,7 +18,6 @@ from minigrad.kernels import (
     dense,
     fixed,
     fourier,
-    im2col,
     kaf,
     learned,
     loss,
@@ -27,14 +26,16 @@ from minigrad.kernels import (
     update,
 )
 from minigrad.kernels.cuda import activation as cuda_activation
+from minigrad.kernels.cuda import batch_norm as cuda_batch_norm
+from minigrad.kernels.cuda import conv as cuda_conv
 from minigrad.kernels.cuda import dropout as cuda_dropout
+from minigrad.kernels.cuda import elementwise as cuda_elementwise
+from minigrad.kernels.cuda import loss as cuda_loss
+from minigrad.kernels.cuda import update as cuda_update
 from minigrad.kernels.graph import on_arrays
 
 for device in ("cpu", "cuda"):
     FAST_FORMS["linear", device] = on_arrays("linear", dense.linear)
-    FAST_FORMS["relu", device] = on_arrays("relu", fixed.relu)
-    FAST_FORMS["batch_norm", device] = on_arrays("batch_norm", batch_norm.normalize)
-    FAST_FORMS["moments", device] = batch_norm.moments
     FAST_FORMS["max_pool2d", device] = pool.max_pool2d
     FAST_FORMS["basis", device] = learned.plain_in_blocks
     FAST_FORMS["Sequential", device] = merge.neighbours
@@ -42,12 +43,23 @@ for device in ("cpu", "cuda"):
 FAST_FORMS["conv2d", "cpu"] = on_arrays("conv2d", conv.conv2d)
 FAST_FORMS["fourier", "cpu"] = partial(learned.with_kernel, fourier.activate)
 FAST_FORMS["kaf", "cpu"] = partial(learned.with_kernel, kaf.activate)
+FAST_FORMS["relu", "cpu"] = on_arrays("relu", fixed.relu)
 FAST_FORMS["silu", "cpu"] = on_arrays("silu", fixed.silu)
 FAST_FORMS["gelu", "cpu"] = on_arrays("gelu", fixed.gelu)
+FAST_FORMS["batch_norm", "cpu"] = on_arrays("batch_norm", batch_norm.normalize)
+FAST_FORMS["moments", "cpu"] = batch_norm.moments
 FAST_FORMS["cross_entropy", "cpu"] = loss.cross_entropy
 FAST_FORMS["update", "cpu"] = update.in_blocks
 
-FAST_FORMS["conv2d", "cuda"] = on_arrays("conv2d", im2col.conv2d)  # a GPU does best with a few large GEMMs
+FAST_FORMS["conv2d", "cuda"] = on_arrays("conv2d", cuda_conv.conv2d)
 FAST_FORMS["fourier", "cuda"] = partial(learned.with_kernel, cuda_activation.fourier)
 FAST_FORMS["kaf", "cuda"] = partial(learned.with_kernel, cuda_activation.kaf)
+for name in cuda_elementwise.KINDS:
+    FAST_FORMS[name, "cuda"] = on_arrays(name, partial(cuda_elementwise.activate, name))
+FAST_FORMS["batch_norm", "cuda"] = on_arrays("batch_norm", cuda_batch_norm.normalize)
+FAST_FORMS["moments", "cuda"] = cuda_batch_norm.moments
+FAST_FORMS["cross_entropy", "cuda"] = cuda_loss.cross_entropy
+FAST_FORMS["update", "cuda"] = cuda_update.update
+FAST_FORMS["max_norm", "cuda"] = cuda_update.max_norm
 FAST_FORMS["dropout", "cuda"] = cuda_dropout.mask
+FAST_FORMS["masked", "cuda"] = on_arrays("dropout", cuda_elementwise.masked)

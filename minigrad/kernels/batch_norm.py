@@ -8,7 +8,9 @@ The last two terms are there only in training, when the mean and σ are the batc
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minigrad.backend import Array, xp
+import numpy as np
+
+from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.blocked import Layout
@@ -25,17 +27,17 @@ class _Channels:
 
     def run(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array] = ()) -> Array:
         """Returns the mean per channel of what `work` returns, if anything."""
-        module, layout = xp(self.x), self.layout
-        rows = [module.tile(value, layout.fold) for value in values]
+        layout = self.layout
+        rows = [np.tile(value, layout.fold) for value in values]
 
         def slab_sums(slab: slice) -> Array:
-            sums = module.zeros(layout.width, self.x.dtype)
+            sums = np.zeros(layout.width, self.x.dtype)
             for columns, *blocks in layout.blocks(slab, *arrays):
                 if (result := work(*blocks, *(row[columns] for row in rows))) is not None:
                     sums[columns] += column_sums(result)
             return sums
 
-        sums = module.stack(parallel.each(slab_sums, layout.slabs, self.x)).reshape(-1, layout.functions)
+        sums = np.stack(parallel.each(slab_sums, layout.slabs, self.x)).reshape(-1, layout.functions)
         return (sums.sum(0, "float64") * (layout.functions / self.x.size)).astype(self.x.dtype)
 
 
@@ -44,24 +46,24 @@ def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
         return None
     channels = _Channels(x.data)
     mean = channels.run(lambda x: x, [x.data])
-    return Tensor(mean), Tensor(channels.run(lambda x, mean: xp(x).square(x - mean), [x.data], [mean]))
+    return Tensor(mean), Tensor(channels.run(lambda x, mean: np.square(x - mean), [x.data], [mean]))
 
 
 def normalize(
     x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
 ) -> tuple[Array, Backward]:
     mean, variance = (moment.data for moment in moments)
-    module, channels, inverse = xp(x), _Channels(x), (variance + eps) ** -0.5
+    channels, inverse = _Channels(x), (variance + eps) ** -0.5
 
     def forward_block(x: Array, y: Array, mean: Array, factor: Array, bias: Array) -> None:
-        module.subtract(x, mean, out=y)
+        np.subtract(x, mean, out=y)
         y *= factor
         y += bias
 
     def backward_block(
         x: Array, grad: Array, dx: Array, mean: Array, tilt: Array, shift: Array, factor: Array
     ) -> None:
-        module.subtract(mean, x, out=dx)
+        np.subtract(mean, x, out=dx)
         dx *= tilt
         dx -= shift
         dx += grad

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, special, xp
+from minigrad.backend import Array, special
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
@@ -16,12 +16,12 @@ def relu(x: Array) -> tuple[Array, Backward]:
 
     That is many times faster than `where`, and unlike a product of floats it turns infinity into 0.
     """
-    module, bits = xp(x), f"i{x.itemsize}"
-    y = _elementwise(lambda out, x: module.maximum(x, module.zeros_like(x), out=out), x)
+    bits = f"i{x.itemsize}"
+    y = _elementwise(lambda out, x: np.maximum(x, np.zeros_like(x), out=out), x)
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         def mask(out: Array, y: Array, grad: Array) -> None:
-            module.multiply(grad.view(bits), y != 0, out=out.view(bits))
+            np.multiply(grad.view(bits), y != 0, out=out.view(bits))
 
         return [_elementwise(mask, y, grad)]
 
@@ -66,7 +66,7 @@ def _elementwise(work: Callable[..., Any], first: Array, *others: Array) -> Arra
     """Have `work(out, first, *others)` fill, in blocks, an array that lies in memory as `first` does."""
     order = axes_by_stride(first, range(first.ndim))
     flat = [contiguous(array.transpose(order)).reshape(-1) for array in (first, *others)]
-    out = xp(first).empty_like(flat[0])
+    out = np.empty_like(flat[0])
     if out.size <= parallel.BLOCK:
         work(out, *flat)
     else:

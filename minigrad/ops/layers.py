@@ -1,6 +1,7 @@
 """The linear layer, embeddings, layer norm and dropout."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
     """A layer's three inputs, alike in dtype. No bias is a bias of zeros."""
-    x, weight, bias = same_floats(x, weight, np.zeros(np.shape(weight)[:1]) if bias is None else bias)
+    if bias is None:  # made on the weight's device, so that nothing is sent there
+        bias = backend.xp(weight).zeros(np.shape(weight)[:1], "float32")
+    x, weight, bias = same_floats(x, weight, bias)
     if bias.shape != weight.shape[:1]:
         raise ValueError(
             f"{op}: bias has shape {bias.shape} but weight {weight.shape} expects {weight.shape[:1]}"
@@ -65,8 +68,8 @@ def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     mask = fast_or_plain("dropout", _plain_mask, x, threshold=min(round(p * 2**16), 2**16 - 1))
     mask *= 1 / (1 - float(p)) if p < 1 else 0
     if x.ndim == 4:  # drawn in the order (H, W, N, C), in which fast forms keep images in memory
-        return x * Tensor(mask.reshape(*x.shape[2:], *x.shape[:2]).transpose(2, 3, 0, 1))
-    return x * Tensor(mask.reshape(x.shape))
+        mask = mask.reshape(*x.shape[2:], *x.shape[:2]).transpose(2, 3, 0, 1)
+    return fast_or_plain("masked", operator.mul, x, Tensor(mask.reshape(x.shape)))
 
 
 def _plain_mask(x: Tensor, threshold: int) -> backend.Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from minigrad.backend import xp
 from minigrad.core import edits
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor
 from minigrad.functional import norm, stack
@@ -19,13 +20,17 @@ def max_norm(params: Iterable[Tensor], radius: float) -> None:
     if not radius > 0:
         raise ValueError(f"max_norm: the radius must be above 0, not {radius}")
     for parameter in [params] if isinstance(params, Tensor) else params:
-        module, data = xp(parameter), parameter.data
-        axes, wide = list(range(data.ndim)), data.astype(np.promote_types(data.dtype, "f4"), copy=False)
-        norms = module.sqrt(module.einsum(wide, axes, wide, axes, axes[: getattr(parameter, "unit_axes", 1)]))
-        factors = float(radius) / module.maximum(norms, float(radius))
-        if parameter.device != "cpu" or (factors != 1).any():  # asking a GPU would cost more than it saves
-            data *= factors.reshape(factors.shape + (1,) * (data.ndim - factors.ndim))
-        edits.note_edit(data)
+        fast_or_plain("max_norm", _limit, parameter, radius=float(radius))
+        edits.note_edit(parameter.data)
+
+
+def _limit(parameter: Tensor, radius: float) -> None:
+    module, data = xp(parameter), parameter.data
+    axes, wide = list(range(data.ndim)), data.astype(np.promote_types(data.dtype, "f4"), copy=False)
+    norms = module.sqrt(module.einsum(wide, axes, wide, axes, axes[: getattr(parameter, "unit_axes", 1)]))
+    factors = radius / module.maximum(norms, radius)
+    if parameter.device != "cpu" or (factors != 1).any():  # asking a GPU would cost more than it saves
+        data *= factors.reshape(factors.shape + (1,) * (data.ndim - factors.ndim))
 
 
 @no_grad

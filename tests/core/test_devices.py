@@ -30,15 +30,29 @@ def test_cuda_without_a_recent_cupy_or_a_gpu_says_what_to_install(module, advice
 
 @pytest.mark.skipif(os.name != "posix", reason="the mock of nvidia-smi is a shell script")
 @pytest.mark.parametrize(
-    ("version", "advice"),
-    [("12.4", "cupy-cuda12x[ctk]"), ("13.0", "cupy-cuda13x[ctk]"), ("11.8", "newer driver")],
+    ("driver", "toolkit", "colab", "advice"),
+    [
+        ("12.4", None, False, 'pip install "cupy-cuda12x[ctk]"'),
+        ("13.0", None, False, 'pip install "cupy-cuda13x[ctk]"'),
+        ("11.8", None, False, "newer driver"),
+        ("13.0", "12.6", False, "`pip install cupy-cuda12x`"),
+        ("12.4", "13.0", False, 'pip install "cupy-cuda12x[ctk]"'),
+        ("12.4", "11.5", False, 'pip install "cupy-cuda12x[ctk]"'),
+        (None, "12.5", True, "Change runtime type"),
+    ],
 )
-def test_devices_names_the_cupy_that_suits_the_driver(version, advice, tmp_path, monkeypatch, capsys):
-    (tmp_path / "nvidia-smi").write_text(
-        f"#!/bin/sh\necho '| Driver Version: 550.54  CUDA Version: {version} |'\n"
-    )
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
+def test_devices_gives_the_install_line_that_suits(
+    driver, toolkit, colab, advice, tmp_path, monkeypatch, capsys
+):
+    outputs = {
+        "nvidia-smi": driver and f"CUDA Version: {driver}",
+        "nvcc": toolkit and f"tools, release {toolkit}, V1",
+    }
+    for program, output in outputs.items():
+        if output:
+            (tmp_path / program).write_text(f"#!/bin/sh\necho '{output}'\n")
+            (tmp_path / program).chmod(0o755)
+    for variable in ("PATH", "CUDA_PATH", *["COLAB_RELEASE_TAG"] * colab):
+        monkeypatch.setenv(variable, str(tmp_path))
     monkeypatch.setitem(sys.modules, "cupy", None)
-    assert cli.main(["devices"]) == 0
-    assert f"driver for CUDA {version[:2]}" in (said := capsys.readouterr().out) and advice in said
+    assert cli.main(["devices"]) == 0 and advice in capsys.readouterr().out

@@ -168,3 +168,25 @@ def test_the_stability_lab_follows_the_cpu():
         constants = [f(model, data.train[:3]) for f in (stability.lipschitz, stability.smoothness)]
         figures.append([twins.distance[-1], twins.loss_difference[-1], *constants])
     np.testing.assert_allclose(*figures, rtol=1e-6)
+
+
+def test_cifar_fast_in_small_follows_the_cpu(tmp_path):
+    """Whitening, Muon, label smoothing, augmentation, mirroring and the exact hand-over."""
+    pytest.importorskip("tomli_w", reason="a run folder's recipe.toml is written by tomli-w")
+    rng, small = np.random.default_rng(0), {"model.channels": [4], "train.batch_size": 8, "muon.lr": 0.01}
+    data = mg.data.from_arrays(rng.integers(256, size=(20, 3, 7, 7), dtype=np.uint8), np.arange(20) % 2)
+    recipe = mg.train.load_recipe("cifar-fast").updated({**small, "train.epochs": 1, "stage2.epochs": 1})
+    runs = [
+        mg.train.run_recipe(recipe, data, tmp_path / d, device=d, progress=False) for d in ("cpu", "cuda")
+    ]
+    np.testing.assert_allclose(*([epoch["test_loss"] for epoch in run["history"]] for run in runs), rtol=2e-3)
+
+
+def test_a_comparison_follows_the_cpu(tmp_path):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    options = {"activations": "sine,abs,kaf", "seeds": 1, "steps": 3, "width": 4, "rates": [0.01], "jobs": 1}
+    runs = [
+        mg.experiments.compare((x, x.prod(1)), device=device, out=tmp_path, progress=False, **options)
+        for device in ("cpu", "cuda")
+    ]
+    np.testing.assert_allclose(*([arm["test"] for arm in run["arms"].values()] for run in runs), rtol=1e-3)

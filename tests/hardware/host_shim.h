@@ -6,7 +6,7 @@
 
 #define __device__
 #define __global__
-using std::cos, std::exp, std::fabs, std::sin;
+using std::cos, std::erfc, std::exp, std::fabs, std::log, std::sin, std::sqrt;
 
 static struct { unsigned x; } blockIdx, blockDim, threadIdx;
 

@@ -1,11 +1,14 @@
 """The CUDA kernels against their plain forms. test_host_kernels.py and test_gpu.py both run these."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 import minigrad as mg
 from minigrad import functional as F
-from minigrad import nn
+from minigrad import nn, optim
+from minigrad.kernels.cuda import conv
 from tests.helpers import assert_close, value_and_gradients
 
 pytestmark = pytest.mark.usefixtures("cupy")
@@ -115,3 +118,112 @@ def test_gradients_repeat_bit_for_bit_in_any_order_of_threads(kind, cupy, monkey
     first = bits()
     monkeypatch.setattr(cupy, "threads_run_backwards", True, raising=False)  # a GPU picks its own order
     assert bits() == first
+
+
+@BOTH
+@pytest.mark.parametrize("most_values", [1 << 27, 1])  # the second makes each row of the output a launch
+@pytest.mark.parametrize(
+    ("kernel", "settings"),
+    [
+        ((3, 3), {"padding": 1}),
+        ((1, 1), {}),
+        ((2, 3), {"stride": (3, 2), "padding": (0, 2)}),
+        ((3, 2), {"stride": 2, "padding": 3, "dilation": (2, 3)}),
+    ],
+)
+def test_convolution_matches_the_plain_form(kernel, settings, most_values, dtype, rng, monkeypatch):
+    monkeypatch.setattr(conv, "_MOST_VALUES", most_values)
+    arrays = [rng.normal(size=shape).astype(dtype) for shape in [(2, 3, 7, 6), (4, 3, *kernel), 4]]
+    assert_matches_plain(lambda x, weight, bias: F.conv2d(x, weight, bias, **settings), arrays)
+
+
+@BOTH
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("shape", [(70, 3), (5, 3, 4), (4, 3, 5, 6)])
+def test_batch_norm_matches_the_plain_form(shape, training, dtype, rng):
+    def normalised(x, weight, bias):
+        running = [mg.tensor(values, dtype=dtype, device=x.device) for values in ([1, 0, 9], [1, 2, 3])]
+        y = F.batch_norm(x, *running, weight, bias, training)
+        return F.concatenate([y.reshape(-1), *running])
+
+    assert_matches_plain(normalised, [rng.normal(30, 2, size).astype(dtype) for size in (shape, 3, 3)])
+
+
+@BOTH
+@pytest.mark.parametrize("f", [F.relu, F.silu, F.gelu])
+def test_fixed_activations_match_the_plain_form(f, dtype, rng):
+    assert_matches_plain(lambda x: f(x.transpose(2, 0, 1)), [3 * rng.normal(size=(3, 4, 5)).astype(dtype)])
+    assert_matches_plain(f, [np.array([0, -1e4, 1e4, -100, 100], dtype)])
+    assert np.isnan(f(mg.tensor(np.nan, dtype=dtype, device="cuda")).item())
+
+
+@BOTH
+@pytest.mark.parametrize("smoothing", [0, 0.2])
+def test_cross_entropy_matches_the_plain_form(smoothing, dtype, rng):
+    logits, labels = (rng.normal(size=(5, 7)) + 1000).astype(dtype), rng.integers(1, 5, 7, np.int32)
+    logits[0, 0] = 0 if smoothing else -np.inf
+    assert_matches_plain(lambda z: F.cross_entropy(z.T, labels, label_smoothing=smoothing), [logits])
+
+
+@pytest.mark.parametrize("label", [3, -1])
+def test_a_label_out_of_range_spoils_the_mean_and_its_own_gradient(label):
+    logits = mg.zeros(2, 3, requires_grad=True, device="cuda")
+    (loss := F.cross_entropy(logits, mg.tensor([0, label], device="cuda"))).backward()
+    assert np.isnan(loss.item()) and np.isnan(logits.grad.numpy()).all(1).tolist() == [False, True]
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda p: optim.SGD(p, 0.1),
+        lambda p: optim.SGD(p, 0.1, 0.9, 0.1, max_norm=2),
+        lambda p: optim.SGD(p, 0.1, 0.9, nesterov=True),
+        lambda p: optim.Adam(p, 0.1, weight_decay=0.1, max_norm=2),
+        lambda p: optim.AdamW(p, 0.1, (0.5, 0.9), weight_decay=0.1),
+        lambda p: optim.Muon(p, 0.1, 0.1, ns_steps=2, max_norm=6),
+    ],
+)
+def test_updates_and_max_norm_match_the_plain_form(make, dtype):
+    results = []
+    for device in ("cpu", "cuda"):
+        rng = np.random.default_rng(0)
+        arrays = [
+            1.5 * rng.normal(size=shape).astype(dtype) for shape in [(), 5, (4, 3), (6, 2, 5, 7), (4, 3)]
+        ]
+        parameters = [mg.tensor(array, requires_grad=True, device=device) for array in arrays]
+        parameters[-1].data = parameters[-1].data.T  # no kernel takes that, so the plain form must
+        parameters.append(nn.Fourier((2, 3)).astype(dtype).to(device).weights)
+        optimizer = make(parameters)
+        for _ in range(3):
+            for p in parameters:
+                p.grad = mg.tensor(rng.normal(size=p.shape[::-1]), dtype=dtype, device=device).T
+            with mg.plain_ops() if device == "cpu" else contextlib.nullcontext():
+                optimizer.step()
+        results.append([p.numpy() for p in parameters])
+    for plain, ours in zip(*results, strict=True):
+        assert_close(ours, plain)
+
+
+def test_images_keep_one_order_in_memory_from_layer_to_layer():
+    layers = (
+        nn.Conv2d(2, 3, 3),
+        nn.BatchNorm2d(3),
+        nn.SiLU(),
+        nn.Dropout(),
+        nn.Fourier(3),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+    )
+    x = mg.randn(4, 2, 8, 8, requires_grad=True, device="cuda")
+    for layer in layers:
+        y = layer.to("cuda")(x)
+        for images in (y, mg.grad(y, [x], y.detach())[0]):
+            assert images.data.transpose(2, 3, 0, 1).flags.c_contiguous, layer
+        x = mg.Tensor(y.data, requires_grad=True)
+
+
+def test_dropouts_gradient_passes_through_the_same_mask():
+    x = mg.ones(3, 2, 4, 5, requires_grad=True, device="cuda")
+    y = F.dropout(x, 0.5)
+    assert np.array_equal(mg.grad(y.sum(), [x])[0].numpy(), y.numpy())

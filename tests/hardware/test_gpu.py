@@ -4,8 +4,11 @@ import pytest
 
 import minigrad as mg
 from tests.hardware import stand_in
-from tests.hardware.device_checks import *  # noqa: F403
 from tests.hardware.kernel_checks import *  # noqa: F403
+
+# isort: split
+# These are slower, so they come second.
+from tests.hardware.device_checks import *  # noqa: F403
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,8 @@ BUILDS = [
     ("fourier.cu", {"SIZE": 11}),
     ("kaf.cu", {"SIZE": 20}),
     ("pool.cu", {}),
-    ("dropout.cu", {}),
+    *((f"{name}.cu", {}) for name in ("dropout", "conv", "update", "loss", "batch_norm")),
+    *(("fixed.cu", {"KIND": kind}) for kind in range(3)),
 ]
 
 

@@ -7,11 +7,9 @@ from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels.blocked import Layout
-from minigrad.kernels.cuda.launch import launch
+from minigrad.kernels.cuda.launch import THREADS, launch
 from minigrad.kernels.graph import Backward
 from minigrad.kernels.memory import inverse
-
-_THREADS = 1 << 18  # about what a large GPU runs at once
 
 
 def fourier(
@@ -47,14 +45,14 @@ def _activate(
 
     def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
         # Enough threads for each function to fill the GPU, and few enough to keep their sums smaller than x
-        lanes = max(1, min(_THREADS // functions, x.size // functions // (2 * basis)))
+        lanes = max(1, min(THREADS // functions, x.size // functions // (2 * basis)))
         sums = cupy.empty((basis, lanes, functions), x.dtype)
         dx = layout.empty(x) if wanted[0] else None
         outputs = int(wanted[0]), sums if dx is None else dx.transpose(order), sums
         arguments = as_matrix(x), *shared, as_matrix(grad), x.size, *outputs
         launch(file, "activate_backward", lanes * functions, *arguments, SIZE=basis)
         dw = sums.sum(1).reshape(table.shape).transpose(inverse([x.ndim, *order]))
-        return dx, cupy.ascontiguousarray(dw)
+        return dx, dw
 
     return y, backward
 

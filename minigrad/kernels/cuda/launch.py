@@ -9,21 +9,28 @@ import numpy as np
 
 from minigrad.backend import Array, xp
 
+THREADS = 1 << 18  # about what a large GPU runs at once
 _BLOCK = 256  # threads
 _REALS = {"float32": "float", "float64": "double"}
 
 
-def launch(file: str, name: str, threads: int, *arguments: Array | int, **macros: int) -> None:
-    """Run `name(threads, *arguments)` on that many threads. The first argument's dtype is `real`.
+def launch(file: str, name: str, threads: int, *arguments: Array | float, **macros: int) -> None:
+    """Run `name(threads, *arguments)` on that many threads. `real` is the first argument's dtype.
 
     CuPy hands a kernel an array's address and nothing else, so every array must be contiguous.
     """
     first: Any = arguments[0]
-    values = [np.int64(a) if isinstance(a, (int, np.integer)) else a for a in (threads, *arguments)]
+    values = [_as_argument(argument, first.dtype.type) for argument in (threads, *arguments)]
     assert all(value.flags.c_contiguous for value in values), f"{name} got a strided array"
     kernel = _compiled(xp(first), file, name, options(first.dtype.name, **macros))
     if threads:  # CUDA refuses an empty grid
         kernel((-(-threads // _BLOCK),), (_BLOCK,), tuple(values))
+
+
+def _as_argument(value: Any, real: Any) -> Any:
+    if isinstance(value, (int, np.integer)):
+        return np.int64(value)
+    return real(value) if isinstance(value, float) else value
 
 
 def options(dtype: str, **macros: int) -> tuple[str, ...]:

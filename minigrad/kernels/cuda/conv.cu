@@ -1,0 +1,46 @@
+// Convolution's two copies. Images are (height, width, N, C), and columns (windows down, windows across, N,
+// taps down, taps across, C). C is last in both, so neighbouring threads touch neighbouring numbers.
+// A launch covers the rows of windows from `first` on.
+
+#define SLIDES                                                                                              \
+    int64 height, int64 taps_down, int64 stride_down, int64 padding_down, int64 dilation_down, int64 width, \
+    int64 taps_across, int64 stride_across, int64 padding_across, int64 dilation_across
+
+// One thread for each element of the columns.
+extern "C" __global__ void im2col(int64 threads, const real* images, SLIDES, int64 batch, int64 channels,
+                                  int64 across, int64 first, real* columns) {
+    const int64 i = thread_number();
+    if (i >= threads) return;
+    const int64 channel = i % channels, tap = i / channels % (taps_down * taps_across);
+    const int64 patch = i / (channels * taps_down * taps_across), image = patch % batch, window = patch / batch;
+    const int64 row = (first + window / across) * stride_down + tap / taps_across * dilation_down - padding_down;
+    const int64 column = window % across * stride_across + tap % taps_across * dilation_across - padding_across;
+    const bool inside = 0 <= row && row < height && 0 <= column && column < width;
+    columns[i] = inside ? images[((row * width + column) * batch + image) * channels + channel] : 0;
+}
+
+// Which of `count` windows from `first` on starts at this place of the padded image, or -1.
+__device__ inline int64 window_at(int64 place, int64 stride, int64 first, int64 count) {
+    const int64 window = place / stride - first;
+    return place >= 0 && place % stride == 0 && 0 <= window && window < count ? window : -1;
+}
+
+// One thread for each element of the images. It collects from the taps that read it, so nothing needs an
+// atomic add. A launch for later rows adds to what the earlier ones left.
+extern "C" __global__ void col2im(int64 threads, const real* columns, SLIDES, int64 batch, int64 channels,
+                                  int64 across, int64 first, int64 down, real* images) {
+    const int64 i = thread_number();
+    if (i >= threads) return;
+    const int64 channel = i % channels, image = i / channels % batch, pixel = i / (channels * batch);
+    real total = first ? images[i] : 0;
+    for (int64 a = 0; a < taps_down; a++) {
+        const int64 row = window_at(pixel / width + padding_down - a * dilation_down, stride_down, first, down);
+        for (int64 b = 0; row >= 0 && b < taps_across; b++) {
+            const int64 place = pixel % width + padding_across - b * dilation_across;
+            const int64 column = window_at(place, stride_across, 0, across);
+            const int64 patch = (row * across + column) * batch + image;
+            if (column >= 0) total += columns[((patch * taps_down + a) * taps_across + b) * channels + channel];
+        }
+    }
+    images[i] = total;
+}

@@ -1,0 +1,56 @@
+"""Convolution on a GPU: one copy into columns, and one matrix product, for the value and for each gradient.
+
+The product writes (H, W, N, C), which is the order that the next layer's kernel reads.
+"""
+
+from collections.abc import Sequence
+
+from minigrad.backend import Array, xp
+from minigrad.kernels import im2col, parallel
+from minigrad.kernels.cuda.launch import launch
+from minigrad.kernels.graph import Backward
+from minigrad.kernels.memory import swap_layout
+from minigrad.ops.windows import Slide
+
+_MOST_VALUES = 1 << 27  # of the columns at one time. Beyond that, a few rows of the output go at a time
+
+
+def conv2d(
+    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
+) -> tuple[Array, Backward]:
+    """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
+    if groups > 1:
+        return im2col.conv2d(x, weight, bias, rows, cols, groups)
+    cupy, (batch, channels), filters = xp(x), x.shape[:2], len(weight)
+    images = cupy.ascontiguousarray(swap_layout(x))
+    matrix = cupy.ascontiguousarray(weight.transpose(0, 2, 3, 1)).reshape(filters, -1)  # (O, KH·KW·C)
+    slides = [n for s in (rows, cols) for n in (s.size, s.kernel, s.stride, s.padding, s.dilation)]
+    sizes, per_row = (*slides, batch, channels, cols.out), cols.out * batch * matrix.shape[1]
+    runs = parallel.split(rows.out, -(-rows.out // max(1, _MOST_VALUES // per_row)))
+
+    def columns(run: slice) -> Array:  # made again in backward, since they are KH·KW times the input
+        out = cupy.empty((run.stop - run.start) * per_row, x.dtype)
+        launch("conv.cu", "im2col", out.size, images, *sizes, run.start, out)
+        return out.reshape(-1, matrix.shape[1])
+
+    y = cupy.empty((rows.out, cols.out, batch, filters), x.dtype)
+    for run in runs:
+        cupy.add(columns(run) @ matrix.T, bias, out=y[run].reshape(-1, filters))
+
+    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+        grad = cupy.ascontiguousarray(swap_layout(grad))
+        parts = [(run, grad[run].reshape(-1, filters)) for run in runs]
+        dx = dw = None
+        if wanted[0]:
+            out = cupy.empty(images.shape, x.dtype)
+            for run, part in parts:
+                launch(
+                    "conv.cu", "col2im", out.size, part @ matrix, *sizes, run.start, run.stop - run.start, out
+                )
+            dx = swap_layout(out)
+        if wanted[1]:
+            first, *others = (part.T @ columns(run) for run, part in parts)
+            dw = sum(others, first).reshape(filters, rows.kernel, cols.kernel, channels).transpose(0, 3, 1, 2)
+        return dx, dw, grad.reshape(-1, filters).sum(0) if wanted[2] else None
+
+    return swap_layout(y), backward
