@@ -7,7 +7,7 @@ QUICK_TESTS += --deselect tests/core/test_gradcheck.py::test_kinks_and_ties_pass
 # The first Python that has CuPy, if any. A GPU machine may have no network, so there we install nothing.
 WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "import cupy" 2>/dev/null && echo $$python && break; done)
 
-.PHONY: demo test test-lowest test-lessons test-hardware test-gpu lint bench
+.PHONY: demo test test-lowest test-lessons test-hardware test-gpu test-browser book lint bench
 
 # Train both stages on the packaged sample, and draw what was learned. It replaces runs/demo.
 demo: .venv/.base
@@ -32,10 +32,18 @@ test-lessons: .venv/.dev
 
 # What stands in for a GPU, and two MPI ranks. It needs g++ and nvcc.
 test-hardware: .venv/.hardware
-	$(BIN)/python -m pytest -v $(foreach name,stand_in nvcc host_kernels mpi,tests/hardware/test_$(name).py)
+	$(BIN)/python -m pytest -v $(foreach name,stand_in nvcc host_kernels gpu_command mpi,tests/hardware/test_$(name).py)
 
 test-gpu:
 	$(or $(WITH_CUPY),$(error no Python here has CuPy. `minigrad devices` says what to install)) -m pytest -v tests/hardware/test_gpu.py
+
+# The book, with its lessons in quick mode, and the playground. It needs Chromium.
+test-browser: .venv/.dev .venv/.book .venv/.play .venv/.browser
+	$(BIN)/python -m pytest -v tests/browser
+
+# Runs every lesson, and writes the site to site/. For a draft: make book ARGS=--quick
+book: .venv/.book
+	$(BIN)/python -m book $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -44,9 +52,8 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 # Pass options as in: make bench ARGS="cifar-relu mlp-kaf"
-bench:
-	$(if $(WITH_CUPY),,$(MAKE) .venv/.bench)
-	$(or $(WITH_CUPY),$(BIN)/python) -m benchmarks $(ARGS)
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -c "import sys; sys.exit('minigrad needs Python 3.11 or newer: make PYTHON=...' if sys.version_info < (3, 11) else 0)"

@@ -3,14 +3,50 @@
 #
 # **A network with a wrong gradient often still trains, only worse. How do we know that ours is right?**
 #
-# We compare it with the definition of a derivative, using a small step h:
+# We compare it with the definition of a derivative. Move the input by a small step $h$, and see how far the
+# output moves. That is a *finite difference*. It needs one or two forward passes for each parameter, so it
+# is far too slow for training. But it shares no code with the backward pass, and that makes it a good
+# judge.
 #
-#     forward difference     (f(x + h) − f(x)) / h            is off by about h·f″/2
-#     central difference     (f(x + h) − f(x − h)) / 2h       is off by about h²·f‴/6
+# ## Two differences
 #
-# Both errors follow from Taylor's series, and both ask for a tiny h. But each value of f is rounded by
-# about ε·f, with ε near 1e-7 in float32 and 1e-16 in float64, and we divide that by h. So a step can
-# also be too small. The best one balances the two: about √ε for the first, and ∛ε for the second.
+# Taylor's series describes a smooth function near $x$ by its derivatives there:
+#
+# $$
+# f(x \pm h) = f(x) \pm h f'(x) + \frac{h^2}{2} f''(x) \pm \frac{h^3}{6} f^{(3)}(x) + \dots
+# $$
+#
+# Take the plus sign, subtract $f(x)$, and divide by $h$. That gives the *forward difference*:
+#
+# $$
+# \frac{f(x + h) - f(x)}{h} = f'(x) + \frac{h}{2} f''(x) + \dots
+# $$
+#
+# Its error is proportional to $h$. Now subtract the two series from each other. The terms with $f(x)$ and
+# $f''(x)$ have the same sign in both, so they cancel. That gives the *central difference*:
+#
+# $$
+# \frac{f(x + h) - f(x - h)}{2h} = f'(x) + \frac{h^2}{6} f^{(3)}(x) + \dots
+# $$
+#
+# Its error is proportional to $h^2$, which is much smaller.
+#
+# Try $f(x) = x^3$ at $x = 1$, where the slope is 3. With $h = 0.1$, the forward difference is
+# $(1.331 - 1)/0.1 = 3.31$. The central one is $(1.331 - 0.729)/0.2 = 3.01$. The series predict errors of
+# about 0.3 and 0.01.
+#
+# ## A step can be too small
+#
+# A computer keeps only some digits of each number. The format *float32* keeps about 7, and *float64* about
+# 16. So each value of $f$ is off by a share $\varepsilon$ of about $10^{-7}$ or $10^{-16}$. We divide that
+# error by $h$. For values and derivatives near 1, the whole error of the central difference is roughly
+#
+# $$
+# h^2 + \frac{\varepsilon}{h}
+# $$
+#
+# The first term falls as $h$ shrinks, and the second grows. The sum is smallest about where they are equal,
+# at $h = \varepsilon^{1/3}$. For the forward difference, the same argument gives $h = \varepsilon^{1/2}$.
 
 # %%
 from collections.abc import Callable
@@ -19,7 +55,6 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
-from minigrad import nn
 from minigrad.course import Lesson
 
 lesson = Lesson(2)
@@ -27,7 +62,10 @@ lesson = Lesson(2)
 # %% [markdown]
 # ## Step size against error
 #
-# We differentiate sin at 200 points, where we know the answer, and take the median error.
+# We differentiate sin at 200 points, where we know the answer, and take the median error. Both axes of the
+# picture are logarithmic, so a power of $h$ is a straight line. On the right, the central difference falls
+# twice as steeply as the forward one. On the left, all lines rise like $1/h$, until the step is lost in
+# rounding altogether.
 
 # %%
 steps = np.logspace(-13, 0, 53)
@@ -57,8 +95,12 @@ lesson.notice(f"float64 is {gain:,.0f} times as accurate, so `mg.gradcheck` alwa
 # %% [markdown]
 # ## Catching a planted bug
 #
-# `mg.record(value, inputs, rules)` makes a new op. A rule turns the output's gradient into an input's.
-# Here is SiLU, y = x·σ(x), written by someone who forgot half of the product rule.
+# `mg.record(value, inputs, rules)` makes a new op. As in lesson 1, a rule turns the output's gradient into
+# an input's. It also gets the output `y`, in case it needs it.
+#
+# Our example is the activation function SiLU, $y = x\,\sigma(x)$. Here $\sigma(x) = 1/(1 + e^{-x})$ is the
+# *sigmoid*, which rises from 0 to 1. The author of this op forgot half of the product rule. `mg.gradcheck`
+# compares the rule with central differences, and raises an error if they disagree.
 
 
 # %%
@@ -81,9 +123,20 @@ lesson.notice("The check names the element and both values.", not passes(hasty_s
 # %% [markdown]
 # ## A bug that hides from a lazy check
 #
-# It is tempting to check only the gradient of `f(x).sum()`. But then the gradient that arrives at the
-# op is all ones, and a rule that sends it to the wrong places still looks right. This op reverses a
-# vector, and its rule forgets to reverse the gradient.
+# An op with many inputs and many outputs has a slope $\partial y_i / \partial x_j$ for each pair. The table
+# of all of them is its *Jacobian*. A rule computes
+#
+# $$
+# \frac{\partial \mathcal{L}}{\partial x_j}
+# = \sum_i \frac{\partial \mathcal{L}}{\partial y_i} \, \frac{\partial y_i}{\partial x_j}
+# $$
+#
+# It is tempting to check only the gradient of `f(x).sum()`. But then every
+# $\partial \mathcal{L} / \partial y_i$ is 1, and we see only the sums of the Jacobian's columns. A rule
+# that sends the gradient to the wrong places still looks right.
+#
+# This op reverses a vector, and its rule forgets to reverse the gradient. A vector of ones is the same both
+# ways round.
 
 
 # %%
@@ -95,23 +148,46 @@ lesson.notice("Summed, the wrong op passes.", passes(lambda x: hasty_reverse(x).
 lesson.notice("Checked on every ∂yᵢ/∂xⱼ, its Jacobian, it fails.", not passes(hasty_reverse, point))
 
 # %% [markdown]
-# ## Kinks, and whole layers
+# For a large op, the whole Jacobian is too much work. It is then enough to weight the outputs by random
+# numbers before the sum. A wrong rule is very unlikely to pass that by chance.
 #
-# At ReLU's kink the central difference is ½, while the engine says 0. Neither is wrong, as there is no
-# derivative there, so `gradcheck` accepts any slope between the left one and the right one. To check a
-# layer, list its parameters among the inputs. `order=2` checks the gradient of the gradient too.
+# ## Kinks, and longer formulas
+#
+# ReLU is $\max(x, 0)$. At 0 it has a *kink*: the slope is 0 on the left, and 1 on the right. The central
+# difference there is ½, while the engine says 0. Neither is wrong, since there is no derivative. So
+# `gradcheck` accepts any slope between the left one and the right one.
+#
+# If each op is right, the chain rule makes any formula of them right. Still, a check of the whole finds
+# mistakes in how they are put together. Below are two layers of units, written as matrix products. We list
+# the weights among the inputs, so that their gradients are checked too. `order=2` also checks the gradient
+# of the gradient.
 
 # %%
 lesson.notice("ReLU passes, also at 0.", passes(F.relu, mg.tensor([-1.0, 0.0, 2.0])))
-model = nn.Sequential(nn.Linear(3, 4), nn.Fourier(4), nn.Linear(4, 2)).to(lesson.device)
-batch = mg.randn(5, 3, requires_grad=True, device=lesson.device)
+
+
+def two_layers(x: mg.Tensor, first: mg.Tensor, second: mg.Tensor) -> mg.Tensor:
+    return F.tanh(x @ first) @ second
+
+
+tensors = [mg.randn(*shape, requires_grad=True, device=lesson.device) for shape in [(5, 3), (3, 4), (4, 2)]]
 lesson.notice(
-    "A small network passes at first and second order, in its input and in every parameter.",
-    passes(lambda x, *_: model(x), batch, *model.parameters(), order=2),
+    "A small network passes at first and second order, in its input and in both sets of weights.",
+    passes(two_layers, *tensors, order=2),
 )
 
 # %% [markdown]
+# ## When a check fails
+#
+# The size of the disagreement is a clue. A factor of exactly 2, or of the batch size, points to a missing
+# constant or to a sum in place of a mean. The right size with the wrong sign points to a subtraction. Right
+# numbers in the wrong places point to a transpose. A tiny difference at only one point is often a kink, and
+# no bug at all. Shrink the failing input until you can work it by hand.
+#
 # ## Exercises
+#
+# For the first, apply the product rule, and use the sigmoid's slope from lesson 1. For the second, move one
+# element of the vector at a time. Take care that you put each element back before you move the next.
 
 
 # %%
@@ -121,8 +197,7 @@ def silu_slope(x: mg.Tensor) -> mg.Tensor:
     raise NotImplementedError
 
 
-with lesson.checking(silu_slope):
-    mg.gradcheck(lambda x: mg.record(F.silu(x).data, [x], [lambda grad, y: grad * silu_slope(x)]), [point])
+lesson.check(silu_slope)
 
 
 # %%
@@ -132,6 +207,20 @@ def numerical_gradient(f: Callable[[np.ndarray], float], x: np.ndarray) -> np.nd
     raise NotImplementedError
 
 
-with lesson.checking(numerical_gradient):
-    v = np.array([0.3, -1.2, 2.0])
-    lesson.expect(numerical_gradient(lambda v: np.sin(v @ v), v), 2 * v * np.cos(v @ v), 1e-7)
+lesson.check(numerical_gradient)
+
+# %% [markdown]
+# ## Summary
+#
+# - Use central differences, in float64, with a step near $10^{-5}$.
+# - Check the whole Jacobian, or a random weighting of the outputs. Never check only their sum.
+# - Choose inputs that reach every branch of your op. A check says nothing about a branch that it did not
+#   run.
+#
+# In step 4 of the workshop, you write such a checker for your own engine.
+#
+# **To think about.** Some ops draw new random numbers at every call. What would a finite difference of such
+# an op measure? How could you still check its rule?
+#
+# **Further reading.** The notes of Stanford's course CS231n have a section on gradient checks. minigrad's
+# own checker is in `minigrad/core/gradcheck.py`.

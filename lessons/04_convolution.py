@@ -3,10 +3,18 @@
 #
 # **What do the three layers of an image network compute, and where do their gradients go?**
 #
-# A stroke is a stroke wherever it lies. So a convolution slides one small filter w over the whole
-# image x, and takes the same dot product at every place:
+# Lesson 3's layers were *dense*: each unit had its own weight for every pixel. Such a unit must learn a
+# stroke anew at each place. But a stroke is a stroke wherever it lies. So a *convolution* slides one small
+# *filter* $w$ over the whole image $x$. At each place it multiplies the filter with the *window* of pixels
+# below it, and adds up:
 #
-#     y[r, c] = Σᵢⱼ w[i, j] · x[r + i, c + j]
+# $$
+# y_{r,c} = \sum_{i,j} w_{i,j} \, x_{r+i,\,c+j}
+# $$
+#
+# Take a single row, $x = (0, 0, 1, 1, 0)$, and the filter $w = (-1, 1)$. There are four windows, and
+# $y = (0, 1, 0, -1)$. This filter answers 1 where the row gets brighter, and −1 where it gets darker. It
+# finds edges.
 
 # %%
 import numpy as np
@@ -39,13 +47,40 @@ y = F.conv2d(x, w)
 lesson.notice("`F.conv2d` gives what our loop gives.", np.allclose(y.numpy()[0, 0], slide(image, edges)))
 
 # %% [markdown]
+# ## Channels, padding and stride
+#
+# A colour image has three planes, called *channels*. A filter has a plane of weights for each channel $m$,
+# and sums over all of them. A layer has many filters. Each filter $f$ has a bias, and makes one channel of
+# the output:
+#
+# $$
+# y_{f,r,c} = b_f + \sum_m \sum_{i,j} w_{f,m,i,j} \, x_{m,\,sr+i,\,sc+j}
+# $$
+#
+# The *stride* $s$ is how far the window moves from one place to the next. A stride of 2 halves the output's
+# height and width. *Padding* adds rows and columns of zeros round the image, so that the window can also be
+# centred on the border.
+#
+# A layer from 16 channels to 32, with filters of 5 × 5, has $32 \cdot 16 \cdot 25 + 32 = 12{,}832$
+# parameters. That number does not depend on the image's size.
+#
 # ## Its gradients are convolutions too
 #
-# Let G = ∂L/∂y. The weight w[i, j] took part in every output, so its gradient sums over all places.
-# The pixel x[r, c] took part in each window that covers it, each time under another weight:
+# Go back to one channel and a stride of 1, and let $G$ be the gradient of $y$. The weight $w_{i,j}$ took
+# part in every output, with the local slope $x_{r+i,\,c+j}$. The chain rule sums over them:
 #
-#     ∂L/∂w[i, j] = Σ G[r, c] · x[r + i, c + j]         G slides over the image
-#     ∂L/∂x[r, c] = Σ G[r − i, c − j] · w[i, j]         the flipped filter slides over G, padded with zeros
+# $$
+# \frac{\partial \mathcal{L}}{\partial w_{i,j}} = \sum_{r,c} G_{r,c} \, x_{r+i,\,c+j}
+# $$
+#
+# That is $G$ sliding over the image. The pixel $x_{r,c}$ took part in each window that covers it. In the
+# window at $(r - i, c - j)$, it lay under the weight $w_{i,j}$:
+#
+# $$
+# \frac{\partial \mathcal{L}}{\partial x_{r,c}} = \sum_{i,j} G_{r-i,\,c-j} \, w_{i,j}
+# $$
+#
+# The minus signs flip the filter. So this is the flipped filter sliding over $G$, padded with zeros.
 
 # %%
 g = lesson.rng.normal(size=y.shape[2:])
@@ -58,11 +93,13 @@ lesson.notice(
 # %% [markdown]
 # ## Pooling and dropout choose who gets the gradient
 #
-# **Max-pooling** keeps the largest value of each 2×2 window, so that a stroke's exact place matters less.
+# *Max-pooling* keeps the largest value of each 2 × 2 window, so that a stroke's exact place matters less.
 # The other three values had no say in the result. The winner gets the whole gradient, and they get none.
 #
-# **Dropout** sets each value to 0 with chance p during training, so that no unit can rely on another.
-# It divides the rest by 1 − p, which keeps the mean. Its gradient passes through the same mask.
+# *Dropout* sets each value to 0 with the chance $p$ during training, so that no unit can rely on another.
+# It divides the rest by $1 - p$, which keeps the mean. Its gradient passes through the same mask. Outside
+# training it does nothing. It is a remedy for *overfitting*, where a network learns its training examples
+# by heart and does worse on new ones.
 
 # %%
 response = as_batch(slide(image, edges))
@@ -91,12 +128,26 @@ lesson.notice(f"Pooling passes a gradient to {winners} of {response.size} values
 lesson.notice("Dropout's gradient is 0 or 2, and nothing else.", set(through_dropout.numpy().flat) == {0, 2})
 
 # %% [markdown]
+# ## Adam
+#
+# In a deep network, some parameters get far larger gradients than others. No one learning rate suits them
+# all. *Adam* is an optimiser that divides each parameter's step by the usual size of its gradient $g$. It
+# keeps two running means:
+#
+# $$
+# m \leftarrow 0.9\,m + 0.1\,g, \qquad v \leftarrow 0.999\,v + 0.001\,g^2, \qquad
+# w \leftarrow w - \eta\,\frac{m}{\sqrt{v} + 10^{-8}}
+# $$
+#
+# $m$ is the momentum of lesson 3. Both means start at 0, so Adam also scales them up in the first steps. If
+# $g$ is steady, then $m/\sqrt{v}$ is ±1, whether $g$ is 100 or 0.001. So $\eta$ is about how far a
+# parameter moves in one step. That will suit us when an activation's parameters train beside the weights.
+#
 # ## A convolutional network
 #
-# Each filter makes a new image, called a channel, and the next layer's filters span all channels. We set
-# two such layers against lesson 3's dense network. Then we move the test images two pixels sideways.
-# From here on we train with Adam, a variant of SGD that scales each parameter's step by the size of its
-# recent gradients.
+# We set two convolutions against lesson 3's dense network. After one pooling, each value stands for 2 × 2
+# pixels, so the second layer's filters see a larger part of the image. Then we move the test images two
+# pixels sideways, and ask both networks again.
 
 # %%
 (channels, height, width), classes = data.train.images.shape[1:], len(data.classes)
@@ -123,10 +174,34 @@ lesson.notice(
     "The convolutional network has fewer parameters, errs less, and copes better with the move.",
     np.greater(*figures).all(),
 )
-lesson.show(mg.viz.filters(models["convolutional"]), "filters")
+
+channels_made = models["convolutional"][0](
+    mg.tensor(data.train.images[:1] / np.float32(255), device=lesson.device)
+)
+figure, axes = mg.viz.subplots(2, 8, size=(1.2, 1.35))
+for ax, channel in zip(axes.flat, channels_made.numpy()[0], strict=True):
+    ax.imshow(channel, cmap="RdBu_r", vmin=-abs(channel).max(), vmax=abs(channel).max())
+    ax.set_axis_off()
+figure.suptitle("What the 16 learned filters make of one image (red is above 0, and blue below)", fontsize=10)
+lesson.show(figure, "channels")
 
 # %% [markdown]
+# The moved images still cost the convolutional network something. Its filters treat all places alike, but
+# its last layer is dense. In the picture, look for red beside blue. Such a filter has learned to find edges
+# of one direction, like the one that we made by hand.
+#
+# Why do deeper layers get more channels? Each pooling leaves a quarter of the places. Doubling the channels
+# then keeps part of the room for information, and lets the layer combine edges into many kinds of corners
+# and curves. The network gives up *where* a feature is, and learns more about *what* it is.
+#
 # ## Exercises
+#
+# For the first, draw a row of seven pixels and a window of three. Mark each place where the window starts,
+# for the strides 1, 2 and 3. Then add padding. The last window must still fit completely.
+#
+# The second is about *average pooling*, which takes each window's mean in place of its maximum. All four
+# pixels then have a say in the result. Write one output as a formula, and read off its four local slopes.
+# Unlike the windows of a convolution, these do not overlap.
 
 
 # %%
@@ -136,10 +211,7 @@ def output_size(size: int, kernel: int, stride: int, padding: int) -> int:
     raise NotImplementedError
 
 
-with lesson.checking(output_size):
-    for side, kernel, stride, padding in [(28, 5, 1, 2), (32, 3, 2, 0), (7, 4, 3, 1)]:
-        out = F.conv2d(mg.ones(1, 1, side, side), mg.ones(1, 1, kernel, kernel), None, stride, padding)
-        lesson.expect(output_size(side, kernel, stride, padding), out.shape[-1], 0)
+lesson.check(output_size)
 
 
 # %%
@@ -149,7 +221,19 @@ def average_pool_rule(gradient: np.ndarray) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(average_pool_rule):
-    blank, upstream = as_batch(np.zeros((4, 6))), lesson.rng.normal(size=(2, 3))
-    (wanted,) = mg.grad((F.avg_pool2d(blank, 2) * upstream).sum(), [blank])
-    lesson.expect(average_pool_rule(upstream), wanted[0, 0])
+lesson.check(average_pool_rule)
+
+# %% [markdown]
+# ## Summary
+#
+# - A convolution uses the same few weights at every place. Their gradient is the sum over those places.
+# - Max-pooling and dropout pass the gradient only to the values that they kept.
+# - Adam gives every parameter a step of about the same size.
+#
+# In step 6 of the workshop, you add convolution and pooling to your own engine.
+#
+# **To think about.** Shuffle the pixels of all images, in one fixed order. Which of the two networks would
+# suffer, and why would the other not notice?
+#
+# **Further reading.** Dumoulin and Visin, *A guide to convolution arithmetic for deep learning*. Kingma and
+# Ba, *Adam: A Method for Stochastic Optimization*.

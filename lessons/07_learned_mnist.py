@@ -3,16 +3,31 @@
 #
 # **Should every unit have a function of its own, or should a filter's units share one?**
 #
-# In a dense layer each unit is its own feature, so it gets its own function. A convolution layer has a
-# unit at every pixel of every channel, and the Fourier paper tries two things there:
+# We now put lesson 5's functions into lesson 4's network, and train it on the handwritten digits of the
+# data set MNIST. In a dense layer, each unit finds its own feature, so it gets its own function. A
+# convolution layer has a unit at every pixel of every channel. For $C$ channels of $H \times W$ pixels, the
+# Fourier paper tries two things:
 #
-#     nn.Fourier((C, H, W))      "NPF":   a function for each unit, so C·H·W of them
-#     nn.Fourier(C)              "NPFC":  a function for each filter, shared by all its pixels
+# | name | in minigrad | functions |
+# |---|---|---|
+# | NPF, for "nonparametric Fourier" basis expansion | `nn.Fourier((C, H, W))` | One for each unit |
+# | NPFC, its form for convolutions | `nn.Fourier(C)` | One for each filter, shared by all its pixels |
 #
-# Sharing is the idea of convolution itself. As with a filter's weights, the gradient of a shared
-# coefficient is the sum over all the places that use it:
+# "Nonparametric" is the statisticians' word for a model that does not assume a function's form. It still
+# has parameters, and here it has many. With 8 channels of 28 × 28 pixels and 11 coefficients a function,
+# NPF has $8 \cdot 784 \cdot 11 = 68{,}992$ of them. NPFC has 88.
 #
-#     ∂L/∂aᵢ = Σ G[n, r, c] · cos(i·t[n, r, c])        over the examples n, the rows r and the columns c
+# Sharing is the idea of convolution itself. A shared coefficient is used at many places, so the chain rule
+# sums over them. Let $G$ be the gradient of the layer's output, and $t$ the angle of lesson 5. The sum is
+# over the examples $n$, the rows $r$ and the columns $c$:
+#
+# $$
+# \frac{\partial \mathcal{L}}{\partial a_i} = \sum_{n,r,c} G_{n,r,c} \, \cos(i \, t_{n,r,c})
+# $$
+#
+# So each of NPFC's functions learns from 784 times as many inputs as one of NPF's. We *standardise* the
+# pixels first, to a mean of 0 and a standard deviation of 1. That keeps most inputs of the activations
+# between their edges.
 
 # %%
 import numpy as np
@@ -29,8 +44,18 @@ data = data.map(mg.data.Preprocessor.fit("standardize", data.train.images))
 # %% [markdown]
 # ## Three networks that differ in one thing
 #
-# All start from the same weights, and see the same batches. The learned functions start as ReLU, up
-# to their edges. Coefficients get a learning rate of their own.
+# All three start from the same weights, and see the same batches. The learned functions start as ReLU, up
+# to their edges. The coefficients get a learning rate of their own, in a second *parameter group*.
+#
+# We also use a *schedule*, which changes the learning rate during training. Large steps make quick progress
+# at first. But each batch pulls in a slightly different direction, so the parameters keep jittering. Small
+# steps at the end let them settle. At step $s$ of $S$, the cosine schedule multiplies the rate by
+#
+# $$
+# \frac{1 + \cos(\pi s / S)}{2}
+# $$
+#
+# That is 1 at the start, ½ in the middle, and 0 at the end.
 
 
 # %%
@@ -68,8 +93,30 @@ lesson.show(mg.viz.compare(histories), "errors")
 # %% [markdown]
 # ## Judging the result
 #
-# A test error e, measured on n images, is uncertain by about √(e·(1 − e)/n), its standard error. A
-# difference of less than twice that is no finding, and another seed may well reverse it.
+# A test error is an estimate, since other test images would give another number. Each image is wrong with
+# some chance $e$. The share of wrong ones among $n$ then varies by about
+#
+# $$
+# \sqrt{e\,(1 - e)/n}
+# $$
+#
+# That is its *standard error*. For $e = 4\%$ and 750 images, it is 0.7 points.
+#
+# It is the wrong yardstick for the *difference* of two networks. Both were tested on the same images, and
+# they mostly fail on the same hard ones. An image that both get wrong says nothing about which is better.
+# So we make a *paired* test, and count only the images on which they disagree. Say that $a$ are wrong only
+# for the first network, and $b$ only for the second.
+#
+# If the networks are equally good, each of these $a + b$ images is a coin toss. It adds +1 or −1 to
+# $b - a$, and a sum of $a + b$ such tosses varies by $\sqrt{a + b}$. So we compute
+#
+# $$
+# z = \frac{b - a}{\sqrt{a + b}}
+# $$
+#
+# Chance alone takes $z$ beyond ±2 about once in 20 tries. This is McNemar's test. For example, $a = 6$ and
+# $b = 10$ give $z = 4/4 = 1$, which is no finding. But $a = 0$ and $b = 9$ give $z = 3$, although the
+# errors differ by little more than a point.
 
 # %%
 last = {kind: history.epochs[-1] for kind, history in histories.items()}
@@ -81,28 +128,53 @@ lesson.notice(
     f"But NPF, with {sizes['NPF'] / sizes['NPFC']:.0f} times the coefficients, has the higher test loss.",
     last["NPF"].test_loss > last["NPFC"].test_loss,
 )
-error = histories["ReLU"].best.test_error / 100
-doubt = 100 * np.sqrt(error * (1 - error) / len(data.test))
-gain = histories["ReLU"].best.test_error - histories["NPFC"].best.test_error
-print(f"NPFC's gain over ReLU is {gain:+.1f} points, where twice the standard error is {2 * doubt:.1f}.")
+
+wrong = {}
+for kind in ("NPFC", "ReLU"):
+    with mg.no_grad():
+        batches = [mg.tensor(part, device=lesson.device) for part in np.array_split(data.test.images, 10)]
+        answers = np.concatenate([models[kind](batch).numpy().argmax(1) for batch in batches])
+    wrong[kind] = answers != data.test.labels
+a, b = np.sum(wrong["NPFC"] & ~wrong["ReLU"]), np.sum(wrong["ReLU"] & ~wrong["NPFC"])
+z = (b - a) / np.sqrt(max(a + b, 1))
+print(f"Only NPFC is wrong on {a} test images, and only ReLU on {b}. So z = {z:+.1f}.")
+print("That is more than chance usually gives." if abs(z) > 2 else "That is within noise.")
 
 # %% [markdown]
+# This test compares two trained networks. It does not compare two *methods*, because another seed would
+# train other networks. Lesson 13 covers both kinds of chance.
+#
 # ## What was learned
 #
-# Read each shape together with the grey histogram of its inputs. Where none arrive, it means nothing.
+# The upper row shows each filter's function where its inputs are. The lower row shows how far it moved from
+# its start. Where no inputs arrive, a shape means nothing, so those parts are not drawn.
 
 # %%
-lesson.show(mg.viz.activations(models["NPFC"], probe, most=8), "shapes")
+lesson.show(mg.viz.changes(models["NPFC"], probe), "shapes")
 lesson.show(mg.viz.animate(logs["NPFC"], lesson.path("shapes.gif")))
 
-figure, axes = mg.viz.subplots(1, 2)
+figure, axes = mg.viz.subplots(1, 2, size=(4.6, 3.8))
 for ax, kind in zip(axes, ("NPFC", "NPF"), strict=True):
     mg.viz.overlay(models[kind][4], ax)
 figure.suptitle("The second layer's functions: one for each filter, and one for each unit")
 lesson.show(figure, "overlay")
 
+near_zero = models["NPFC"][4].curve(np.linspace(-1, 0.5, 31))
+dips = np.sum(near_zero.min(1) < -0.1)
+lesson.notice(f"{dips} of the second layer's 16 functions now dip below −0.1 near the corner.", dips >= 8)
+
 # %% [markdown]
+# Read the dip. ReLU gives the same 0 for a feature that is absent and for its opposite. A function with a
+# dip answers below 0 where the filter matches weakly or not at all, and above 0 where it matches well. Its
+# left side also has a slope, so a gradient flows where ReLU passes none. The fixed function SiLU of lesson
+# 2 has such a dip too. That is a hint that a better *fixed* function might give the same gain.
+#
 # ## Exercises
+#
+# The first is the formula for a shared coefficient, from the top of this lesson. The second solves the
+# standard error for $n$. Try it on the paper's error of 0.84% and a margin of 0.15 points, and compare the
+# result with MNIST's 10,000 test images. The third is the paired test, which is the one to use when you
+# compare two networks.
 
 
 # %%
@@ -112,19 +184,38 @@ def shared_gradient(per_unit: np.ndarray) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(shared_gradient):
-    x = mg.randn(2, 3, 4, 5)
-    each, shared = (mg.grad(f(x).sum(), f.parameters())[0] for f in (nn.Fourier((3, 4, 5)), nn.Fourier(3)))
-    lesson.expect(shared_gradient(each.numpy()), shared, 1e-4)
+lesson.check(shared_gradient)
 
 
 # %%
 @lesson.exercise
 def images_needed(error: float, difference: float) -> float:
-    """With how many test images is `difference` just twice the standard error? Both are fractions."""
+    """For how many test images is twice one error's standard error `difference`? Both are fractions."""
     raise NotImplementedError
 
 
-with lesson.checking(images_needed):  # the paper's 0.84% against 0.69%; MNIST has 10,000 test images
-    lesson.expect(images_needed(0.0084, 0.0015), 14_808, 1)
-    lesson.expect(images_needed(0.5, 0.1), 100, 1)
+lesson.check(images_needed)
+
+
+# %%
+@lesson.exercise
+def paired_z(first_wrong: np.ndarray, second_wrong: np.ndarray) -> float:
+    """McNemar's z. Each array is True for the images that its network gets wrong."""
+    raise NotImplementedError
+
+
+lesson.check(paired_z)
+
+# %% [markdown]
+# ## Summary
+#
+# - Sharing a function among a filter's pixels saves parameters, and overfits less.
+# - Compare two networks on the examples where they disagree.
+# - Read a learned shape only where its inputs are.
+#
+# **To think about.** A corner pixel of a digit is nearly always blank. What can NPF's function for that
+# pixel learn? What happens when a test digit reaches into the corner?
+#
+# **Further reading.** Thomas Dietterich, *Approximate Statistical Tests for Comparing Supervised
+# Classification Learning Algorithms*. The manual's page *The Fourier paper's tables* repeats this
+# comparison on several seeds.

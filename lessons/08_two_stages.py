@@ -3,9 +3,14 @@
 #
 # **How do we give a trained ReLU network learned activations, without losing what it knows?**
 #
-# The Fourier paper trains in two stages. First the convolution layers use ReLU. Then each ReLU makes way
-# for a Fourier series per filter, all weights are kept, and training goes on. Its plot of the error
-# shows a sharp jump at that moment. We find out where the jump comes from, and how to avoid it.
+# At the start of training, a network's filters are random. An activation that adapts to random filters
+# learns nothing of use. So the Fourier paper trains in two stages. In *stage 1*, the convolution layers use
+# ReLU. Then each ReLU makes way for a Fourier series per filter, and all weights are kept. In *stage 2*,
+# training goes on.
+#
+# We call the moment between them the *hand-over*. The paper's plot of the error shows a sharp jump there.
+# We find out where that jump comes from, and how to avoid it. First we need a trained network. The `probe`
+# is a few hundred training images, with which we will look inside it.
 
 # %%
 import copy
@@ -37,15 +42,46 @@ first = train(trained, lesson.pick(1, 6, 6))
 print(f"Stage 1 ends at {first.best.test_error:.1f}% test error.")
 
 # %% [markdown]
-# ## Three hand-overs
+# ## Four hand-overs
 #
-# 1. **From tanh**, as in the paper. The next layer's weights were tuned to ReLU's outputs, and now get
-#    quite different ones.
-# 2. **Fitted to ReLU.** That is right between the edges at ±3, but the tails cut off all beyond them.
-# 3. **Fitted and scaled.** ReLU looks the same at every scale: ReLU(s·x)/s = ReLU(x) for any s > 0. So
-#    each filter gets a fixed s that brings its inputs between the edges, and computes f(s·x)/s.
+# **From tanh**, as in the paper. The next layer's weights were tuned to ReLU's outputs. For the inputs −2
+# and 5, it expects 0 and 5. It now gets about −1 and 1.
 #
-# The third is what `nn.swap_activations` does by default. It picks s from a batch of inputs.
+# **Fitted to ReLU.** We choose the coefficients $w$ so that the series is close to ReLU. Take $n$ points
+# between the edges. Put the basis functions at each point into a row of the matrix $A$, and ReLU's values
+# into the vector $y$. The squared error is $\lVert Aw - y \rVert^2$. Its gradient is $2A^\top (Aw - y)$,
+# and at the best fit that is 0:
+#
+# $$
+# A^\top A \, w = A^\top y
+# $$
+#
+# The result is right between the edges at ±3. But the tails cut off all that lies beyond them, so 5 becomes
+# 3.
+#
+# **Fitted and scaled.** ReLU looks the same at every scale. For any $s > 0$, we have
+# $\text{ReLU}(sx) = s \cdot \text{ReLU}(x)$. So each filter gets a fixed number $s$ that brings its inputs
+# between the edges, and computes
+#
+# $$
+# \frac{f(sx)}{s} \approx \frac{\text{ReLU}(sx)}{s} = \text{ReLU}(x)
+# $$
+#
+# Suppose that a filter's inputs reach 12 in size. Then $s = 3/12 = 0.25$. The input 5 becomes 1.25, the
+# series gives about 1.25, and the division makes that 5 again. There is a price: the fit's error of up to
+# 0.07 is divided by $s$ too. So we take the largest $s$ that keeps 99.9% of the probe's inputs within the
+# edges.
+#
+# This is what `nn.swap_activations` does by default.
+#
+# **Exact.** We keep ReLU, and add a series whose coefficients are all 0:
+#
+# $$
+# \text{ReLU}(x) + \frac{f(sx)}{s}
+# $$
+#
+# No value changes at all. The series can still learn, since the slope for a coefficient is its wave,
+# whatever the coefficient's value. The price is that each step computes two functions.
 
 # %%
 received = nn.layer_inputs(trained, probe, nn.ReLU)
@@ -58,6 +94,7 @@ models = {
     "from tanh": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="tanh"),
     "fitted": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe),
     "fitted and scaled": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe),
+    "exact": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="exact"),
     "ReLU kept": trained,
 }
 for layer in (models["fitted"][1], models["fitted"][4]):
@@ -70,10 +107,18 @@ lesson.notice(
     f"the fit, and by {change['fitted and scaled']:.1f} with the scale as well.",
     change["from tanh"] > change["fitted"] > 2 * change["fitted and scaled"],
 )
+lesson.notice("With the exact hand-over, they change by rounding alone.", change["exact"] < 1e-4)
 
 # %% [markdown]
-# The fourth model is the *control*. Stage 2 adds epochs, and more epochs help any network. Only a gain
-# over the control can be credited to the activations.
+# ## Stage 2, and a control
+#
+# The last model keeps its ReLUs. It is the *control*: a run that gets all that the others get, except the
+# one thing under test. Stage 2 adds epochs, and more epochs help any network. Only a gain over the control
+# can be credited to the activations.
+#
+# Each model gets a new optimiser. The old one does not know the new coefficients, and would leave them as
+# they are. In the picture, stage 2 starts with a point for the network as it enters, before any step. That
+# shows the jump.
 
 # %%
 second = {name: train(model, lesson.pick(1, 4, 4)) for name, model in models.items()}
@@ -94,14 +139,37 @@ lesson.notice(f"From tanh, the error jumps by {jump['from tanh']:.0f} points.", 
 lesson.notice("Fitted and scaled, the error moves by less than a point.", abs(jump["fitted and scaled"]) < 1)
 ends = [history.best.test_error for history in second.values()]
 lesson.notice(
-    "Yet all four end within two points, the control included. On so easy a task the jump costs little, "
+    "Yet all five end within two points, the control included. On so easy a task the jump costs little, "
     "and this run cannot show that stage 2 is worth having.",
     max(ends) - min(ends) < 2,
 )
-lesson.show(mg.viz.activations(models["fitted and scaled"], probe, most=8), "shapes")
+lesson.show(mg.viz.changes(models["fitted and scaled"], probe), "shapes")
 
 # %% [markdown]
+# In the upper row of the last picture, the shapes have hardly left their start. That is a result, and no
+# fault. The weights spent six epochs adapting to ReLU, so ReLU is now close to the best function *for these
+# weights*. The training loss is also near 0, which leaves little gradient to move anything. The lower row
+# magnifies what did change.
+#
+# So a gentle hand-over has two sides. It keeps what the network knows, and it also keeps the network near
+# the solution that ReLU found. Where a quite different shape would be better, as in lessons 0 and 13, learn
+# it from the first step.
+#
+# Two stages suit another case: you already have a trained network, and want to see cheaply whether other
+# shapes would improve it.
+#
+# Stage 2 could also train the activations alone, with all weights fixed. That is cheaper, but it cannot
+# repair a jump: the weights that expected ReLU are not allowed to adapt. In our runs on photographs, it
+# ends far behind training everything.
+#
 # ## Exercises
+#
+# The first picks the scales. A *quantile* is the value below which a given share of the numbers lie, and
+# `np.quantile` finds it along any axes. We do not take the maximum, since one odd input would then squeeze
+# all the others into a small part of the range.
+#
+# The second carries the scale over to another function. The trick above rested on a property of ReLU that
+# tanh lacks. But the layer still computes $f(sx)/s$, and we are free to fit $f$ to anything.
 
 
 # %%
@@ -111,9 +179,7 @@ def scales(inputs: np.ndarray, edge: float) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(scales):
-    values = mg.randn(50, 3, 8, 8).numpy() * np.float32([4, 7, 9])[:, None, None]
-    lesson.expect(scales(values, 3.0), nn.swap_activations(nn.ReLU(), nn.Fourier, values).scale, 2e-3)
+lesson.check(scales)
 
 
 # %%
@@ -123,6 +189,24 @@ def target_for_tanh(u: np.ndarray, scale: float) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(target_for_tanh):
-    xs = np.linspace(-6, 6, 25)
-    lesson.expect(target_for_tanh(0.5 * xs, 0.5) / 0.5, np.tanh(xs))
+lesson.check(target_for_tanh)
+
+# %% [markdown]
+# ## Summary
+#
+# - The jump comes from changing a function under weights that were tuned to the old one.
+# - A fit with a scale nearly removes it. Adding a series of zeros to the old function removes it exactly.
+# - Judge stage 2 against a control that trains just as long.
+#
+# In step 8 of the workshop, your engine makes this hand-over and trains both stages.
+#
+# In `minigrad play`, you can [hand a running network over](http://127.0.0.1:5006/?preset=hand-over)
+# yourself.
+#
+# **To think about.** Some losses hold the network's *derivatives*, as when it must solve a differential
+# equation. The fit is within 0.07 of ReLU's values. How close is its slope? Which hand-over would you use
+# there?
+#
+# **Further reading.** Eisenach, Wang and Liu describe their two stages in *Nonparametrically Learning
+# Activation Functions in Deep Neural Nets*. The manual's page *Methods* compares the hand-overs, and
+# `minigrad/nn/hand_over.py` is the code.

@@ -1,22 +1,60 @@
 # %% [markdown]
-# # 9. Two stages on CIFAR-10, with whitening
+# # 9. Photographs, with whitening
 #
 # **What do photographs need that digits did not, and does stage 2 pay on them?**
 #
-# CIFAR-10 (Krizhevsky, 2009) has 32×32 colour photographs of ten kinds of things. Pass `--data cifar10`
-# to download it once, or `--data PATH` for your copy. Where it cannot be had, the lesson says so and
-# runs on the packaged digits.
+# CIFAR-10 (Krizhevsky, 2009) has colour photographs of 32 × 32 pixels, in ten classes such as cat, ship and
+# truck. This lesson downloads it once, which is about 160 MB. `--data PATH` reads your own copy. Where it
+# cannot be had, the lesson says so and runs on the packaged digits. All the code still works then, but
+# whitening does not help digits.
 #
-# Neighbouring pixels are nearly equal, so a few broad patterns hold almost all of the variance. Gradient
-# descent learns quickly along those, and slowly along the fine detail that tells things apart. The
-# Fourier paper prepares its images in two steps:
+# We use only 4,000 of the 50,000 training images, so that the lesson takes a minute. Expect about half of
+# the answers to be wrong.
 #
-#     contrast normalisation     x ← 55·(x − mean x) / ‖x − mean x‖
-#     ZCA whitening              x ← U·diag(1/√(λ + 0.1))·Uᵀ·x
+# ## Why raw pixels are hard
 #
-# U and λ are the eigenvectors and eigenvalues of the training images' covariance. So we turn to the
-# patterns, shrink each by its own spread, and turn back to pixels. A variance λ becomes λ/(λ + 0.1): the
-# 0.1 keeps us from blowing up patterns that hold nothing but noise.
+# Neighbouring pixels of a photograph are nearly equal. Write an image as one long vector $x$, minus the
+# mean image. The *covariance* matrix $\Sigma$ is the mean of $x x^\top$ over the training images. It says
+# which pixels vary together.
+#
+# Its *eigenvectors* are patterns that vary without correlation to each other. The *eigenvalue* $\lambda$ of
+# a pattern is its variance. In photographs, a few broad patterns hold almost all of the variance: bright or
+# dark, sky above or not. The fine detail that tells a cat from a dog holds very little.
+#
+# That slows gradient descent. For a linear unit with a squared error, each step shrinks the error along a
+# pattern by the factor
+#
+# $$
+# 1 - \eta\,\lambda
+# $$
+#
+# The learning rate $\eta$ must suit the largest $\lambda$, or training blows up. A pattern with a
+# thousandth of that variance then needs a thousand times as many steps.
+#
+# ## Whitening
+#
+# The cure is to give all patterns about the same variance. The Fourier paper takes two steps. *Contrast
+# normalisation* first gives every image the same brightness and contrast:
+#
+# $$
+# x \leftarrow 55 \, \frac{x - \text{mean}(x)}{\lVert x - \text{mean}(x) \rVert}
+# $$
+#
+# The 55 is about $\sqrt{3072}$, so each of the 3,072 values is near ±1. *ZCA whitening* follows. With the
+# eigenvectors as the columns of $U$, it is
+#
+# $$
+# x \leftarrow U \, \text{diag}\!\left(\frac{1}{\sqrt{\lambda + 0.1}}\right) U^\top x
+# $$
+#
+# Read it from the right. $U^\top$ measures how much of each pattern the image has. The diagonal divides
+# each by its spread. $U$ turns the result back into pixels, so that convolution still makes sense. A
+# variance $\lambda$ becomes $\lambda / (\lambda + 0.1)$. The 0.1 keeps us from blowing up patterns that
+# hold nothing but noise.
+#
+# For example, take two pixels of variance 1 whose covariance is 0.9. The patterns are their sum, with
+# $\lambda = 1.9$, and their difference, with $\lambda = 0.1$. Whitening turns these into 0.95 and 0.5.
+# Their ratio falls from 19 to under 2.
 
 # %%
 import copy
@@ -28,9 +66,9 @@ from minigrad import nn, optim
 from minigrad.course import Lesson
 
 lesson = Lesson(9)
-raw = lesson.images("cifar10").with_validation()
-whiten = mg.data.Preprocessor.fit("gcn-zca", raw.train.images)  # on the training part alone
-data = raw.map(whiten)
+raw = lesson.images("cifar10", download=True).with_validation()
+plain = raw.map(mg.data.Preprocessor.fit("standardize", raw.train.images))  # on the training part alone
+data = raw.map(mg.data.Preprocessor.fit("gcn-zca", raw.train.images))
 
 figure, axes = mg.viz.subplots(2, 10, size=(0.95, 1.1))
 shown = np.linspace(0, len(raw.train) - 1, 10).astype(int)
@@ -42,26 +80,40 @@ for row, version, title in zip(axes, (raw, data), ("as loaded", "whitened"), str
 lesson.show(figure, "whitening")
 
 
-def share_of_top_ten(images: np.ndarray) -> float:
-    """How much of the variance lies in the ten strongest patterns."""
+def shares_of_variance(images: np.ndarray) -> np.ndarray:
+    """That of each pattern, the strongest first."""
     x = images[:: len(images) // 1000 + 1].astype(np.float32)
     x = (x - x.mean(0)).reshape(len(x), -1)
-    variances = np.linalg.eigvalsh(x @ x.T)  # those of xᵀ·x, from a smaller matrix
-    return float(variances[-10:].sum() / variances.sum())
+    variances = np.linalg.eigvalsh(x @ x.T)[::-1]  # those of xᵀ·x, from a smaller matrix
+    return variances / variances.sum()
 
 
-before, after = share_of_top_ten(raw.train.images), share_of_top_ten(data.train.images)
+before, after = shares_of_variance(raw.train.images), shares_of_variance(data.train.images)
+figure, ax = mg.viz.subplots(size=(5.4, 3.4))
+for label, shares in [("as loaded", before), ("whitened", after)]:
+    ax.semilogy(shares[: len(shares) // 3], label=label)
+ax.set(xlabel="pattern, from the strongest on", ylabel="share of the variance")
+ax.legend(frameon=False)
+lesson.show(figure, "variances")
 lesson.notice(
-    f"Ten patterns held {before:.0%} of the variance. After whitening they hold {after:.0%}.",
-    after < before / 3,
+    f"Ten patterns held {before[:10].sum():.0%} of the variance, and now hold {after[:10].sum():.0%}.",
+    after[:10].sum() < before[:10].sum() / 3,
 )
 
 # %% [markdown]
-# ## Stage 1
+# A whitened photograph keeps its edges and loses its large areas of colour.
 #
-# This is the paper's network in small: three 5×5 convolutions with ReLU and overlapping pooling, then a
-# dense layer that has Fourier activations from the start. *Max-norm* scales each unit's weights back
-# into a ball after every step. The coefficients get a larger ball, as they start with a larger norm.
+# ## Stage 1, with and without whitening
+#
+# This is the paper's network in small. It has three convolutions with ReLU and overlapping pooling. Then
+# comes a dense layer, which has Fourier activations from the start.
+#
+# Two guards keep training steady. *Max-norm* limits the length of each unit's weights: after every step, a
+# longer vector is scaled back to the limit. The coefficients get a higher limit, since they start longer. A
+# *warm-up* raises the learning rate from 0 over the first steps, while Adam's running means are still
+# unreliable.
+#
+# We train the same starting network twice: on standardised images, and on whitened ones.
 
 # %%
 (channels, *sides), classes = data.train.images.shape[1:], len(data.classes)
@@ -74,7 +126,7 @@ layers += [nn.Flatten(), nn.Dropout(0.25), nn.Linear(channels * sides[0] * sides
 model = nn.Sequential(*layers, nn.Fourier(hidden), nn.Dropout(0.25), nn.Linear(hidden, classes))
 
 
-def train(model: nn.Module, epochs: int, rate: float) -> mg.train.History:
+def train(model: nn.Module, data: mg.data.Dataset, epochs: int, rate: float) -> mg.train.History:
     groups = [
         {"params": nn.weight_parameters(model), "max_norm": 4},
         {"params": nn.activation_parameters(model), "max_norm": 30, "lr": 5 * rate},
@@ -86,14 +138,26 @@ def train(model: nn.Module, epochs: int, rate: float) -> mg.train.History:
 
 
 rate = lesson.pick(0.002, 0.002, 0.0005)
-first = train(model.to(lesson.device), lesson.pick(1, 5, 20), rate)
+mg.manual_seed(lesson.seed)
+unwhitened = train(copy.deepcopy(model.to(lesson.device)), plain, lesson.pick(1, 5, 20), rate)
+mg.manual_seed(lesson.seed)
+first = train(model, data, lesson.pick(1, 5, 20), rate)
 chance = 100 - 100 / classes
 lesson.notice(
     f"Stage 1 ends at {first.best.test_error:.1f}% test error, where guessing gives {chance:.0f}%.",
     first.best.test_error < chance - 20,
 )
+for name, history in [("standardised", unwhitened), ("whitened", first)]:
+    print(
+        f"{name:12}  training loss {history.epochs[-1].train_loss:.2f}, test error {history.best.test_error:.1f}%"
+    )
 
 # %% [markdown]
+# Compare the two lines. Our argument was about how fast descent fits the *training* images, so look at the
+# training loss first. It promised nothing about the test error. The weak patterns hold the detail, but they
+# also hold the noise, and 4,000 images are few to tell the two apart. So do not be surprised if the test
+# errors are level. `--full` asks again with all the images.
+#
 # ## Stage 2, and its control
 #
 # As in lesson 8, one copy keeps its ReLUs and trains just as long.
@@ -102,11 +166,17 @@ lesson.notice(
 probe = data.train.images[:: len(data.train) // 256 + 1]
 control = copy.deepcopy(model)
 nn.swap_activations(model, nn.Fourier, probe)
-learned, kept = (train(network, lesson.pick(1, 3, 10), rate / 2) for network in (model, control))
+learned, kept = (train(network, data, lesson.pick(1, 3, 10), rate / 2) for network in (model, control))
 
-lesson.show(mg.viz.compare({"learned in stage 2": (first, learned), "ReLU kept": (first, kept)}), "stages")
-lesson.show(mg.viz.activations(model, probe, most=8), "shapes")
-lesson.show(mg.viz.filters(model), "filters")
+figure, ax = mg.viz.subplots(size=(6.4, 4.0))
+ax.axvline(len(first), color="black", linestyle=":", label="the hand-over")
+runs = {
+    "not whitened": unwhitened,
+    "whitened, ReLU kept": (first, kept),
+    "whitened, learned": (first, learned),
+}
+lesson.show(mg.viz.compare(runs, ax), "stages")
+lesson.show(mg.viz.changes(model, probe), "shapes")
 
 step = learned.entering.test_error - first.best.test_error
 lesson.notice(f"The hand-over moves the error by only {step:+.1f} points.", abs(step) < 2)
@@ -114,17 +184,28 @@ lesson.notice(
     "The training loss falls further with and without the swap, so stage 1 was not finished.",
     max(learned.epochs[-1].train_loss, kept.epochs[-1].train_loss) < first.epochs[-1].train_loss,
 )
-error = kept.best.test_error / 100
-print(
-    f"Learned: {learned.best.test_error:.1f}%. ReLU kept: {kept.best.test_error:.1f}%. Twice the standard "
-    f"error is {200 * np.sqrt(error * (1 - error) / len(data.test)):.1f} points."
-)
+print(f"Learned: {learned.best.test_error:.1f}% test error. ReLU kept: {kept.best.test_error:.1f}%.")
 
 # %% [markdown]
-# One short run cannot settle whether stage 2 pays. `minigrad reproduce cifar` asks that over several
-# seeds, and the manual's page on the paper's tables has our answers.
+# One short run cannot settle whether stage 2 pays. `minigrad reproduce cifar` asks that over several seeds.
+# There, most of the gain comes from the added epochs.
+#
+# ## On to a good network
+#
+# All 50,000 images and a better recipe bring the error to about one in eight, in a quarter of an hour on
+# two cores:
+#
+#     minigrad train cifar-fast --data cifar10
+#
+# That recipe whitens too, but only patches of 2 × 2 pixels, in a first layer that is not trained. It also
+# mirrors and shifts the training images, so that the network rarely sees the same one twice.
 #
 # ## Exercises
+#
+# You write the two steps of the preprocessing. In the first, each row is one image, so the mean and the
+# length are both along axis 1. In the second, `np.linalg.eigh` takes a symmetric matrix, and returns its
+# eigenvalues and the matrix $U$. Test yourself on the example with two pixels: if $Z$ is your result, then
+# $Z \Sigma Z$ must have the eigenvalues 0.95 and 0.5.
 
 
 # %%
@@ -134,9 +215,7 @@ def normalize_contrast(x: np.ndarray) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(normalize_contrast):
-    rows = np.array([[1.0, 1, 3, 3], [50, 10, 10, 50]])
-    lesson.expect(normalize_contrast(rows), 27.5 * np.array([[-1, -1, 1, 1], [1, -1, -1, 1]]))
+lesson.check(normalize_contrast)
 
 
 # %%
@@ -146,8 +225,17 @@ def zca_matrix(covariance: np.ndarray, ridge: float) -> np.ndarray:
     raise NotImplementedError
 
 
-with lesson.checking(zca_matrix):
-    covariance = np.cov(lesson.rng.normal(size=(4, 20)))
-    matrix = zca_matrix(covariance, 0.1)
-    lesson.expect(matrix @ (covariance + 0.1 * np.eye(4)) @ matrix, np.eye(4))
-    lesson.expect(matrix, matrix.T)
+lesson.check(zca_matrix)
+
+# %% [markdown]
+# ## Summary
+#
+# - Descent is slow along patterns of low variance, and in photographs those hold the detail.
+# - Whitening evens out the variances. Fit it on the training images alone.
+# - More epochs explain a gain until a control rules that out.
+#
+# **To think about.** Whitening magnifies the weakest patterns most. What does it do to the faint blocks
+# that JPEG compression leaves in a picture?
+#
+# **Further reading.** Alex Krizhevsky, *Learning Multiple Layers of Features from Tiny Images*. The
+# manual's page *CIFAR-10 in minutes* explains the recipe `cifar-fast`.

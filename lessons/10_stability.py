@@ -3,10 +3,20 @@
 #
 # **A network with learned activations can fit almost anything. Why should it work on new examples?**
 #
-# Both of minigrad's papers answer with *stability*. Train twice, on data sets that differ in one example.
-# If the two results lose nearly the same on every input, then no single example was memorised, and the
-# training loss is a fair guide to the test loss. Precisely: if the expected difference is at most ε on
-# every input, then so is the expected *gap*, the test loss less the training loss.
+# The *gap* is the test loss minus the training loss. A network with a small gap *generalises*: what it
+# learned holds beyond its examples. Both of minigrad's papers explain a small gap by *stability*.
+#
+# Train twice, on data sets that differ in one example. Training is stable if the two results have nearly
+# the same loss on every input. Call the largest expected difference $\varepsilon$.
+#
+# Why does that bound the gap? Look at the example that only the first run saw. For the first network it is
+# a training example. For the second it is a new one, like a test example. Their losses on it differ by at
+# most $\varepsilon$. That holds for whichever example we replace, so the expected gap is at most
+# $\varepsilon$ too.
+#
+# For a simple case, let "training" take the mean of 100 numbers between 0 and 1. Replacing one of them
+# moves the mean by at most 0.01, so this is stable. A table that memorises each example is not: its answer
+# for the replaced one changes completely.
 
 # %%
 from functools import partial
@@ -30,8 +40,10 @@ def network(activation: nn.BasisActivation) -> nn.Module:
 # %% [markdown]
 # ## Twin runs
 #
-# The twins share their start and their batches. They stay equal to the last bit until the changed example
-# is first drawn. Among n examples it comes up about once in n draws, so its pull should shrink as n grows.
+# We can watch this. *Twin runs* share their start and their batches, and differ in one example. They stay
+# equal to the last bit until that example is first drawn. Among $n$ examples it comes up about once in $n$
+# draws, so its pull should shrink as $n$ grows. The *distance* is the length of the difference between the
+# twins' parameters.
 
 # %%
 sgd, steps = partial(optim.SGD, lr=0.03, max_norm=4), lesson.pick(20, 600, 3000)
@@ -61,15 +73,51 @@ lesson.notice(
 # %% [markdown]
 # ## The bound
 #
-# Take a loss in [0, 1] whose gradient is never longer than K (it is *K-Lipschitz*), and whose curvature
-# never exceeds β (it is *β-smooth*). Hardt, Recht and Singer show that S steps of SGD, each on one
-# example and of size c/t, give
+# Two numbers describe how rough a loss is. It is *K-Lipschitz* if its gradient is never longer than $K$. It
+# is *β-smooth* if its gradient changes at most $\beta$ times as fast as the parameters do. So $\beta$ is
+# the largest curvature.
 #
-#     ε ≤ (1 + 1/(βc)) / (n − 1) · (2cK²)^(1/(βc + 1)) · S^(βc/(βc + 1))
+# Let SGD use one example in each step. Number the steps $t = 1, \dots, S$, and let step $t$ have the
+# learning rate $\eta_t = c/t$ for some constant $c$. Follow the distance $\delta$ between the twins. One of
+# two things happens in a step:
 #
-# We estimate K as the longest gradient of any example. For β we multiply a vector by the Hessian again
-# and again, which turns it towards the largest eigenvalue. Autodiff gives H·v without H: it is the
-# gradient of (gradient · v). True constants are maxima over *all* inputs and weights, so ours are too low.
+# - Nearly always, both see the same example. Their gradients then differ by at most $\beta\delta$. So the
+#   distance grows at most by the factor $1 + \eta_t \beta$.
+# - With the chance $1/n$, they see different examples. Each moves by at most $\eta_t K$. So the distance
+#   grows by at most $2\eta_t K$.
+#
+# On average, that gives
+#
+# $$
+# \delta_{t+1} \le (1 + \eta_t \beta)\,\delta_t + \frac{2\eta_t K}{n}
+# $$
+#
+# This is like a savings account, with rare small deposits and compound interest. The rates $c/t$ add up to
+# about $c \log S$, so the interest multiplies a deposit by at most about $S^{\beta c}$. At the end, the
+# losses differ by at most $K\delta$.
+#
+# Hardt, Recht and Singer add one idea: the twins are equal until the changed example first comes up, and by
+# then the steps are usually small. For a loss between 0 and 1, they arrive at
+#
+# $$
+# \varepsilon \le \frac{1 + 1/(\beta c)}{n - 1}
+# \, (2cK^2)^{\frac{1}{\beta c + 1}} \, S^{\frac{\beta c}{\beta c + 1}}
+# $$
+#
+# More examples lower it. More steps, larger steps and a rougher loss raise it. With $K = \beta = c = 1$, it
+# is $2\sqrt{2S}/(n - 1)$. For 1,000 examples and 1,000 steps, that is 0.09. For a large $\beta$, it
+# approaches $S/(n - 1)$, which is about the number of epochs.
+#
+# We estimate $K$ as the longest gradient of any example. Curvature is described by the *Hessian* $H$, the
+# matrix of all second derivatives, and $\beta$ is its largest eigenvalue in size. Multiplying a vector by
+# $H$ again and again turns it towards that eigenvalue's direction. Autodiff gives the product without
+# building $H$. For the gradient $g$ and a fixed vector $v$,
+#
+# $$
+# Hv = \frac{\partial (g \cdot v)}{\partial w}
+# $$
+#
+# The true constants are maxima over *all* inputs and weights, so our estimates are too low.
 
 # %%
 n, model = 1000, network(nn.Fourier(16, smoothing=0.5))
@@ -94,10 +142,14 @@ lesson.notice(
 )
 
 # %% [markdown]
+# So the bound explains which way things move. It does not promise a small gap for a real network.
+#
 # ## The bandwidth γ
 #
-# The KAF paper measures the gap as test loss ÷ training loss. It reports that a small γ overfits at once,
-# and a large one only later. Our copy of it lacks the sizes, so these are our own.
+# The KAF paper proves that a network of KAFs has a finite $K$ and $\beta$, which depend on $\gamma$ and on
+# the width. Its experiment measures the gap as a ratio, test loss ÷ training loss. It reports that a small
+# $\gamma$ overfits at once, and a large one only later. We ask the same question, with sizes and values of
+# $\gamma$ of our own choice.
 
 # %%
 adam, steps = partial(optim.Adam, lr=0.01), lesson.pick(20, 1500, 3000)
@@ -120,10 +172,20 @@ lesson.notice(
 )
 
 # %% [markdown]
+# That fits lesson 6. Wide bumps can draw only smooth shapes, so they cannot follow single examples. A
+# result with other settings does not refute the paper, but it shows that its order is no general law.
+#
 # A small gap is not the goal in itself: a network that learns nothing has none. Judge a model by its test
 # loss, and use the gap to tell whether it lacks data or room.
 #
+# There are three ways to close a gap, and each is a term of the bound. More data raises $n$. Fewer or
+# smaller steps lower $S$ and $c$. Max-norm keeps the weights short, which limits $K$ and $\beta$.
+#
 # ## Exercises
+#
+# The first is the product $Hv$ from above, and needs lesson 1's `create_graph=True`. The second finds both
+# constants by hand for a linear model. Differentiate one example's loss twice. The Hessian does not depend
+# on $w$ there, so $\beta$ is set by the data alone. That is one reason to standardise inputs.
 
 
 # %%
@@ -133,9 +195,7 @@ def hessian_times(loss: mg.Tensor, w: mg.Tensor, v: np.ndarray) -> mg.Tensor:
     raise NotImplementedError
 
 
-with lesson.checking(hessian_times):
-    w = mg.tensor([1.0, 2.0], requires_grad=True)
-    lesson.expect(hessian_times(w[0] ** 2 * w[1], w, np.array([1.0, -1.0])), [2, 2], 1e-5)
+lesson.check(hessian_times)
 
 
 # %%
@@ -145,7 +205,18 @@ def least_squares_constants(w: np.ndarray, x: np.ndarray, y: np.ndarray) -> tupl
     raise NotImplementedError
 
 
-with lesson.checking(least_squares_constants):
-    line, rows = nn.Linear(3, 1, bias=False), mg.data.Split(mg.randn(6, 3).numpy(), mg.randn(6).numpy())
-    estimates = stability.lipschitz(line, rows), stability.smoothness(line, rows)
-    lesson.expect(least_squares_constants(line.weight.numpy()[0], rows.inputs, rows.targets), estimates, 0.01)
+lesson.check(least_squares_constants)
+
+# %% [markdown]
+# ## Summary
+#
+# - If no single example matters much to the result, then the training loss is a fair guide to the test
+#   loss.
+# - Twin runs drift apart with more steps, and less so with more data.
+# - The proven bound gets those directions right, and says nothing after a few epochs.
+#
+# **To think about.** `fit` ends on the epoch that does best on validation data. In terms of the bound, why
+# can stopping early lower the test loss?
+#
+# **Further reading.** Hardt, Recht and Singer, *Train faster, generalize better: Stability of stochastic
+# gradient descent*. The manual's page *Stability* measures $K$ and $\beta$ against $\gamma$ and the width.

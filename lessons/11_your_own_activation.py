@@ -3,24 +3,52 @@
 #
 # **What does it take to add a new kind of learned activation, and how do we compare it fairly?**
 #
-# Fourier series and KAFs differ only in their basis. We add a third: cubic B-splines. Each is a smooth
-# bump made of four cubic pieces, and is exactly 0 beyond them. With u the distance from its knot, in
-# units of the knots' spacing:
+# Fourier series and KAFs differ only in their basis. Both are $f(x) = \sum_j w_j \varphi_j(x)$, with
+# learned weights $w_j$. In this lesson we add a third basis, and then you add a fourth.
 #
-#     B(u) = (max(2 − |u|, 0)³ − 4·max(1 − |u|, 0)³) / 6
+# ## B-splines
 #
-# We write that with tensor ops, so the engine derives all gradients. The base class adds the weights,
-# the starting fit, the hand-over, saving and the plots.
+# A *spline* is a curve made of polynomial pieces. The pieces meet at points called *knots*, which here are
+# evenly spaced. Let $u$ be the distance from one knot, in units of that spacing.
+#
+# The simplest bump is the *hat*, $\max(1 - |u|, 0)$. A weighted sum of hats joins the weights by straight
+# lines, so it has a corner at every knot. We want a bump without corners, which is still exactly 0 far
+# away. Cubes give that, because $\max(a - |u|, 0)^3$ fades out at $|u| = a$ with no slope and no curvature.
+# Take two of them:
+#
+# $$
+# \max(2 - |u|, 0)^3 - m \, \max(1 - |u|, 0)^3
+# $$
+#
+# Just to the right of $u = 0$, the slope of this is $-3 \cdot 2^2 + 3m$. For a smooth top it must be 0, so
+# $m = 4$. The values at the knots $u = 0$ and $\pm 1$ are then 4, 1 and 1. We divide by their sum, and have
+# the *cubic B-spline*:
+#
+# $$
+# B(u) = \frac{\max(2 - |u|, 0)^3 - 4 \max(1 - |u|, 0)^3}{6}
+# $$
+#
+# For example, halfway between two knots, the two nearest bumps have $|u| = 0.5$. Each is
+# $(3.375 - 0.5)/6 = 0.479$. The next two have $|u| = 1.5$, and are 0.021 each. All others are 0, and the
+# four add up to 1. So $f(x)$ is an average of the four nearest weights.
+#
+# ## A class of five lines
+#
+# We write the basis with tensor ops, so the engine derives all gradients. `x[..., None]` adds a last axis,
+# and broadcasting then gives the distance from every input to every knot. The base class
+# `nn.BasisActivation` adds the weights, the starting fit, the hand-over, saving and the pictures.
+#
+# Decide what your function does outside its range. Ours clips the input, so it has constant tails like a
+# Fourier activation.
 
 # %%
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
-from minigrad import nn, optim
+from minigrad import nn
 from minigrad.course import Lesson
 
 lesson = Lesson(11)
@@ -44,91 +72,107 @@ lesson.notice(
 lesson.show(mg.viz.terms(layer), "terms")
 
 # %% [markdown]
+# ## Your turn
+#
+# A basis need not consist of bumps. Write one of 11 smooth steps,
+# $\varphi_j(x) = \tanh\big(2(x - d_j)\big)$, with the centres $d_j$ evenly spaced from −3 to 3. A weight
+# then says how much the function *rises* near its centre. Once your class is correct, it joins the
+# comparison below.
+
+
+# %%
+@lesson.exercise
+class Steps(nn.BasisActivation):
+    def basis(self, x: mg.Tensor) -> mg.Tensor:
+        """The 11 steps, on a new last axis. Nothing is clipped."""
+        raise NotImplementedError
+
+
+yours = {"steps": partial(Steps, init="tanh")} if lesson.check(Steps) else {}
+
+# %% [markdown]
 # ## A fair comparison
 #
-# Every basis gets 11 coefficients, the same starting shape and the same starting weights. Each also gets
-# the same search for its learning rate, decided on validation data. A fixed tanh is the control.
-
-# %%
-ACTIVATIONS: dict[str, Callable[[int], nn.Module]] = {
-    "fixed tanh": lambda width: nn.Tanh(),
-    "Fourier": partial(nn.Fourier, order=5, init=np.tanh),
-    "KAF": partial(nn.KAF, size=11, gamma=1.4, init=np.tanh),  # about as wide as the splines
-    "B-spline": partial(BSpline, init=np.tanh),
-}
-
-
-def compare(data: mg.data.Dataset, width: int, epochs: int) -> tuple[dict, dict]:
-    """For each activation, the model and the history of the learning rate that validation picks."""
-    models, histories = {}, {}
-    for name, activation in ACTIVATIONS.items():
-        tries = []
-        for rate in lesson.pick([0.01], [0.01, 0.05], [0.003, 0.01, 0.03, 0.1]):
-            mg.manual_seed(lesson.seed)
-            inputs = data.train.inputs.shape[1]
-            model = nn.Sequential(nn.Linear(inputs, width), activation(width), nn.Linear(width, 1))
-            optimizer = optim.Adam(model.to(lesson.device).parameters(), lr=rate)
-            history = mg.train.fit(model, data, optimizer, epochs, schedule=optim.cosine(), progress=False)
-            tries.append((history.best.validation_loss, rate, model, history))
-        _, rate, models[name], histories[name] = min(tries)
-        print(f"{name:10}  learning rate {rate:<5}  test loss {histories[name].best.test_loss:.4f}")
-    return models, histories
-
-
-def learned_over_fixed(histories: dict) -> float:
-    """The worst test loss of the learned activations, as a share of the control's."""
-    fixed, *learned = (history.best.test_loss for history in histories.values())
-    return max(learned) / fixed
-
-
-# %% [markdown]
-# ## A curve, with only two hidden units
+# It is easy to make a new activation win. Give it more parameters than the old one, tune only its learning
+# rate, and report its best seed. A fair comparison removes each of these advantages:
 #
-# The noise has a variance of 0.01, so a test loss near that is as good as any model can do.
-
-# %%
-xs = lesson.rng.uniform(-3, 3, 600)
-ys = np.sin(xs + xs * abs(xs) / 3) + abs(xs) / 3 + 0.1 * lesson.rng.normal(size=600)
-models, histories = compare(mg.data.from_arrays(xs, ys), width=2, epochs=lesson.pick(1, 100, 300))
-
-figure, ax = mg.viz.subplots(size=(6.4, 3.8))
-grid = np.linspace(-3, 3, 301, dtype=np.float32)[:, None]
-ax.plot(xs, ys, ".", color="0.8", markersize=3, label="examples")
-for name, model in models.items():
-    ax.plot(grid, model(mg.tensor(grid, device=lesson.device)).numpy(), label=name)
-ax.set(xlabel="x", ylabel="y")
-ax.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
-lesson.show(figure, "curve")
-lesson.notice(
-    "Two fixed units cannot follow the curve. With any of the three bases, the loss is less than half.",
-    learned_over_fixed(histories) < 0.5,
-)
-
-# %% [markdown]
-# ## A table
+# 1. **Parameters.** A learned function adds parameters. So the fixed function gets a wider network, with at
+#    least as many.
+# 2. **Tuning.** Every activation gets the same search for its learning rate, decided on validation data.
+# 3. **Luck.** Every activation trains on several seeds, and we report all of them.
 #
-# Friedman's test problem (1991) has ten columns, of which five matter. To use a table of your own, put
-# its columns in `table` and its targets in `target`.
+# The first point matters more than it seems. Our task is Friedman's test problem, a table of ten columns of
+# which five matter:
 #
-#     y = 10·sin(π·x₁·x₂) + 20·(x₃ − ½)² + 10·x₄ + 5·x₅ + noise
+# $$
+# y = 10 \sin(\pi x_1 x_2) + 20\,(x_3 - 0.5)^2 + 10\,x_4 + 5\,x_5 + \text{noise}
+# $$
+#
+# A hidden unit has 10 weights, a bias and one outgoing weight, which makes 12. A function of its own adds
+# 11. So four learned units and the output's bias have $4 \cdot 23 + 1 = 93$ parameters. Four fixed units
+# have only 49. It takes eight of them to reach 97.
+#
+# `mg.experiments.compare` does all three things. It takes a function that builds our network from an
+# activation and a width. Each activation that it tries is an *arm*. The error is the root of the mean
+# squared miss, or RMSE. The noise alone gives 0.2 on our scale.
 
 # %%
 table = lesson.rng.uniform(size=(2000, 10))
 x1, x2, x3, x4, x5 = table.T[:5]
 target = 10 * np.sin(np.pi * x1 * x2) + 20 * (x3 - 0.5) ** 2 + 10 * x4 + 5 * x5 + lesson.rng.normal(size=2000)
+standardised = (table - 0.5) * 12**0.5, (target - 14) / 5
 
-raw = mg.data.from_arrays(table, (target - 14) / 5)  # the targets' rough mean and spread
-data = raw.map(lambda x: (x - raw.train.inputs.mean(0)) / raw.train.inputs.std(0))
-models, histories = compare(data, width=4, epochs=lesson.pick(1, 30, 150))
-lesson.show(mg.viz.compare(histories), "table")
-lesson.show(mg.viz.activations(models["B-spline"], data.train.inputs), "shapes")
-lesson.notice("Here too, all three bases beat the fixed function.", learned_over_fixed(histories) < 1)
+
+def network(activation, width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(10, width), activation(width), nn.Linear(width, 1))
+
+
+arms = {
+    "relu": nn.ReLU,
+    "silu": nn.SiLU,
+    "fourier": partial(nn.Fourier, order=5, init=np.tanh),
+    "b-spline": partial(BSpline, init="tanh"),
+    **yours,
+}
+folder = lesson.path(f"comparison-{lesson.seed}")
+sizes = {
+    "width": 4,
+    "steps": lesson.pick(5, 1000, 5000),
+    "seeds": lesson.pick(2, 3, 5),
+    "rates": [0.01, 0.05],
+}
+results = mg.experiments.compare(
+    standardised, model=network, activations=arms, out=folder, device=lesson.device, progress=False, **sizes
+)
+for name, arm in results["arms"].items():
+    errors = ", ".join(f"{error:.3f}" for error in arm["test"])
+    print(f"{name:16} width {arm['width']}, {arm['parameters']} parameters, test errors {errors}")
+print(results["verdict"])
+lesson.show(folder / "scores.png")
+lesson.show(folder / "shapes.png")
+
+means = {name: np.mean(arm["test"]) for name, arm in results["arms"].items()}
+learned, fixed = results["contrast"]["learned"], results["contrast"]["fixed"]
+lesson.notice(
+    f"At matched sizes, learning does not win: it gets {means[learned]:.2f}, against {means[fixed]:.2f}.",
+    results["contrast"]["winner"] != learned,
+)
 
 # %% [markdown]
-# Which of the three comes first changes with `--seed`. Mind also that the networks are tiny on purpose:
-# given enough units, a fixed activation can build the same shapes.
+# The arm whose name ends in "frozen" is a control, which lesson 13 explains.
+#
+# Look at the learned shapes. The formula holds straight lines, a parabola and a wave, and a learned unit
+# can take on one of those alone. A fixed function needs several units to build the same shape, but it was
+# given them. Now look at the seeds. With only four units, a run can start in poor directions and stay
+# there. Eight units leave more room for bad luck. So here, parameters are better spent on units than on
+# shapes.
 #
 # ## Exercises
+#
+# The first writes the hats with tensor ops, in the way that `BSpline` writes its bumps. The second is a
+# *penalty*: a term that you add to the loss, to say which functions you prefer. This one is 0 for weights
+# that lie on a straight line, and grows with every bend. It also tells a bump that sees no inputs what to
+# do: follow its neighbours.
 
 
 # %%
@@ -138,9 +182,7 @@ def hats(x: mg.Tensor, knots: np.ndarray) -> mg.Tensor:
     raise NotImplementedError
 
 
-with lesson.checking(hats):
-    knots, heights, at = np.linspace(-2, 2, 9), lesson.rng.normal(size=9), lesson.rng.uniform(-2, 2, 20)
-    lesson.expect(hats(mg.tensor(at), knots) @ heights, np.interp(at, knots, heights))
+lesson.check(hats)
 
 
 # %%
@@ -150,7 +192,17 @@ def roughness(coefficients: mg.Tensor) -> mg.Tensor:
     raise NotImplementedError
 
 
-with lesson.checking(roughness):
-    weights = mg.tensor([[0.0, 1, 2, 3], [0, 0, 1, 0]], requires_grad=True)
-    lesson.expect(roughness(weights), 5)
-    lesson.expect(mg.grad(roughness(weights), [weights])[0], [[0, 0, 0, 0], [2, -8, 10, -4]])
+lesson.check(roughness)
+
+# %% [markdown]
+# ## Summary
+#
+# - A new learned activation needs only its basis. Check its gradients, and decide on its tails.
+# - A fair comparison matches the parameters, the tuning and the seeds.
+# - A win over a smaller network is no evidence for the activation.
+#
+# **To think about.** We matched the number of parameters. We could have matched the time of a training
+# step. Which side would that favour? When would it be the right choice?
+#
+# **Further reading.** Liu et al., *KAN: Kolmogorov-Arnold Networks*, builds whole networks from learned
+# B-splines. The base class is in `minigrad/nn/basis.py`.

@@ -1,20 +1,27 @@
 # %% [markdown]
 # # 12. Making it fast
 #
-# **How can NumPy code outrun a compiled library?**
+# **Can NumPy code outrun a compiled library?**
 #
-# It cannot multiply matrices faster, because both hand that to the same kind of tuned routine. It can only
-# do fewer operations, and move less memory. Every op in minigrad has a *plain form*: a few lines that say
-# what it computes. The slowest ops also have a *fast form*, which normally runs in its place.
-# `with mg.plain_ops():` runs the plain forms.
+# Python is slow, but little of a network's time is spent in Python. One NumPy call works on a million
+# numbers, in compiled code. It cannot multiply matrices faster than another library, because both hand that
+# to the same kind of tuned routine. So there are two ways to win: do fewer operations, and move less
+# memory.
+#
+# Every op in minigrad has a *plain form*: a few lines that say what it computes. The slowest ops also have
+# a *fast form*, which normally runs in its place. `with mg.plain_ops():` runs the plain forms. We look at
+# the ideas of two fast forms, and then measure them.
 
 # %%
 import contextlib
+import importlib.util
 import time
 import tracemalloc
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from scipy import signal as signal_tools
 
 import minigrad as mg
 from minigrad import nn
@@ -25,15 +32,31 @@ lesson = Lesson(12)
 # %% [markdown]
 # ## Fewer operations: convolution in the frequency domain
 #
-# The plain form copies every window into a row, and multiplies by the filters. For 5×5 filters, that is 25
-# products per pixel and pair of channels. But after a Fourier transform, convolution is *one* product per
-# frequency:
+# The plain form copies every window into a row, and multiplies by the filters. For 5 × 5 filters, that is
+# 25 products for each pixel and pair of channels.
 #
-#     transform(x ∗ w) = transform(x) · conjugate(transform(w))
+# The *discrete Fourier transform* rewrites a signal of $N$ numbers as $N$ waves. With
+# $\omega = e^{-2\pi i/N}$, the wave of frequency $f$ has the complex weight
 #
-# A real image needs only half of its frequencies. A complex product takes three real ones. So we need about
-# 1.5 products per pixel. The transforms are paid once per channel, and not per pair of channels.
-# For short signals the transform is simply a small matrix, D[f, n] = exp(−2πi·f·n/N).
+# $$
+# X_f = \sum_n x_n \, \omega^{fn}
+# $$
+#
+# Now transform the convolution $y_n = \sum_j w_j \, x_{n+j}$, and let the positions wrap round at $N$.
+# Substitute $m = n + j$, and the double sum falls into two:
+#
+# $$
+# Y_f = \sum_j w_j \, \omega^{-fj} \sum_m x_m \, \omega^{fm} = \overline{W_f} \, X_f
+# $$
+#
+# The bar is the complex conjugate. So after the transform, convolution is *one* product for each frequency,
+# whatever the filter's size.
+#
+# A real image needs only half of its frequencies, and a complex product takes three real ones. So we need
+# about 1.5 products for each pixel. The transforms cost something too, but they are paid once for each
+# channel. From 96 channels to 128, there are 224 transforms of images and 12,288 pairs of channels.
+#
+# For short signals, the transform is simply a small matrix.
 
 # %%
 signal, taps = lesson.rng.normal(size=16), lesson.rng.normal(size=5)
@@ -48,13 +71,25 @@ lesson.notice(
 # %% [markdown]
 # ## Less memory: activations in blocks
 #
-# The plain form of a Fourier activation builds all 11 waves for the whole input. So it spends its time
-# waiting for memory. The fast form takes a block that fits in the CPU's cache, and finishes it before the
-# next. It also calls cos and sin only once, since each wave follows from the two before it:
+# A processor computes far faster than main memory can deliver numbers. It keeps recent numbers in a small,
+# fast *cache*, of about a megabyte for each core. An array that does not fit must be fetched again for
+# every NumPy call.
 #
-#     cos((i + 1)·t) = 2·cos t·cos(i·t) − cos((i − 1)·t)        and the same for sin
+# The plain form of a Fourier activation builds all 11 waves for the whole input. Our input below has
+# $64 \cdot 96 \cdot 16 \cdot 16$ numbers of 4 bytes, which is 6 MB. Its waves take 69 MB, so the plain form
+# spends its time waiting for memory.
 #
-# Backward computes the waves again. That is faster than storing them and fetching them.
+# The fast form takes a block that fits in the cache, and finishes it before the next. It also calls cos and
+# sin only once. Add the two formulas for $\cos(it \pm t)$, and the terms with sines cancel:
+#
+# $$
+# \cos\big((i + 1)t\big) = 2 \cos t \, \cos it - \cos\big((i - 1)t\big)
+# $$
+#
+# So each wave follows from the two before it, and the same holds for the sines. With $\cos t = 0.5$, we get
+# $\cos 2t = 0.5 - 1 = -0.5$, and then $\cos 3t = -0.5 - 0.5 = -1$.
+#
+# The backward pass computes the waves again. That is faster than storing them and fetching them.
 #
 # ## Measure
 #
@@ -69,7 +104,7 @@ def step(layer: nn.Module, x: mg.Tensor) -> tuple[mg.Tensor, ...]:
     return mg.grad(y, [x, *layer.parameters()], y.detach())
 
 
-def milliseconds(work: Callable[..., tuple[mg.Tensor, ...]], *arguments: object) -> float:
+def milliseconds(work: Callable[..., Any], *arguments: object) -> float:
     times = []
     for _ in range(lesson.pick(1, 3, 10)):
         start = time.perf_counter()
@@ -116,12 +151,55 @@ lesson.notice(
 )
 
 # %% [markdown]
+# ## Against compiled code
+#
+# Now for the opening question. SciPy has a convolution that is compiled from C. It is a general loop over
+# all windows, so we give it only one image. If PyTorch is installed, we time it too. Its convolution is
+# compiled *and* tuned for each kind of processor. All three compute the same forward pass, and we divide by
+# the number of images.
+
+# %%
+convolution, batch = layers["5×5 convolution"], x.detach()
+filters, bias = convolution.weight.numpy(), convolution.bias.numpy()
+padded = np.pad(batch.numpy()[0], [(0, 0), (2, 2), (2, 2)])
+used = lesson.pick(2, 128, 128)  # of the filters
+
+
+def with_scipy() -> list[np.ndarray]:
+    return [signal_tools.correlate(padded, w, "valid", "direct")[0] for w in filters[:used]]
+
+
+with mg.no_grad():
+    ours = convolution(batch).numpy()[0, :used] - bias[:used, None, None]
+    lesson.notice("SciPy computes the same.", np.allclose(with_scipy(), ours, atol=1e-4))
+    each = {
+        "SciPy, a compiled loop": milliseconds(with_scipy) * 128 / used,
+        "minigrad, on NumPy": milliseconds(convolution, batch) / len(batch),
+    }
+if importlib.util.find_spec("torch") and not lesson.quick:
+    import torch
+
+    tensors = [torch.tensor(array) for array in (batch.numpy(), filters, bias)]
+    each["PyTorch, compiled and tuned"] = milliseconds(torch.conv2d, *tensors, 1, 2) / len(batch)
+else:
+    print("PyTorch is not timed in this run.")
+for name, time_taken in each.items():
+    print(f"{name:28} {time_taken:7.2f} ms for each image")
+
+# %% [markdown]
+# Being compiled is not what makes code fast. SciPy's loop handles one number at a time, while a matrix
+# product uses every trick of the processor. Against PyTorch, the result depends on your machine and on the
+# sizes. Fewer operations can win against better tuning, but on small inputs Python's own cost decides. The
+# manual's page *Performance* has whole training steps, and says where minigrad loses.
+#
 # ## On to a GPU
 #
-# Ops never name NumPy. They ask which library owns their array, and CuPy has the same functions. So
-# `.to("cuda")` is all that a user changes. The tricks do change, though. A GPU has thousands of threads
-# and pays for every launch, so small blocks are wrong there. Each learned activation is one fused CUDA
-# kernel, in which a thread keeps its waves in registers, and convolution is one large matrix product.
+# Ops never name NumPy. They ask which library owns their array, and CuPy has the same functions for a GPU.
+# So `.to("cuda")` is all that a user changes.
+#
+# The tricks do change, though. A GPU has thousands of threads and pays for every call, so small blocks are
+# wrong there. Each learned activation is one *fused* call, in which a thread computes all the waves of one
+# input. Convolution is one large matrix product.
 
 # %%
 if lesson.device == "cuda":
@@ -134,6 +212,11 @@ else:
 
 # %% [markdown]
 # ## Exercises
+#
+# Each writes one of the two tricks. For the first, start a list with $\cos 0 = 1$ and $\cos t$, and extend
+# it by the formula above. For the second, multiply out $(a + b)(c + d)$, and see which terms you still need
+# to take away. A sum of two matrices costs almost nothing beside their product, so this trade saves a
+# quarter of the time. The check counts your products.
 
 
 # %%
@@ -143,9 +226,7 @@ def cosines(cos_t: np.ndarray, order: int) -> list[np.ndarray]:
     raise NotImplementedError
 
 
-with lesson.checking(cosines):
-    t = np.linspace(0, 3, 7)
-    lesson.expect(cosines(np.cos(t), 6), np.cos(np.outer(np.arange(1, 7), t)))
+lesson.check(cosines)
 
 
 # %%
@@ -155,7 +236,17 @@ def complex_product(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) 
     raise NotImplementedError
 
 
-with lesson.checking(complex_product):
-    a, b, c, d = lesson.rng.normal(size=(4, 3, 3))
-    product = (a + 1j * b) @ (c + 1j * d)
-    lesson.expect(complex_product(a, b, c, d), (product.real, product.imag))
+lesson.check(complex_product)
+
+# %% [markdown]
+# ## Summary
+#
+# - Speed comes from fewer operations and less memory traffic, more than from the language.
+# - Keep a plain form beside each fast one, and test that they agree.
+# - Measure before you believe, and on the sizes that you will use.
+#
+# **To think about.** The transform's cost does not depend on the filter's size, and it is paid for each
+# channel. For which layers would the plain form be the faster one?
+#
+# **Further reading.** Mathieu, Henaff and LeCun, *Fast Training of Convolutional Networks through FFTs*.
+# Each file in `minigrad/kernels/` opens with its trick.

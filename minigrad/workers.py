@@ -4,9 +4,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, as_completed
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _work: Any = None  # in a pool's process: the function to call, which was sent there once
@@ -24,24 +24,38 @@ def shares(costs: Sequence[float], count: int) -> list[list[int]]:
 
 
 def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], count: int) -> Generator[Any, None, None]:
-    """`work(task)` for every task, as each is ready, on `count` processes that do not outlive this one.
-
-    loky's pool can send a lambda or a notebook's function, and does not run the user's script again.
-    """
+    """`work(task)` for every task, as each is ready, on `count` processes."""
     if min(count, len(tasks)) < 2:
         yield from map(work, tasks)
         return
+    try:
+        with pool_for(work, min(count, len(tasks))) as submit:
+            for future in as_completed([submit(task) for task in tasks]):
+                yield future.result()
+    except BrokenExecutor as error:
+        raise OSError("a worker process died; the same command goes on from there") from error
+
+
+@contextmanager
+def pool_for(work: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], Future[Any]]]:
+    """Gives `submit(task)`. The processes end with the block, or with this process, whatever they are doing.
+
+    loky's pool can send a lambda or a notebook's function, and does not run the user's script again.
+    """
     import loky
 
     lifeline, our_end = multiprocessing.Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(min(count, len(tasks)), initializer=_start, initargs=(work, lifeline))
+    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(work, lifeline))
+    futures: list[Future[Any]] = []
+
+    def submit(task: Any) -> Future[Any]:
+        futures.append(pool.submit(_call, task))
+        return futures[-1]
+
     try:
-        for future in as_completed([pool.submit(_call, task) for task in tasks]):
-            yield future.result()
-    except BrokenExecutor as error:
-        raise OSError("a worker process died; the same command goes on from there") from error
+        yield submit
     finally:
-        pool.shutdown(kill_workers=True)
+        pool.shutdown(kill_workers=not all(future.done() for future in futures))
         our_end.close()
 
 

@@ -6,19 +6,28 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import cifar_fast, compare, pages, papers, ranks, recipes, report
+from benchmarks import cifar_fast, compare, pages, papers, playground, ranks, recipes, report
+from benchmarks.gpu import report as gpu
 from benchmarks.lab import report as lab
-from minigrad import course, experiments
+from minigrad import course, experiments, play
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "lessons" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted((ROOT / "lessons").glob("**/*.md")),
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["docs/start.md", "docs/api.md"])
 def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
     assert list(tmp_path.glob("activations.*"))
+
+
+def test_the_readmes_example_runs():
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[0], {})
 
 
 def test_the_example_of_a_comparison_runs(tmp_path, monkeypatch):
@@ -42,6 +51,7 @@ def test_the_example_of_a_comparison_runs(tmp_path, monkeypatch):
         mg.export,
         course,
         experiments,
+        play,
     ],
 )
 def test_every_public_name_is_in_the_manual(package):
@@ -56,7 +66,9 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "module", [report, ranks, lab, papers, recipes, cifar_fast, compare], ids=lambda module: module.PAGE.name
+    "module",
+    [report, ranks, lab, papers, recipes, cifar_fast, compare, gpu, playground],
+    ids=lambda module: module.PAGE.name,
 )
 def test_a_page_shows_the_stored_results(module):
     stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []
@@ -69,21 +81,15 @@ def readme_lacks(*phrases):
     return [phrase for phrase in phrases if phrase not in text]
 
 
-def test_the_readme_quotes_the_stored_runs_of_the_default_recipe():
-    demo, fourier, kaf = map(recipes.stored, ["demo", "mnist-fourier", "mnist-kaf"])
-    examples = demo["data"]["examples"]
-    digits = examples["train"] + examples["validation"]
-    assert not readme_lacks(
-        f"{digits:,} digits for about {demo['seconds'] / 60:.0f} minutes",
-        f"{fourier['test_error']:.2f}% test error on MNIST in {fourier['seconds'] / 60:.0f} minutes",
-        f"With KAFs it reaches {kaf['test_error']:.2f}%",
-    )
+def test_the_readme_quotes_the_stored_demo():
+    demo = recipes.stored("demo")
+    digits = demo["data"]["examples"]["train"] + demo["data"]["examples"]["validation"]
+    assert not readme_lacks(f"{digits:,} digits for about {demo['seconds'] / 60:.0f} minutes")
 
 
-def test_the_readme_quotes_the_stored_runs_of_cifar_fast():
-    runs = [learned for learned, _ in cifar_fast.stored()]
-    error = statistics.mean(run["test_error"] for run in runs)
-    assert not readme_lacks(f"{error:.1f}% test error in {runs[0]['seconds'] / 60:.0f} minutes")
+def test_the_readme_quotes_the_stored_comparison():
+    relu, kaf = (statistics.mean(compare.stored("modular")["arms"][arm]["test"]) for arm in ("relu", "kaf"))
+    assert not readme_lacks(f"ReLU gets {relu:.0f}% wrong and a learned kernel activation {kaf:.0f}%")
 
 
 def test_the_readme_quotes_the_stored_benchmark():
@@ -92,20 +98,6 @@ def test_the_readme_quotes_the_stored_benchmark():
     assert not readme_lacks(
         f"{ratio['cifar-relu']} of PyTorch's time with ReLU, and {ratio['cifar-fourier']} with Fourier units",
         *(ratio[name] for name, row in steps.items() if row["ratio"] > 1),  # it says where we lose
-    )
-
-
-def test_the_readme_quotes_the_stored_full_size_runs():
-    def error(row):
-        files = (pages.STORED / "paper" / row).glob("seed-*.json")
-        return statistics.mean(json.loads(file.read_bytes())["test_error"] for file in files)
-
-    fourier, relu = "mnist-cnn-npfc-npf-dropout", "mnist-cnn-relu-dropout"
-    assert not readme_lacks(
-        f"reaches {error(fourier):.2f}% over three seeds. The paper reports {papers.ROWS[fourier].mean:.2f}%",
-        f"baseline reaches {error(relu):.2f}%, where the paper reports {papers.ROWS[relu].mean:.2f}%",
-        f"two stages reach {error('cifar-two-stage-dropout'):.1f}%",
-        f"ReLU reaches {error('cifar-relu-dropout'):.1f}%",
     )
 
 

@@ -9,7 +9,7 @@ from benchmarks import pages
 from minigrad import viz
 from minigrad.experiments.text import markdown_table
 from minigrad.stability import Gap, GapCurve
-from minigrad.viz.style import band, line_styles, save
+from minigrad.viz.style import band, line_styles, log_if_wide, save
 
 RESULTS, PAGE = pages.STORED / "lab", pages.DOCS / "stability.md"
 _NAMES = {"gamma": "γ", "lr": "learning rate", "rate": "c", "smoothing": "smoothing ε"}
@@ -137,7 +137,8 @@ def draw_kaf_constants() -> None:
         for ax, (key, title) in zip(panels, _OF_A_KAF.items(), strict=True):
             for (text, line), style in zip(lines.items(), line_styles(), strict=False):
                 band(ax, xs, np.transpose([row[key] for row in line]), text, style)
-            ax.set(xscale="log", yscale="log", xlabel=name, ylabel=title, xticks=xs, xticklabels=xs)
+            ax.set(xscale="log", xlabel=name, ylabel=title, xticks=xs, xticklabels=xs)
+            log_if_wide(ax, [value for row in rows.values() for value in row[key]])
             ax.minorticks_off()
         panels[-1].legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     save(figure, pages.IMAGES / "kaf-constants.png")

@@ -4,6 +4,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
+from minigrad import nn
 
 
 def hats(x: mg.Tensor, knots: np.ndarray) -> mg.Tensor:
@@ -12,3 +13,8 @@ def hats(x: mg.Tensor, knots: np.ndarray) -> mg.Tensor:
 
 def roughness(coefficients: mg.Tensor) -> mg.Tensor:
     return ((coefficients[..., :-2] - 2 * coefficients[..., 1:-1] + coefficients[..., 2:]) ** 2).sum()
+
+
+class Steps(nn.BasisActivation):
+    def basis(self, x: mg.Tensor) -> mg.Tensor:
+        return F.tanh(2 * (x[..., None] - np.linspace(-3, 3, 11)))

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from minigrad._version import __version__
 from minigrad.backend import DeviceError
-from minigrad.cli import compare, devices, export, lessons, plot, predict, reproduce, train
+from minigrad.cli import compare, devices, export, grade, lessons, play, plot, predict, reproduce, train
 from minigrad.ranks import ALONE, join
 from minigrad.train.loop import TrainingDiverged
 
@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit code: 0, 1 for a run that failed, 2 for a mistake in the command, 130 for Ctrl-C."""
+    """Returns the exit code: 0, 1 for work that failed, 2 for a mistake in the command, 130 for Ctrl-C."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 print(f"note: {_one_line(str(message))}") if ranks.leads else None
             )
             if ranks.leads or args.command in (train, reproduce):
-                args.command.run(args)
+                return args.command.run(args) or 0
     except (Exception, KeyboardInterrupt) as error:
         message, code = _explained(error)
         reports = ranks.give_up(code)
@@ -62,7 +62,7 @@ def _parser() -> _Parser:
     parser = _Parser(prog="minigrad", description="Train networks that learn their own activation functions.")
     parser.add_argument("--version", action="version", version=f"minigrad {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in (train, compare, plot, predict, export, reproduce, lessons, devices):
+    for command in (train, compare, plot, predict, export, reproduce, lessons, grade, play, devices):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

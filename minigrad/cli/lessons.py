@@ -1,4 +1,4 @@
-"""Copy the course into a folder, as scripts or also as notebooks."""
+"""Copy the lessons and the workshop into a folder, to work on."""
 
 import argparse
 
@@ -11,8 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--notebooks", action="store_true", help="write .ipynb files too, for Jupyter and Colab"
     )
     parser.add_argument("--solutions", action="store_true", help="add the solutions to the exercises")
+    parser.add_argument(
+        "--take", type=int, metavar="STEP", help="only put our solution in the place of this workshop step"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.take is not None:
+        ours, *kept = course.take_solution(args.folder, args.take)
+        print(f"{ours} is now our solution.", *(f"Yours is kept as {file}." for file in kept))
+        return
     for path in course.copy_lessons(args.folder, args.notebooks, args.solutions):
         print(path)

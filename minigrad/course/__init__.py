@@ -1,6 +1,7 @@
-"""What the lessons share, and how they get from the package to a student's folder."""
+"""What the lessons share, how they get to a student's folder, and how the answers there are checked."""
 
-from minigrad.course.copies import copy_lessons
+from minigrad.course.copies import copy_lessons, take_solution
+from minigrad.course.grading import grade
 from minigrad.course.lesson import Lesson
 
-__all__ = ["Lesson", "copy_lessons"]
+__all__ = ["Lesson", "copy_lessons", "grade", "take_solution"]

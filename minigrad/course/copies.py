@@ -1,5 +1,7 @@
-"""Copying the lessons out of the package, as scripts or also as notebooks."""
+"""Handing the course out: the lessons as scripts or also as notebooks, and the workshop as stubs."""
 
+import itertools
+import re
 import warnings
 from pathlib import Path
 
@@ -8,18 +10,23 @@ from minigrad.files import write_atomically
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.
 COURSE = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "lessons"
+LESSONS = {int(path.name[:2]): path for path in sorted(COURSE.glob("[0-9]*.py"))}
+STEPS = [path.stem for path in sorted(COURSE.glob("solutions/workshop/step*.py"))]
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+_SOLUTION = re.compile(r"^( +)# Our solution:\n(\n*\1.*\n)*", re.MULTILINE)  # up to the function's end
 
 
 def copy_lessons(folder: str | Path, notebooks: bool = False, solutions: bool = False) -> list[Path]:
     """What `minigrad lessons` does. Returns the new files. One that is there may hold answers, and stays."""
-    patterns = ["README.md", "[0-9]*.py", "images/*.png", *["solutions/*.py"] * solutions]
+    patterns = ["*.md", "[0-9]*.py", "images/*.png", "workshop/*.*"]
+    if solutions:
+        patterns.append("solutions/**/*.py")
     sources = [path for pattern in patterns for path in sorted(COURSE.glob(pattern))]
     files = {Path(folder, path.relative_to(COURSE)): path.read_bytes() for path in sources}
+    files |= {Path(folder, "workshop", f"{step}.py"): stub_of(step).encode() for step in STEPS}
     if notebooks:
-        scripts = sorted(COURSE.glob("[0-9]*.py"))
-        files |= {Path(folder, f"{path.stem}.ipynb"): _notebook(path) for path in scripts}
+        files |= {Path(folder, f"{path.stem}.ipynb"): notebook_of(path) for path in LESSONS.values()}
     new = [path for path in files if not path.exists()]
     for path in new:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,9 +36,31 @@ def copy_lessons(folder: str | Path, notebooks: bool = False, solutions: bool = 
     return new
 
 
-def _notebook(script: Path) -> bytes:
+def take_solution(folder: str | Path, step: int) -> list[Path]:
+    """Put our solution in the place of one workshop step. Returns its file, and that of the student's own."""
+    if not 1 <= step <= len(STEPS):
+        raise ValueError(f"the workshop has the steps 1 to {len(STEPS)}, and no step {step}")
+    file = Path(folder, "workshop", f"{STEPS[step - 1]}.py")
+    if not file.parent.is_dir():
+        raise ValueError(f"{folder}: has no workshop; `minigrad lessons {folder}` hands it out")
+    names = (file.with_name(f"{file.stem}.mine-{number}.py") for number in itertools.count(1))
+    kept = [file.rename(next(name for name in names if not name.exists()))] if file.exists() else []
+    write_atomically(file, _solution_of(file.stem).encode())
+    return [file, *kept]
+
+
+def stub_of(step: str) -> str:
+    """A step's text stands once, in its solution. The stub is that file without the answers."""
+    return _SOLUTION.sub(r"\1raise NotImplementedError\n", _solution_of(step))
+
+
+def notebook_of(script: Path) -> bytes:
     import jupytext
 
     notebook = jupytext.reads(script.read_text("utf-8"), "py:percent")
     notebook.metadata = {"kernelspec": _KERNEL}
     return jupytext.writes(notebook, "ipynb").encode()
+
+
+def _solution_of(step: str) -> str:
+    return (COURSE / "solutions" / "workshop" / f"{step}.py").read_text("utf-8")

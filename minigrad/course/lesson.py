@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import io
-import runpy
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,10 +15,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from minigrad import backend
-from minigrad.core.tensor import Tensor
-from minigrad.course.copies import COURSE
+from minigrad.course.checks import (
+    CORRECT,
+    WRONG,
+    Verdict,
+    checks_in,
+    difference,
+    failure,
+    shown,
+    solutions_to,
+)
 from minigrad.data.dataset import Dataset, Split
-from minigrad.data.download import is_cached
+from minigrad.data.download import fetch, is_cached
 from minigrad.data.loading import load
 from minigrad.viz.style import save
 
@@ -49,25 +56,21 @@ class Lesson:
             backend.module_for(self.device)
             backend.manual_seed(self.seed)
         self.rng = np.random.default_rng([self.seed, number])
-        solutions = COURSE / "solutions" / f"lesson_{number:02}.py"
-        self._solutions = runpy.run_path(str(solutions)) if args.solutions else None
+        self._solutions = solutions_to(number) if args.solutions else None
 
     def pick(self, quick: T, usual: T, full: T) -> T:
         """The value for --quick, for no flag, or for --full."""
         return quick if self.quick else full if self.full else usual
 
-    def images(self, name: str = "mnist", most: int = 4000) -> Dataset:
-        """What --data names, or with --full the data set `name`. Otherwise nothing is downloaded.
+    def images(self, name: str = "mnist", most: int = 4000, *, download: bool = False) -> Dataset:
+        """What --data names, or with --full the data set `name`. Otherwise only `download` downloads it.
 
-        The packaged digits then stand in for MNIST, and for any set that is not in the cache. Without
-        --full there are at most `most` training images, and a quarter as many test images.
+        The packaged digits stand in for MNIST, and for any set that cannot be had. Without --full there
+        are at most `most` training images, and a quarter as many test images.
         """
-        source = self.data or (name if self.full or (name != "mnist" and is_cached(name)) else "sample")
-        if not self.data and source != name and name != "mnist":
-            self._say(
-                f"The data set {name} is not on this machine, so this run uses the packaged digits in its "
-                f"place. `--data {name}` downloads it, and `--data PATH` reads your copy."
-            )
+        source = self.data or name
+        if not self.data and not self.full and (name == "mnist" or not self._can_have(name, download)):
+            source = "sample"
         with self.input_errors():
             data = load(source)
             if not len(data.test):
@@ -77,6 +80,21 @@ class Lesson:
             data = replace(data, train=_at_most(data.train, most), test=_at_most(data.test, most // 4))
         print(f"{data.name}: {len(data.train):,} training and {len(data.test):,} test images")
         return data
+
+    def _can_have(self, name: str, download: bool) -> bool:
+        if is_cached(name):
+            return True
+        why = "is not on this machine"
+        if download:
+            with suppress(ValueError, OSError):
+                fetch(name)
+                return True
+            why += " and could not be downloaded"
+        self._say(
+            f"The data set {name} {why}, so this run uses the packaged digits in its place. "
+            f"`--data {name}` downloads it or says why it cannot, and `--data PATH` reads your copy."
+        )
+        return False
 
     def path(self, name: str) -> Path:
         """Where a picture goes: `pictures/`, under the current folder."""
@@ -101,28 +119,33 @@ class Lesson:
         """Marks what the student is to write. With --solutions, ours takes its place."""
         return answer if self._solutions is None else self._solutions[answer.__name__]  # type: ignore[attr-defined]
 
+    def check(self, answer: Callable[..., Any]) -> bool:
+        """Try an exercise on random inputs, and say what is wrong with it. That never stops the lesson."""
+        name, checks = answer.__name__, checks_in(f"lesson_{self.number:02}")
+        if name in checks:
+            verdict = checks[name].judge(answer, solutions_to(self.number)[name])
+        else:
+            verdict = Verdict(WRONG, f"it must keep its name, one of {', '.join(checks)}")
+        print(f"Exercise {name}: {verdict}")
+        return verdict.status == CORRECT
+
     @contextmanager
     def checking(self, answer: Callable[..., Any]) -> Iterator[None]:
-        """Report on the checks in this block. An answer that is missing or wrong stops nothing."""
+        """For an exercise of your own: report on the calls of `expect` in this block."""
         try:
             yield
-        except NotImplementedError:
-            verdict = "not done yet."
         except AssertionError as error:
-            verdict = f"not right yet: {error}"
+            verdict = Verdict(WRONG, str(error))
+        except Exception as error:
+            verdict = failure(error)
         else:
-            verdict = "correct."
+            verdict = Verdict(CORRECT)
         self._say(f"Exercise {answer.__name__}: {verdict}")
 
     def expect(self, got: Any, wanted: Any, tolerance: float = 1e-6) -> None:
         """Raise an AssertionError unless the shapes agree, and each value does to within `tolerance`."""
-        if got is None:
-            raise AssertionError("it returns nothing")
-        got, wanted = (np.asarray(v.numpy() if isinstance(v, Tensor) else v, float) for v in (got, wanted))
-        if got.shape != wanted.shape:
-            raise AssertionError(f"the shape is {got.shape}, and should be {wanted.shape}")
-        if not (error := abs(got - wanted).max()) <= tolerance:
-            raise AssertionError(f"it is off by {error:.2g}, and the tolerance is {tolerance:g}")
+        if fault := difference(got, wanted, tolerance):
+            raise AssertionError(f"{fault}. Your answer: {shown(got)}. Right value: {shown(wanted)}")
 
     @contextmanager
     def input_errors(self) -> Iterator[None]:

@@ -57,7 +57,8 @@ def each_output(
 
 def outputs_of(model: Module, inputs: Array) -> Array:
     """The model's outputs for all these inputs, in NumPy."""
-    outputs = each_output(model, inputs, 128, lambda output, batch: output) or [infer(model, inputs)]
+    batch_size = 1024 if inputs.ndim == 2 else 128  # rows are small, and each call has its cost
+    outputs = each_output(model, inputs, batch_size, lambda output, batch: output) or [infer(model, inputs)]
     return F.concatenate(outputs).numpy()
 
 

@@ -63,7 +63,7 @@ def refusal(capsys, tmp_path, monkeypatch):
     ],
 )
 def test_an_absurd_setting_is_refused_before_data_is_loaded(command, setting, refusal, monkeypatch):
-    monkeypatch.setattr(single_run, "load", None)
+    monkeypatch.setattr(single_run, "load_data", None)
     monkeypatch.setattr(reproduction, "load", None)
     assert f"{setting.partition('=')[0]} must be at " in refusal(*command, "--set", setting)
 

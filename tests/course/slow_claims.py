@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from minigrad.course.copies import notebook_of
 from minigrad.course.lesson import SURPRISE
 from tests.helpers import LESSONS
 
 
 def assert_claims_hold(lesson, folder, *flags):
-    environment = {**os.environ, "MINIGRAD_DATA": str(folder)}
+    environment = {**os.environ, "MINIGRAD_DATA": str(folder), "MINIGRAD_OFFLINE": "1"}
     command = [sys.executable, lesson, *map(str, flags)]
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and not result.stderr, result.stderr
@@ -27,4 +28,16 @@ def test_what_it_claims_is_true(lesson, seed, tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_and_on_cifar(seed, real_data, tmp_path):
-    assert_claims_hold(LESSONS[8], tmp_path, "--seed", seed, "--data", real_data / "cifar10-jpeg.tar.gz")
+    assert_claims_hold(LESSONS[9], tmp_path, "--seed", seed, "--data", real_data / "cifar10-jpeg.tar.gz")
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
+def test_and_as_a_notebook(lesson, tmp_path, monkeypatch):
+    import nbclient
+    import nbformat
+
+    monkeypatch.setenv("MINIGRAD_OFFLINE", "1")
+    notebook = nbclient.execute(nbformat.reads(notebook_of(lesson).decode(), 4), cwd=str(tmp_path))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert SURPRISE not in "".join(output.get("text", "") for output in outputs)

@@ -16,12 +16,12 @@ def test_the_command_copies_the_course_and_keeps_a_students_answers(tmp_path, ca
     assert cli.main(["lessons", str(tmp_path / "course")]) == 0
     first = tmp_path / "course" / "01_autodiff.py"
     assert first.read_bytes() == (ROOT / "lessons" / first.name).read_bytes()
-    assert len(list(first.parent.glob("*.py"))) == 12 and not (first.parent / "solutions").exists()
+    assert len(list(first.parent.glob("*.py"))) == 14 and not (first.parent / "solutions").exists()
 
     first.write_text("my answers")
     assert cli.main(["lessons", str(first.parent), "--solutions"]) == 0
     assert first.read_text() == "my answers" and "stay as they are" in capsys.readouterr().out
-    assert len(list(first.parent.glob("solutions/*.py"))) == 12
+    assert len(list(first.parent.glob("solutions/*.py"))) == 14
 
 
 def test_a_file_in_place_of_the_folder_is_one_line(tmp_path, capsys):
@@ -34,7 +34,7 @@ def test_a_notebook_runs_and_shows_its_pictures_inline(tmp_path):
     import nbclient
     import nbformat
 
-    assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 12
+    assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 14
     notebook = nbformat.read(tmp_path / "01_autodiff.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=200)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
@@ -48,7 +48,7 @@ def test_a_notebook_runs_and_shows_its_pictures_inline(tmp_path):
     [
         ([1.0, 2.0005], "correct."),
         ([1.0, 2.5], "not right yet: it is off by 0.5, and the tolerance is 0.001"),
-        ([1.0, np.nan], "not right yet: it is off by nan"),
+        ([1.0, np.nan], "not right yet: it holds NaN or infinity"),
         (1.0, "not right yet: the shape is (), and should be (2,)"),
         (None, "not right yet: it returns nothing"),
     ],
@@ -58,6 +58,30 @@ def test_an_exercise_says_what_is_wrong(answer, verdict, capsys):
     with lesson.checking(len):
         lesson.expect(answer, mg.tensor([1.0, 2.0]), 1e-3)
     assert capsys.readouterr().out.startswith(f"Exercise len: {verdict}")
+
+
+def test_a_crash_in_an_answer_stops_nothing(capsys):
+    def bias_rule(gradient):
+        return gradient.sum(7)
+
+    lesson = Lesson(1, [])
+    with lesson.checking(bias_rule):
+        bias_rule(np.ones(2))
+    assert not lesson.check(bias_rule)
+    assert capsys.readouterr().out.count("Exercise bias_rule: not right yet: it raises AxisError") == 2
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_lesson_9_asks_for_a_download_and_says_when_it_falls_back(reachable, tmp_path, monkeypatch, capsys):
+    asked, sample = [], mg.data.load("sample")
+    monkeypatch.setenv("MINIGRAD_DATA", str(tmp_path))
+    monkeypatch.setenv("MINIGRAD_OFFLINE", "1")
+    if reachable:
+        monkeypatch.setattr(lesson_module, "fetch", asked.append)
+    monkeypatch.setattr(lesson_module, "load", lambda name: asked.append(name) or sample)
+    Lesson(9, []).images("cifar10", download=True)
+    assert asked == (["cifar10", "cifar10"] if reachable else ["sample"])
+    assert ("could not be downloaded" in capsys.readouterr().out) != reachable
 
 
 def test_a_claim_that_fails_is_not_passed_off_as_true(capsys):

@@ -12,10 +12,10 @@ from minigrad.backend import Array
 from minigrad.experiments.comparison.arms import Arm, matched, sized
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Outcome, Shelf, Trial, error_of, loss_for
-from minigrad.experiments.workers import in_processes
 from minigrad.threads import limited_to
 from minigrad.train.evaluation import check_data
 from minigrad.train.progress import progress_bar
+from minigrad.workers import in_processes
 
 _SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's luck stays out of them
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from minigrad import workers
 from minigrad.checks import check_counts
 from minigrad.data.loading import load
-from minigrad.experiments import workers
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select

@@ -1,0 +1,189 @@
+"""Checking an answer: it must give what our solution gives, on inputs that are drawn anew each time.
+
+The checks themselves are in `lessons/checks/`.
+"""
+
+import inspect
+import runpy
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.backend import Array, seeded
+from minigrad.core.tensor import Tensor
+from minigrad.course.copies import COURSE, STEPS
+
+CORRECT, WRONG, NOT_DONE = "correct", "not right yet", "not done yet"
+_CASES = 25
+
+
+class Verdict(NamedTuple):
+    status: str
+    details: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.details}" if self.details else f"{self.status}."
+
+
+class Case:
+    """One draw of random inputs. It notes them, so that a failure can show them."""
+
+    def __init__(self, seed: int) -> None:
+        self.rng, self.inputs = np.random.default_rng(seed), dict[str, str]()
+
+    def note(self, name: str, value: Any) -> Any:
+        self.inputs[name] = shown(value)
+        return value
+
+    def call(self, answer: Callable[..., Any], *arguments: Any) -> Any:
+        """Note the arguments under the answer's own names for them, and call it."""
+        for name, value in zip(inspect.signature(answer).parameters, arguments, strict=False):
+            self.note(name, value)
+        return answer(*arguments)
+
+    def differentiate(self, engine: Any, name: str, op: Callable[..., Any], **arrays: Array) -> "Named":
+        """For the workshop: an op's value on tensors of these arrays, and their gradients."""
+        tensors = {key: engine.Tensor(self.note(key, array).copy()) for key, array in arrays.items()}
+        output = op(*tensors.values())
+        results = {f"the value of {name}": output.data.copy()}
+        upstream = self.note("the output's gradient", self.array(*output.data.shape))
+        (output * engine.Tensor(upstream)).sum().backward()
+        return Named(
+            results | {f"the gradient of {key} through {name}": x.grad for key, x in tensors.items()}
+        )
+
+    def count(self, least: int, most: int) -> int:
+        return int(self.rng.integers(least, most + 1))
+
+    def array(self, *shape: int) -> Array:
+        """Few digits, so that a student can work an example by hand."""
+        return np.round(self.rng.normal(size=shape), 2)
+
+
+@dataclass(frozen=True)
+class Check:
+    """`trial(answer, case)` returns what is compared: a value, or several under their names.
+
+    `mistakes` are wrong answers that students often give, each under the hint for it.
+    """
+
+    trial: Callable[[Any, Case], Any]
+    hint: str
+    mistakes: Mapping[str, Any] = field(default_factory=dict)
+    tolerance: float = 1e-6  # for a right value above 1, as a share of the largest
+
+    def judge(self, answer: Any, solution: Any, seed: int | None = None) -> Verdict:
+        for number in np.random.default_rng(seed).integers(2**63, size=_CASES).tolist():
+            wanted, case = self._run(solution, Case(number)), Case(number)
+            try:
+                got = self._run(answer, case)
+            except (Exception, SystemExit) as error:
+                verdict, right = failure(error), {"right value": shown(wanted[""])} if "" in wanted else {}
+                return (
+                    verdict
+                    if verdict.status == NOT_DONE
+                    else _feedback(verdict.details, case, right, self.hint)
+                )
+            for name, value in wanted.items():
+                if fault := difference(got[name], value, self.tolerance * max(1, abs(_numbers(value)).max())):
+                    values = {"your answer": shown(got[name]), "right value": shown(value)}
+                    return _feedback(
+                        f"{name}: {fault}" if name else fault, case, values, self._hint(got, number)
+                    )
+        return Verdict(CORRECT)
+
+    def _run(self, answer: Any, case: Case) -> dict[str, Any]:
+        with seeded(case.count(0, 2**31)), np.errstate(all="ignore"):
+            result = self.trial(answer, case)
+        return result if isinstance(result, Named) else {"": result}
+
+    def _hint(self, got: dict[str, Any], number: int) -> str:
+        for hint, mistake in self.mistakes.items():
+            with suppress(Exception):
+                usual = self._run(mistake, Case(number))
+                pairs = [(_numbers(got[name]), _numbers(value)) for name, value in usual.items()]
+                if all(a.shape == b.shape and np.allclose(a, b, 1e-9, 1e-9, True) for a, b in pairs):
+                    return hint
+        return self.hint
+
+
+class Named(dict[str, Any]):
+    """Several values to compare, each under the words that a student reads."""
+
+
+def check(hint: str, mistakes: Mapping[str, Any] | None = None, tolerance: float = 1e-6) -> Any:
+    """Makes a `Check` of the trial below it."""
+    return lambda trial: Check(trial, hint, mistakes or {}, tolerance)
+
+
+def checks_in(name: str) -> dict[str, Check]:
+    """Those of "lesson_03" or of "step3_matmul", in their order."""
+    found = runpy.run_path(str(COURSE / "checks" / f"{name}.py"))
+    return {key: value for key, value in found.items() if isinstance(value, Check)}
+
+
+def solutions_to(lesson: int) -> dict[str, Any]:
+    return runpy.run_path(str(COURSE / "solutions" / f"lesson_{lesson:02}.py"))
+
+
+def failure(error: BaseException) -> Verdict:
+    """The verdict on an answer that raised this, with the place in the student's code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, NotImplementedError):
+        in_a_step = Path(frames[-1].filename).stem in STEPS
+        return Verdict(NOT_DONE, f"next is `{frames[-1].name}`" if in_a_step else "")
+    not_theirs = tuple(
+        str(folder) for folder in (COURSE / "checks", Path(__file__).parents[1], Path(np.__file__).parent)
+    )
+    lines = [frame.line for frame in frames if frame.line and not frame.filename.startswith(not_theirs)]
+    where = f", in `{lines[-1]}`" if lines else ""
+    return Verdict(WRONG, f"it raises {type(error).__name__}: {str(error).strip()[:300]}{where}")
+
+
+def difference(got: Any, wanted: Any, tolerance: float) -> str | None:
+    """What is wrong with a value, or None."""
+    if got is None:
+        return "it returns nothing"
+    try:
+        got, wanted = _numbers(got), _numbers(wanted)
+    except (TypeError, ValueError):
+        return "it is no number, and no array of numbers"
+    if got.shape != wanted.shape:
+        return f"the shape is {got.shape}, and should be {wanted.shape}"
+    if not np.isfinite(got).all():
+        return "it holds NaN or infinity"
+    if (error := abs(got - wanted).max()) > tolerance:
+        return f"it is off by {error:.2g}, and the tolerance is {tolerance:.2g}"
+    return None
+
+
+def shown(value: Any) -> str:
+    """A value on one line."""
+    if isinstance(value, (tuple, list)):
+        return f"({', '.join(map(shown, value))})"
+    if isinstance(value, (Tensor, np.ndarray, float, np.number)):
+        array = value.numpy() if isinstance(value, Tensor) else np.asarray(value)
+        digits: Any = {"float_kind": "{:.6g}".format}
+        text = " ".join(
+            np.array2string(array, separator=", ", formatter=digits, threshold=40, edgeitems=2).split()
+        )
+        return f"{text} of shape {array.shape}" if array.size > 40 else text
+    return (value.__doc__ or value.__name__) if inspect.isfunction(value) else str(value)[:300]
+
+
+def _numbers(value: Any) -> Array:
+    if isinstance(value, (tuple, list)):
+        return np.array([_numbers(item) for item in value])
+    array = np.asarray(value.numpy() if isinstance(value, Tensor) else value)
+    return array.astype(float, casting="same_kind")
+
+
+def _feedback(fault: str, case: Case, values: Mapping[str, str], hint: str) -> Verdict:
+    lines = [f"input {name} = {text}" for name, text in case.inputs.items()]
+    lines += [f"{name}: {text}" for name, text in {**values, "hint": hint}.items()]
+    return Verdict(WRONG, "\n    ".join([fault, *lines]))

@@ -1,0 +1,108 @@
+import json
+import re
+
+import pytest
+
+from minigrad import cli
+from minigrad.course import copy_lessons, grade, take_solution
+
+
+def answer(file, name, body, above=""):
+    """Fill in one exercise, as a student does."""
+    pattern = rf"(@lesson.exercise\ndef {name}\(.*?)raise NotImplementedError"
+    source, count = re.subn(
+        pattern, lambda m: above + m[1] + body, file.read_text("utf-8"), count=1, flags=re.S
+    )
+    file.write_text(source, "utf-8")
+    assert count
+
+
+def statuses(results):
+    return {row["name"].partition("/")[2]: row["status"] for row in results["answers"]}
+
+
+def test_blank_work_exits_1_and_the_solutions_0(tmp_path, capfd):
+    copy_lessons(tmp_path)
+    assert cli.main(["grade", str(tmp_path), "--json", str(tmp_path / "new" / "grades.json")]) == 1
+    results, (out, error) = json.loads((tmp_path / "new" / "grades.json").read_bytes()), capfd.readouterr()
+    assert set(statuses(results).values()) == {"not done yet"} and results["total"] == 39
+    assert "workshop/step1_scalars" in out and not error and not (tmp_path / "pictures").exists()
+    assert cli.main(["grade", str(tmp_path), "--solutions"]) == 0
+    assert "39 of 39 are correct" in capfd.readouterr().out
+
+
+def test_each_bad_answer_fails_alone(tmp_path, capfd):
+    copy_lessons(tmp_path)
+    first, fourth, fifth = (next(tmp_path.glob(f"0{n}_*.py")) for n in (1, 4, 5))
+    answer(first, "sigmoid_and_slope", "while True: print('noise')")
+    answer(first, "bias_rule", "return total(gradient)", above="AXIS = 0\ndef total(g): return g.sum(AXIS)\n")
+    answer(first, "newton_step", "import os; os._exit(0)")
+    answer(fourth, "output_size", "return (size +")
+    answer(fourth, "average_pool_rule", "return np.kron(gradient, np.ones((2, 2))) / 4")
+    answer(fifth, "sine_coefficients", "return input()")
+    answer(fifth, "derivative", "raise SystemExit")
+    results = grade(tmp_path, only=["1", "04", "5"], seconds=2)
+    assert [name for name, status in statuses(results).items() if status == "correct"] == [
+        "bias_rule",
+        "average_pool_rule",
+    ]
+    causes = ["endless loop", "", "ended Python", "SyntaxError", "", "EOFError", "SystemExit"]
+    assert all(cause in row["details"] for cause, row in zip(causes, results["answers"], strict=True))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_notebook_counts_as_a_script_does(tmp_path):
+    copy_lessons(tmp_path, notebooks=True)
+    file = tmp_path / "01_autodiff.ipynb"
+    notebook = json.loads(file.read_bytes())
+    cell = next(cell for cell in notebook["cells"] if "def bias_rule" in "".join(cell["source"]))
+    cell["source"] = "%pip list\n" + "".join(cell["source"]).replace(
+        "raise NotImplementedError", "return gradient.sum(0)"
+    )
+    file.write_text(json.dumps(notebook))
+    answer(
+        tmp_path / "01_autodiff.py", "sigmoid_and_slope", "y = 1 / (1 + math.exp(-x)); return y, y - y * y"
+    )
+    (tmp_path / "02_gradient_checking.ipynb").write_text("{")
+    for suffix in ("py", "ipynb"):
+        (tmp_path / f"03_softmax.{suffix}").unlink()
+    found = list(statuses(grade(tmp_path, only=["1", "2", "3"])).values())
+    assert found == ["correct", "correct", "not done yet", *["not right yet"] * 2, *["missing"] * 2]
+
+
+def test_a_step_runs_on_the_students_own_steps_unless_they_fail(tmp_path):
+    copy_lessons(tmp_path)
+    first, second, third = (take_solution(tmp_path, number)[0] for number in (1, 2, 3))
+    first.write_text(first.read_text("utf-8").replace("visit(output)", "while True: pass"), "utf-8")
+    second.write_text(second.read_text("utf-8") + "\nMINE = 1\n", "utf-8")
+    third.write_text(third.read_text("utf-8").replace("import Tensor", "import Tensor, MINE"), "utf-8")
+    results = grade(tmp_path, only=["step1", "step2", "step3", "step4"], seconds=2)
+    assert list(statuses(results).values()) == ["not right yet", "correct", "correct", "not done yet"]
+    assert results["answers"][2]["note"] == "on top of our solution to step1"
+
+
+def test_taking_a_solution_keeps_the_students_own_file(tmp_path):
+    copy_lessons(tmp_path)
+    for text in ("first try", "second try"):
+        (tmp_path / "workshop" / "step3_matmul.py").write_text(text)
+        assert cli.main(["lessons", str(tmp_path), "--take", "3"]) == 0
+    assert [file.read_text() for file in sorted(tmp_path.glob("workshop/*mine*"))] == [
+        "first try",
+        "second try",
+    ]
+    assert cli.main(["grade", str(tmp_path), "--only", "step3"]) == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grade {}/none",
+        "grade {} --only 14",
+        "grade {} --seconds 0",
+        "grade {0} --json {0}/00_tour.py",
+        "lessons {} --take 9",
+    ],
+)
+def test_a_mistake_in_the_command_is_one_line(command, tmp_path, capsys):
+    copy_lessons(tmp_path)
+    assert cli.main(command.format(tmp_path).split()) == 2 and capsys.readouterr().err.count("\n") == 1
