@@ -1,0 +1,1 @@
+"""The book: the course and the manual as a static site."""

@@ -1,0 +1,34 @@
+"""Sphinx's settings. The site loads nothing from another host: MathJax and its fonts are copied into it."""
+
+import re
+from typing import Any
+
+import minigrad
+
+project = html_title = "minigrad"
+release = minigrad.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx-mathjax-offline"]
+exclude_patterns = ["notebooks"]  # those are for download
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 4
+nb_execution_mode = "off"  # sources.py has run the lessons
+nb_merge_streams = True
+html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["book.css"]
+html_favicon = "static/icon.svg"
+html_copy_source = html_show_sourcelink = html_show_copyright = False
+default_role = "literal"  # docstrings mark code with single backticks
+autodoc_member_order = "bysource"
+autodoc_inherit_docstrings = False
+toc_object_entries_show_parents = "hide"
+
+
+def _as_rst(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
+    """Outside code, a docstring's | and * are mathematics, and no markup."""
+    text = re.sub(r"`[^`]*`|([|*_])", lambda m: f"\\{m[1]}" if m[1] else m[0], "\n".join(lines))
+    lines[:] = text.split("\n")
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-process-docstring", _as_rst)

@@ -1,0 +1,129 @@
+"""A fixed and a learned activation that train side by side. Nothing here knows about the page."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.backend import Array
+from minigrad.data.dataset import Split
+from minigrad.experiments.comparison.arms import Arm, arms_from, matched
+from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
+from minigrad.experiments.comparison.task import Task
+from minigrad.experiments.comparison.trials import costs, error_of, loss_for, optimizer_for
+from minigrad.nn.learned import LEARNED
+from minigrad.play.settings import USUAL, Settings
+from minigrad.train import curves
+from minigrad.train.evaluation import loss_on, outputs_of
+
+_MOST_POINTS = 300  # of a loss curve
+_DIVERGED = 1000  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
+
+
+class Point(NamedTuple):
+    step: int
+    train_loss: float
+    test_loss: float
+    test_error: float
+
+
+class Side:
+    """One network, with its optimiser and its loss curve."""
+
+    def __init__(self, arm: Arm, task: Task, settings: Settings) -> None:
+        self.task, self.name = task, arm.name
+        self.model, self.shapes = arm.build(task, settings.seed, gain=USUAL[settings.task][2])
+        self.optimizer = optimizer_for(task, self.model, self.shapes, settings.rate)
+        self.probe = task.data.train[:: math.ceil(len(task.data.train) / 512)]
+        self.curve: list[Point] = []
+        self.handed_over: int | None = None  # the step
+        self.diverged = False
+
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.size for parameter in self.model.parameters())
+
+    def step(self, batch: Split, settings: Settings) -> None:
+        for parameter in self.shapes:
+            parameter.requires_grad = not settings.frozen
+        for group in self.optimizer.param_groups:
+            group["lr"] = settings.rate
+        loss_on(self.model, batch, loss_for(self.task)).backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+    def measure(self, step: int) -> None:
+        each, test_loss = costs(self.task, self.model, self.task.data.test)
+        point = Point(step, costs(self.task, self.model, self.probe)[1], test_loss, error_of(self.task, each))
+        if self.curve and not point.train_loss < _DIVERGED * self.curve[0].train_loss:
+            self.diverged = True
+            return
+        if len(self.curve) >= _MOST_POINTS:  # thin it out, but keep the hand-over's jump
+            self.curve = [p for i, p in enumerate(self.curve) if i % 2 == 0 or p.step == self.handed_over]
+        self.curve.append(point)
+
+    def picture(self, coarse: bool = False) -> Array:
+        """What the network has learned. A large picture that is `coarse` has a quarter of its pixels."""
+        view: Any = self.task.view
+        every = 2 if coarse and len(view.truth) > 50 else 1
+        grid = view.inputs.reshape(*view.truth.shape, -1)[::every, ::every]
+        outputs = outputs_of(self.model, grid.reshape(-1, grid.shape[2]))
+        return view.paint(outputs).reshape(grid.shape[:2]).astype(np.float32)
+
+    def activations(self) -> list[curves.LayerShapes]:
+        return curves.capture(self.model, self.probe.inputs[:256])
+
+
+class Race:
+    """Both sides start from the same seed and see the same batches. The fixed one has no fewer parameters."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.task = settings, replace(_task(settings.task), width=settings.width)
+        arms = arms_from({settings.fixed: settings.fixed, settings.learned: self._learned()})
+        self.sides = [Side(arm, self.task, settings) for arm in matched(arms, self.task)[0]]
+        self.steps, self.rng = 0, np.random.default_rng(settings.seed)
+        self.measure()
+
+    @property
+    def diverged(self) -> bool:
+        return any(side.diverged for side in self.sides)
+
+    def step(self) -> None:
+        train = self.task.data.train
+        batch = train[self.rng.choice(len(train), self.task.batch_size, replace=False)]
+        with np.errstate(all="ignore"):  # `measure` finds a run that has blown up
+            for side in self.sides:
+                side.step(batch, self.settings)
+        self.steps += 1
+
+    def measure(self) -> None:
+        with np.errstate(all="ignore"):
+            for side in self.sides:
+                side.measure(self.steps)
+
+    def hand_over(self) -> None:
+        """Give the fixed side learned activations. Adam keeps what it knows about the weights."""
+        side = self.sides[0]
+        if side.handed_over is not None or self.diverged:
+            return
+        way = self.settings.hand_over
+        nn.swap_activations(side.model, self._learned(), side.probe.inputs, hand_over=way, sharing="layer")
+        side.shapes, side.handed_over = nn.activation_parameters(side.model), self.steps
+        side.optimizer.add_param_group({"params": side.shapes, "weight_decay": 0})
+        side.name += f", then {self.settings.learned}"
+        side.measure(self.steps)
+
+    def _learned(self) -> Callable[..., nn.BasisActivation]:
+        options: Any = {"fourier": {"order": self.settings.order}, "kaf": {"gamma": self.settings.gamma}}
+        name = self.settings.learned
+        return functools.partial(LEARNED[name], init="relu", **options.get(name, {}))
+
+
+@functools.cache
+def _task(name: str) -> Task:
+    """Tabs share the data, which none of them changes."""
+    return DEMONSTRATIONS[name]()

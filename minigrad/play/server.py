@@ -1,0 +1,71 @@
+"""Serving the playground's pages to this machine alone."""
+
+import asyncio
+import errno
+import importlib.util
+import logging
+import threading
+import webbrowser
+from contextlib import suppress
+from typing import Any
+
+from minigrad.threads import limited_to
+
+PORT, _LOOPBACK = 5006, "127.0.0.1"
+
+
+def serve(port: int = PORT, browser: bool = True) -> None:
+    """What `minigrad play` does. It runs until Ctrl-C. Port 0 takes any that is free."""
+    if not 0 <= port <= 65535:
+        raise ValueError(f"the port must be from 0 to 65535, not {port}")
+    if not importlib.util.find_spec("bokeh"):
+        raise ValueError(
+            'the playground needs Bokeh: run `pip install ".[play]"` in a clone, or `pip install bokeh`'
+        )
+    for name in ("tornado.access", "bokeh.server.views.ws"):  # they warn of wrong addresses and closed tabs
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with limited_to(1), suppress(KeyboardInterrupt):  # the networks are small, and the browser needs a core
+        asyncio.run(_serve(port, browser))
+
+
+async def _serve(port: int, browser: bool) -> None:
+    from bokeh.application import Application
+    from bokeh.application.handlers import FunctionHandler
+    from bokeh.server.server import BaseServer
+    from bokeh.server.tornado import BokehTornado
+    from bokeh.settings import settings
+    from tornado.httpserver import HTTPServer
+    from tornado.ioloop import IOLoop
+    from tornado.netutil import bind_sockets
+
+    from minigrad.play.anatomy_page import AnatomyPage
+    from minigrad.play.race_page import RacePage
+
+    try:
+        sockets = bind_sockets(port, _LOOPBACK)
+    except OSError as error:
+        why = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
+        raise ValueError(f"port {port} {why}; pass another with --port") from error
+    port = sockets[0].getsockname()[1]
+    settings.resources = "server"  # and never Bokeh's own host, whatever the environment says
+
+    def application(page: Any) -> Any:
+        # Bokeh holds a callback only weakly, so the document must keep its page alive.
+        return Application(FunctionHandler(lambda document: setattr(document, "page", page(document))))
+
+    pages = BokehTornado(
+        {"/": application(RacePage), "/shape": application(AnatomyPage)},
+        extra_websocket_origins=[
+            f"{host}:{port}" for host in (_LOOPBACK, "localhost")
+        ],  # no other site's page
+        check_unused_sessions_milliseconds=5000,
+    )
+    listener = HTTPServer(pages)
+    listener.add_sockets(sockets)
+    BaseServer(IOLoop.current(), pages, listener).start()
+
+    address = f"http://{_LOOPBACK}:{port}/"
+    print(f"The playground is at {address} until you press Ctrl-C.", flush=True)
+    if browser:  # some browsers return only when they close
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    await asyncio.Event().wait()

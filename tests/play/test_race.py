@@ -1,0 +1,116 @@
+"""The playground's logic, without a browser."""
+
+import socket
+import sys
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+import numpy as np
+import pytest
+
+from minigrad import cli
+from minigrad.play import anatomy
+from minigrad.play.race import Race
+from minigrad.play.settings import CHOICES, LIMITS, PRESETS, Settings, from_address
+
+
+def trained(race, steps):
+    for _ in range(steps):
+        race.step()
+    race.measure()
+    return race
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_survives_its_address_and_has_matched_sides(name):
+    settings = PRESETS[name][0]
+    assert from_address({"preset": name}) == from_address(dict(parse_qsl(settings.query()))) == (settings, [])
+    fixed, learned = Race(settings).sides
+    assert fixed.parameters >= learned.parameters
+
+
+@pytest.mark.parametrize("text", ["1e9", "-3", "inf", "nan", "", "<script>", "9" * 5000])
+def test_an_address_cannot_pass_the_limits(text):
+    settings, refused = from_address(dict.fromkeys([*CHOICES, *LIMITS, "preset", "other"], text))
+    assert all(least <= getattr(settings, name) <= most for name, (least, most) in LIMITS.items())
+    assert all(getattr(settings, name) in CHOICES[name] for name in CHOICES)
+    assert sorted(refused) == sorted([*CHOICES, *LIMITS, "preset"])
+    basis, weights, step = anatomy.from_address({"basis": text, "w": ",".join([text] * 20), "h": text})
+    assert np.isfinite(anatomy.dissect(basis, weights, step).differences).all() and max(np.abs(weights)) <= 4
+
+
+@pytest.mark.parametrize("task", CHOICES["task"])
+@pytest.mark.parametrize("learned", CHOICES["learned"])
+def test_every_task_draws_with_every_learned_activation(task, learned):
+    race = trained(Race(replace(Settings(learned=learned).on(task), width=2)), 1)
+    for side in race.sides:
+        assert side.picture().shape == race.task.view.truth.shape and np.isfinite(side.picture(True)).all()
+        assert side.activations()[0].histogram.sum() > 0
+
+
+def test_on_the_first_preset_the_learned_side_wins():
+    fixed, learned = (side.curve[-1].test_error for side in trained(Race(Settings()), 700).sides)
+    assert learned < min(5, fixed / 2)
+
+
+def test_frozen_shapes_stay_while_the_weights_learn():
+    race = Race(Settings(frozen=1))
+    side = race.sides[1]
+    shape, weight = side.shapes[0].numpy(), side.model[0].weight.numpy()
+    trained(race, 3)
+    assert np.array_equal(shape, side.shapes[0].numpy()) and not np.array_equal(
+        weight, side.model[0].weight.numpy()
+    )
+    race.settings = replace(race.settings, frozen=0)
+    assert not np.array_equal(shape, trained(race, 1).sides[1].shapes[0].numpy())
+
+
+def test_the_papers_hand_over_jumps_and_the_exact_one_does_not():
+    jumps = {}
+    for way in CHOICES["hand_over"]:
+        race = trained(Race(replace(PRESETS["hand-over"][0], hand_over=way, width=16)), 100)
+        race.hand_over()
+        race.hand_over()
+        side = race.sides[0]
+        _, before, after = side.curve
+        jumps[way], start = after.test_loss / before.test_loss, side.shapes[0].numpy()
+        assert side.handed_over == 100 and not np.array_equal(
+            start, trained(race, 1).sides[0].shapes[0].numpy()
+        )
+    assert jumps["exact"] == pytest.approx(1, abs=1e-5) and jumps["tanh"] > max(1.2, jumps["fit"])
+
+
+def test_a_run_that_blows_up_says_so_and_keeps_a_finite_curve():
+    race = trained(Race(Settings(rate=100)), 5)
+    race.hand_over()
+    assert race.diverged and race.sides[0].handed_over is None
+    assert np.isfinite([point for side in race.sides for point in side.curve]).all()
+
+
+def test_a_long_run_keeps_a_bounded_curve():
+    side = Race(Settings(width=2)).sides[0]
+    for step in range(1, 400):
+        side.measure(step)
+    assert len(side.curve) <= 300 and (side.curve[0].step, side.curve[-1].step) == (0, 399)
+
+
+@pytest.mark.parametrize("basis", anatomy.BASES)
+def test_the_terms_add_up_and_small_steps_meet_the_slope(basis):
+    weights = anatomy.weights_for(basis, "tanh")
+    fine, coarse = (anatomy.dissect(basis, weights, step) for step in (0.01, 1))
+    np.testing.assert_allclose(fine.terms.sum(0), fine.total, atol=1e-12)
+    misses = [abs(parts.differences - parts.slope[anatomy.PROBES]).max() for parts in (fine, coarse)]
+    assert misses[0] < 1e-3 < 0.1 < misses[1] and len(anatomy.names_for(basis)) == len(weights) == 9
+
+
+def test_a_missing_extra_is_one_line(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "bokeh", None)
+    assert cli.main(["play", "--no-browser"]) == 2
+    assert (error := capsys.readouterr().err).count("\n") == 1 and ".[play]" in error
+
+
+def test_a_port_in_use_is_one_line(capsys):
+    pytest.importorskip("bokeh")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert cli.main(["play", "--no-browser", "--port", str(taken.getsockname()[1])]) == 2
+    assert (error := capsys.readouterr().err).count("\n") == 1 and "is in use" in error
