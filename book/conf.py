@@ -8,7 +8,7 @@ import minigrad
 project = html_title = "minigrad"
 release = minigrad.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx-mathjax-offline"]
-exclude_patterns = ["notebooks"]  # those are for download
+exclude_patterns = ["notebooks", "benchmarks"]  # the notebooks there are for download
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 nb_execution_mode = "off"  # sources.py has run the lessons

@@ -149,7 +149,7 @@ lesson.notice(
 )
 for name, history in [("standardised", unwhitened), ("whitened", first)]:
     print(
-        f"{name:12}  training loss {history.epochs[-1].train_loss:.2f}, test error {history.best.test_error:.1f}%"
+        f"{name}: training loss {history.epochs[-1].train_loss:.2f}, test error {history.best.test_error:.1f}%"
     )
 
 # %% [markdown]

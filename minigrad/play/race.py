@@ -21,7 +21,7 @@ from minigrad.train import curves
 from minigrad.train.evaluation import loss_on, outputs_of
 
 _MOST_POINTS = 300  # of a loss curve
-_DIVERGED = 1000  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
+_DIVERGED = 10  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
 
 
 class Point(NamedTuple):
@@ -41,7 +41,7 @@ class Side:
         self.probe = task.data.train[:: math.ceil(len(task.data.train) / 512)]
         self.curve: list[Point] = []
         self.handed_over: int | None = None  # the step
-        self.diverged = False
+        self.diverged, self.highest_loss = False, 0.0
 
     @property
     def parameters(self) -> int:
@@ -59,7 +59,9 @@ class Side:
     def measure(self, step: int) -> None:
         each, test_loss = costs(self.task, self.model, self.task.data.test)
         point = Point(step, costs(self.task, self.model, self.probe)[1], test_loss, error_of(self.task, each))
-        if self.curve and not point.train_loss < _DIVERGED * self.curve[0].train_loss:
+        if step in (0, self.handed_over):  # a hand-over may make the loss jump
+            self.highest_loss = max(self.highest_loss, _DIVERGED * point.train_loss)
+        if not point.train_loss < self.highest_loss:
             self.diverged = True
             return
         if len(self.curve) >= _MOST_POINTS:  # thin it out, but keep the hand-over's jump

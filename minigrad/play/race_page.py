@@ -15,7 +15,7 @@ from minigrad.play.widgets import Pacer, address_bar, fill, flowing, query_of, t
 
 _PERIOD = 0.09  # seconds from one picture to the next
 _TRAINING = 0.04  # of those, for training. The rest is for the picture, the controls and other tabs
-_MOST_STEPS = 12  # for one picture, so that a small network is slow enough to watch
+_MOST_STEPS = 25  # for one picture
 _WHILE_RUNNING = {"rate", "frozen", "hand_over"}  # any other setting starts a new race
 _LOGARITHMIC = ("rate", "gamma")
 _WAYS = {"tanh": "the paper's, from tanh", "fit": "fitted", "exact": "exact"}
@@ -120,7 +120,8 @@ class RacePage:
         if not self.document.session_context.session.connection_count:  # the tab has closed
             self.toggle()
             return
-        until, last = time.perf_counter() + _TRAINING, self.race.steps + _MOST_STEPS
+        pace = min(2 + self.race.steps // 30, _MOST_STEPS)  # slow at the start, where most happens
+        until, last = time.perf_counter() + _TRAINING, self.race.steps + pace
         while time.perf_counter() < until and self.race.steps < last:
             self.race.step()
         self.race.measure()

@@ -86,7 +86,7 @@ def test_sizes_from_the_address_are_limited_and_its_text_stays_out(server, visit
 
 
 def test_a_run_that_diverges_says_so_and_can_be_reset(server, visit):
-    page = visit(f"{server[0]}?rate=100")
+    page = visit(f"{server[0]}?task=picture&rate=100")
     press(page, "Play")
     expect(page.locator(".progress")).to_contain_text("Diverged")
     press(page, "Reset")

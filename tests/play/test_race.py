@@ -81,7 +81,7 @@ def test_the_papers_hand_over_jumps_and_the_exact_one_does_not():
 
 
 def test_a_run_that_blows_up_says_so_and_keeps_a_finite_curve():
-    race = trained(Race(Settings(rate=100)), 5)
+    race = trained(Race(replace(Settings().on("picture"), rate=100)), 5)
     race.hand_over()
     assert race.diverged and race.sides[0].handed_over is None
     assert np.isfinite([point for side in race.sides for point in side.curve]).all()
