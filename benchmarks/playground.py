@@ -18,15 +18,18 @@ _TITLES = {
     "answer": "From a click on Pause until the page shows that it has paused, s",
 }
 # These run in the page, since a question from outside takes longer than what it would measure.
-_COUNT_UPDATES = """line => new Promise(done => {
+_COUNT_UPDATES = """() => new Promise(done => {
     let count = 0;
-    new MutationObserver(() => count++).observe(line, {childList: true});
+    Bokeh.documents[0].get_model_by_name("image-learned").properties.data.change.connect(() => count++);
     setTimeout(() => done(count / 5), 5000);
 })"""
 _TIME_CLICK = """button => new Promise(done => {
-    const label = () => button.textContent, began = performance.now();
-    const seconds = () => (performance.now() - began) / 1000;
-    const look = () => label().includes("Play") ? done(seconds()) : setTimeout(look, 2);
+    const root = button.getRootNode(), began = performance.now();
+    const look = () => {
+        const seconds = (performance.now() - began) / 1000;
+        const paused = root.querySelector("button").textContent == "Play";
+        paused || seconds > 10 ? done(seconds) : setTimeout(look, 2);
+    };
     button.click();
     look();
 })"""
@@ -46,7 +49,7 @@ def visit(chromium: Any, address: str) -> dict[str, float]:
     ) and time.perf_counter() - began < 60:
         time.sleep(0.25)
     times["win"] = time.perf_counter() - began
-    times["rate"] = page.locator(".progress .bk-clearfix").evaluate(_COUNT_UPDATES)
+    times["rate"] = page.evaluate(_COUNT_UPDATES)
     times["answer"] = page.get_by_role("button", name="Pause").evaluate(_TIME_CLICK)
     page.context.close()
     return times

@@ -148,9 +148,8 @@ lesson.notice(
     first.best.test_error < chance - 20,
 )
 for name, history in [("standardised", unwhitened), ("whitened", first)]:
-    print(
-        f"{name}: training loss {history.epochs[-1].train_loss:.2f}, test error {history.best.test_error:.1f}%"
-    )
+    loss = history.epochs[-1].train_loss
+    print(f"{name}: training loss {loss:.2f}, test error {history.best.test_error:.1f}%")
 
 # %% [markdown]
 # Compare the two lines. Our argument was about how fast descent fits the *training* images, so look at the

@@ -13,8 +13,8 @@ from minigrad.play.settings import CHOICES, LIMITS, PRESETS, Settings, from_addr
 from minigrad.play.side_view import SideView
 from minigrad.play.widgets import Pacer, address_bar, fill, flowing, query_of, text
 
-_PERIOD = 0.09  # seconds from one picture to the next
-_TRAINING = 0.04  # of those, for training. The rest is for the picture, the controls and other tabs
+_PERIOD = 0.08  # seconds from one picture to the next
+_TRAINING = 0.015  # of those, for training. The rest is for the picture, the controls and other tabs
 _MOST_STEPS = 25  # for one picture
 _WHILE_RUNNING = {"rate", "frozen", "hand_over"}  # any other setting starts a new race
 _LOGARITHMIC = ("rate", "gamma")
@@ -46,11 +46,10 @@ class RacePage:
             "Train",
             text(f"Presets: {links}{note if refused else ''}"),
             self.story,
-            flowing([play, step, reset]),
+            flowing([play, step, reset, way, hand_over]),
             self.progress,
             *(part for view in self.views for part in view.parts),
             flowing(others),
-            flowing([way, hand_over]),
             text("One seed and one rate are no verdict. <code>minigrad compare</code> gives one."),
             self.address,
             self.pacer.widget,
@@ -152,7 +151,7 @@ class RacePage:
             news = f"Handed over at step {race.sides[0].handed_over:,}."
         self.progress.text = f"Step {race.steps:,}. {news}"
         for side_view, side in zip(self.views, race.sides, strict=True):
-            side_view.show(side, coarse=self.ticking is not None)
+            side_view.show(side, running=self.ticking is not None)
         self.pacer.sent()
 
     def show_settings(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import importlib.util
 import logging
+import socket
 import threading
 import webbrowser
 from contextlib import suppress
@@ -46,6 +47,7 @@ async def _serve(port: int, browser: bool) -> None:
     except OSError as error:
         why = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
         raise ValueError(f"port {port} {why}; pass another with --port") from error
+    sockets[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a picture is many small messages
     port = sockets[0].getsockname()[1]
     settings.resources = "server"  # and never Bokeh's own host, whatever the environment says
 

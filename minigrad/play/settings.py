@@ -60,7 +60,7 @@ PRESETS = {
     ),
     "bowl": (
         Settings().on("modular"),
-        "On modular addition, ReLU turns into a bowl, and only then gets the unseen sums right.",
+        "On modular addition, the learned function turns into a bowl, and gets the sums right far sooner.",
     ),
     "frozen": (
         Settings(frozen=1).on("modular"),

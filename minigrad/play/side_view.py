@@ -8,18 +8,22 @@ from matplotlib import colormaps, colors
 
 from minigrad.play.race import Point, Side
 from minigrad.play.widgets import flowing, plot, text
+from minigrad.train.curves import LayerShapes
+from minigrad.viz.changes import in_use
 from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, RED
 
 
 class SideView:
     def __init__(self, name: str) -> None:
+        self.shown = 0
         self.status = text(height=22, css_classes=[f"status-{name}"])
         self.image, self.losses = (
-            ColumnDataSource({"image": []}),
+            ColumnDataSource({"image": []}, name=f"image-{name}"),
             ColumnDataSource({n: [] for n in Point._fields}),
         )
-        self.lines = ColumnDataSource({"xs": [], "learned": [], "start": [], "colour": []})
-        self.bars = ColumnDataSource({"xs": [], "ys": [], "colour": []})
+        self.shapes = ColumnDataSource(
+            {name: [] for name in ("xs", "learned", "start", "edges", "bars", "colour")}
+        )
         self.colours = LinearColorMapper(palette=["white"])
         self.moment = Span(
             location=0, dimension="height", line_dash="dashed", visible=False, name=f"moment-{name}"
@@ -46,11 +50,17 @@ class SideView:
         )
         drawn.extra_y_ranges = {"share": Range1d(0, 2.5)}
         drawn.patches(
-            "xs", "ys", source=self.bars, color="colour", alpha=0.2, line_color=None, y_range_name="share"
+            "edges",
+            "bars",
+            source=self.shapes,
+            color="colour",
+            alpha=0.2,
+            line_color=None,
+            y_range_name="share",
         )
         shapes = [
-            drawn.multi_line("xs", "start", source=self.lines, color=DARK, line_dash="dashed"),
-            drawn.multi_line("xs", "learned", source=self.lines, color="colour", width=2.5),
+            drawn.multi_line("xs", "start", source=self.shapes, color=DARK, line_dash="dashed"),
+            drawn.multi_line("xs", "learned", source=self.shapes, color="colour", width=2.5),
         ]
         drawn.y_range.renderers = shapes
         return drawn
@@ -60,21 +70,29 @@ class SideView:
         palette = [colors.to_hex(colour) for colour in colormaps[view.colours](np.linspace(0, 1, 64))]
         self.colours.update(palette=palette, low=float(view.truth.min()), high=float(view.truth.max()))
 
-    def show(self, side: Side, coarse: bool) -> None:
+    def show(self, side: Side, running: bool) -> None:
+        """Axes are slow to draw. So while it runs, plots that change little wait for every third picture."""
+        self.shown += 1
+        all_plots = not running or self.shown % 3 == 0
         last, unit = side.curve[-1], "%" if side.task.data.classes else ""
         state = "<b>diverged</b>" if side.diverged else f"test error <b>{last.test_error:.3g}{unit}</b>"
         self.status.text = f"<b>{side.name}</b>, {side.parameters:,} parameters: {state}"
         self.moment.update(visible=side.handed_over is not None, location=side.handed_over or 0)
-        curve = np.array(side.curve, np.float32).clip([0, 1e-6, 1e-6, 0], 1e30)  # for a log axis
-        self.losses.data = dict(zip(Point._fields, curve.T, strict=True))
+        if all_plots:
+            curve = np.array(side.curve, np.float32).clip([0, 1e-6, 1e-6, 0], 1e30)  # for a log axis
+            self.losses.data = dict(zip(Point._fields, curve.T, strict=True))
         if side.diverged:
             return
-        self.image.data = {"image": [side.picture(coarse)[::-1]]}
-        layers = side.activations()
-        tints = [RED, ORANGE][: len(layers)]
-        shapes = {name: [getattr(layer, name)[0] for layer in layers] for name in ("xs", "learned", "start")}
-        self.lines.data = {**shapes, "colour": tints}
-        edges = [np.linspace(layer.xs[0, 0], layer.xs[0, -1], layer.histogram.size + 1) for layer in layers]
-        heights = [layer.histogram[0] / max(layer.histogram.max(), 1e-9) for layer in layers]
-        outlines = {"xs": [e.repeat(2) for e in edges], "ys": [np.pad(h.repeat(2), 1) for h in heights]}
-        self.bars.data = {**outlines, "colour": tints}
+        self.image.data = {"image": [side.picture(coarse=running)[::-1]]}
+        if all_plots or side.shapes:
+            layers = [_outlines(*pair) for pair in zip(side.activations(), (RED, ORANGE), strict=False)]
+            self.shapes.data = {name: [layer[name] for layer in layers] for name in layers[0]}
+
+
+def _outlines(layer: LayerShapes, colour: str) -> dict[str, Any]:
+    """A layer's function, its start and its histogram, as far as its inputs reach."""
+    xs, used, shares = layer.xs[0], in_use(layer)[0], layer.histogram[0]
+    edges = np.linspace(xs[0], xs[-1], len(shares) + 1).clip(xs[used][0], xs[used][-1])
+    bars = np.pad((shares / max(shares.max(), 1e-9)).repeat(2), 1)
+    curves = {"xs": xs[used], "learned": layer.learned[0, used], "start": layer.start[0, used]}
+    return {**curves, "edges": edges.repeat(2), "bars": bars, "colour": colour}

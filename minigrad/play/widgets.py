@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bokeh.layouts import column, row
-from bokeh.models import CustomJS, Div
+from bokeh.layouts import row
+from bokeh.models import ColumnDataSource, CustomJS, Div
 from bokeh.plotting import figure
 
 _TEMPLATE = """
@@ -23,7 +23,8 @@ def query_of(document: Any) -> dict[str, str]:
 
 def fill(document: Any, title: str, *parts: Any) -> None:
     document.title, document.template = f"{title} | minigrad", _TEMPLATE
-    document.add_root(column(text(_MENU), *parts, sizing_mode="stretch_width"))
+    for part in (text(_MENU), *parts):  # in one layout, each change of a text would measure all plots again
+        document.add_root(part)
 
 
 def address_bar() -> Any:
@@ -37,7 +38,7 @@ class Pacer:
     """The browser reports each picture that it has drawn, or a slow one would fall ever further behind."""
 
     def __init__(self) -> None:
-        self.widget = Div(visible=False, tags=[0], name="0")
+        self.widget = ColumnDataSource(tags=[0], name="0")  # any model would do; this one draws nothing
         self.widget.js_on_change(
             "tags", CustomJS(code="const [n] = cb_obj.tags; setTimeout(() => cb_obj.name = `${n}`)")
         )
@@ -64,4 +65,5 @@ def flowing(parts: Iterable[Any]) -> Any:
 def plot(title: str, width: int = 350, height: int = 250, **options: Any) -> Any:
     drawn = figure(title=title, width=width, height=height, toolbar_location=None, tools="", **options)
     drawn.title.text_font_style, drawn.grid.visible = "normal", False
+    drawn.axis.minor_tick_line_color = None
     return drawn

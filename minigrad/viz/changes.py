@@ -29,7 +29,7 @@ def changes(source: nn.Module | str | Path, inputs: Any = None, ax: Any = None) 
     axes = axes_for("changes", ax, 2, len(layers), (max(3.4, 4.6 / len(layers)), 2.4))
     for (above, below), layer in zip(axes.T, layers, strict=True):
         draw_shapes(above, layer)
-        for xs, change, used in zip(layer.xs, layer.learned - layer.start, _in_use(layer), strict=True):
+        for xs, change, used in zip(layer.xs, layer.learned - layer.start, in_use(layer), strict=True):
             below.plot(xs[used], change[used], **_ink(layer))
         below.axhline(0, color=DARK, linewidth=1, linestyle="--")
         below.set(xlabel="input x", xlim=above.get_xlim())
@@ -44,7 +44,7 @@ def changes(source: nn.Module | str | Path, inputs: Any = None, ax: Any = None) 
 
 def draw_shapes(ax: Axes, layer: LayerShapes) -> None:
     """A layer's functions and their starts, over the histogram of all their inputs."""
-    used = _in_use(layer)
+    used = in_use(layer)
     for xs, start, learned, part in zip(layer.xs, layer.start, layer.learned, used, strict=True):
         ax.plot(xs[part], learned[part], label="learned", **_ink(layer))
         dashed(ax, xs[part], start[part], color=DARK, linewidth=0.8, label="start", zorder=3)
@@ -68,7 +68,7 @@ def key(ax: Axes) -> list[Any]:
     return list({handle.get_label(): handle for handle in ax.get_legend_handles_labels()[0]}.values())
 
 
-def _in_use(layer: LayerShapes) -> Array:
+def in_use(layer: LayerShapes) -> Array:
     """(functions, points): whether a point lies among the function's usual inputs."""
     masks = []
     for xs, shares in zip(layer.xs, layer.histogram, strict=True):
