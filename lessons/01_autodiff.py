@@ -78,7 +78,8 @@ def gradients(output: Value) -> dict[Value, float]:
 
 
 # %% [markdown]
-# Let us work one example. A unit computes $u = wx + b$ and $h = \tanh u$, and the loss is $h \cdot h$. Take
+# Let us work one example. It uses tanh, an activation function that rises smoothly from −1 to 1, and whose
+# slope is $1 - \tanh^2$. A unit computes $u = wx + b$ and $h = \tanh u$, and the loss is $h \cdot h$. Take
 # $w = 0.5$, $x = 2$ and $b = -0.3$. Forwards, $u = 0.7$ and $h = 0.604$. Backwards:
 #
 # | value | gets | gradient |
@@ -172,7 +173,7 @@ inputs, weights = mg.randn(64, 100), mg.randn(100, 50, requires_grad=True)
 outputs = inputs @ weights
 (gradient,) = mg.grad((outputs * outputs).sum() / 2, [weights])  # here G = Y
 lesson.notice(
-    f"The gradient is Xᵀ·G. One recorded op did the work of {64 * 100 * 50:,} scalar products.",
+    f"The gradient is Xᵀ·G. One recorded op did the work of {64 * 100 * 50:,} multiplications.",
     np.allclose(gradient.numpy(), inputs.numpy().T @ outputs.numpy(), atol=1e-2),
 )
 

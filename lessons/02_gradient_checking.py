@@ -179,10 +179,10 @@ lesson.notice(
 # %% [markdown]
 # ## When a check fails
 #
-# The size of the disagreement is a clue. A factor of exactly 2, or of the batch size, points to a missing
-# constant or to a sum in place of a mean. The right size with the wrong sign points to a subtraction. Right
-# numbers in the wrong places point to a transpose. A tiny difference at only one point is often a kink, and
-# no bug at all. Shrink the failing input until you can work it by hand.
+# The size of the disagreement is a clue. A factor of exactly 2, or of the number of examples, points to a
+# missing constant or to a sum in place of a mean. The right size with the wrong sign points to a
+# subtraction. Right numbers in the wrong places point to a transpose. A tiny difference at only one point
+# is often a kink, and no bug at all. Shrink the failing input until you can work it by hand.
 #
 # ## Exercises
 #

@@ -102,8 +102,9 @@ lesson.notice(f"The loss fell from log 3 = 1.10 to {loss.item():.2f}.", loss.ite
 # `nn.Linear` holds $W$ and $b$, and computes $Wx + b$. `nn.Sequential` calls such *layers* one after
 # another.
 #
-# A gradient over all images is slow, and one over a random *batch* of 50 points nearly the same way. Using
-# batches is *stochastic gradient descent*, or SGD. An *epoch* is one pass through the training images.
+# The gradient for all images takes long to compute. That for a *batch* of 50 random images has nearly the
+# same direction. Using batches is *stochastic gradient descent*, or SGD. An *epoch* is one pass through the
+# training images.
 
 # %%
 data = lesson.images()
@@ -147,9 +148,9 @@ lesson.show(mg.viz.mistakes(linear, data, most=16), "mistakes")
 # lesson 5 on, we will learn that function too.
 #
 # A hidden layer must not start from zeros. All its units would get the same gradient, and stay equal for
-# ever. So the weights start random, which is called *initialisation*. A sum of $n$ random terms is about
-# $\sqrt{n}$ times as large as one of them. `nn.Linear` therefore draws weights of about the size
-# $1/\sqrt{n}$.
+# ever. So the weights start random, which is called *initialisation*. One number, the *seed*, fixes all
+# random choices of a run, so that you can repeat it. A sum of $n$ random terms is about $\sqrt{n}$ times as
+# large as one of them. `nn.Linear` therefore draws weights of about the size $1/\sqrt{n}$.
 #
 # From here on, an *optimiser* makes the updates. We give SGD *momentum* $\mu = 0.9$. It then keeps a
 # velocity $v$ for each parameter, whose gradient is $g$:

@@ -5,8 +5,8 @@
 #
 # Lesson 3's layers were *dense*: each unit had its own weight for every pixel. Such a unit must learn a
 # stroke anew at each place. But a stroke is a stroke wherever it lies. So a *convolution* slides one small
-# *filter* $w$ over the whole image $x$. At each place it multiplies the filter with the *window* of pixels
-# below it, and adds up:
+# *filter* $w$, also called a kernel, over the whole image $x$. At each place it multiplies the filter with
+# the *window* of pixels below it, and adds up:
 #
 # $$
 # y_{r,c} = \sum_{i,j} w_{i,j} \, x_{r+i,\,c+j}
@@ -139,9 +139,9 @@ lesson.notice("Dropout's gradient is 0 or 2, and nothing else.", set(through_dro
 # w \leftarrow w - \eta\,\frac{m}{\sqrt{v} + 10^{-8}}
 # $$
 #
-# $m$ is the momentum of lesson 3. Both means start at 0, so Adam also scales them up in the first steps. If
-# $g$ is steady, then $m/\sqrt{v}$ is ±1, whether $g$ is 100 or 0.001. So $\eta$ is about how far a
-# parameter moves in one step. That will suit us when an activation's parameters train beside the weights.
+# $m$ is lesson 3's velocity, times 0.1. Both means start at 0, so Adam also scales them up in the first
+# steps. If $g$ is steady, then $m/\sqrt{v}$ is ±1, whether $g$ is 100 or 0.001. So $\eta$ is about how far
+# a parameter moves in one step. That will suit us when an activation's parameters train beside the weights.
 #
 # ## A convolutional network
 #

@@ -122,14 +122,15 @@ lesson.notice(f"Eleven numbers bring it within {miss:.3f} of the target everywhe
 # The start ripples round tanh. That is the paper's own start: the first five waves of tanh's Fourier series
 # over the whole period. The next section explains the ripples.
 #
-# In a network there is no target shape. The gradient of the loss arrives at each activation from the layers
-# behind it, and says whether that output should have been higher or lower. The coefficients follow the sum
-# of those wishes.
+# In a network there is no target shape. The gradient of the loss arrives at each activation from the later
+# layers, and says whether that output should have been higher or lower. The coefficients follow the sum of
+# those wishes.
 #
 # ## The tails, the order, and Gibbs's ripples
 #
 # When the target is known, we need no descent. The squared error is a bowl in the coefficients, and one
-# linear system gives its lowest point. That is a *least-squares fit*, and `init=` does it.
+# linear system gives its lowest point. That is a *least-squares fit*, and `init=` does it. It adds a tiny
+# penalty on large coefficients, which training could not work with.
 #
 # - **The tails** also free the series from a duty. Being periodic, $M$ must end where it began, and ReLU
 #   does not. Between $c$ and $2L - c$ nobody looks, so $M$ can turn round there.

@@ -122,7 +122,8 @@ lesson.notice(
 # the next centre. With 20 centres from −3 to 3, $\Delta$ is 0.316 and $\gamma$ is 1.67.
 #
 # We fit a wavy target by least squares, for many values of $\gamma$. The error is the root of the mean
-# squared miss.
+# squared miss. Wide bumps could draw detail only as the differences of huge heights. Training does not
+# reach such heights, and our fit's small penalty rules them out.
 
 
 # %%
@@ -168,7 +169,7 @@ for ax in (left, middle, right):
     ax.legend(frameon=False, fontsize=9)
 lesson.show(figure, "bandwidth")
 lesson.notice(
-    "A larger dictionary helps only if the bumps narrow with it.",
+    "With heights of a moderate size, a larger dictionary helps only if the bumps narrow with it.",
     matched[-1] < matched[0] / 10 and stuck[-1] > 0.9 * stuck[0],
 )
 
@@ -179,10 +180,10 @@ lesson.notice(
 # ## Which basis?
 #
 # Neither is better everywhere. A KAF can change its shape in one place and leave the rest, which suits a
-# function with a local feature such as a dip. Its weights are also easy to read, since each belongs to one
-# place. A Fourier series needs fewer coefficients for a smooth shape. It also holds its last value beyond
-# the edges, so one large input does less harm. In our comparisons, the two usually end close together. The
-# starting shape and the range of the inputs matter more than the choice between them.
+# function with a local feature such as a dip. A Fourier series needs fewer coefficients for a smooth shape.
+# It also holds its last value beyond the edges, so one large input does less harm. In our comparisons, the
+# two usually end close together. The starting shape and the range of the inputs matter more than the choice
+# between them.
 #
 # ## Exercises
 #

@@ -190,7 +190,7 @@ lesson.check(shared_gradient)
 # %%
 @lesson.exercise
 def images_needed(error: float, difference: float) -> float:
-    """For how many test images is twice one error's standard error `difference`? Both are fractions."""
+    """The n for which 2·√(error·(1 − error)/n) equals `difference`. Both are fractions, not percentages."""
     raise NotImplementedError
 
 

@@ -175,7 +175,7 @@ lesson.show(mg.viz.changes(models["fitted and scaled"], probe), "shapes")
 # %%
 @lesson.exercise
 def scales(inputs: np.ndarray, edge: float) -> np.ndarray:
-    """For each filter of inputs (N, C, H, W), the s that brings just 99.9% of its values within ±edge."""
+    """For inputs (N, C, H, W), a vector (C,): each s brings 99.9% of its filter's values within ±edge."""
     raise NotImplementedError
 
 

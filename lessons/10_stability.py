@@ -4,7 +4,8 @@
 # **A network with learned activations can fit almost anything. Why should it work on new examples?**
 #
 # The *gap* is the test loss minus the training loss. A network with a small gap *generalises*: what it
-# learned holds beyond its examples. Both of minigrad's papers explain a small gap by *stability*.
+# learned holds beyond its examples. The paper on Fourier activations (Eisenach et al.) and one on KAFs
+# (Cirillo et al.) both explain a small gap by *stability*.
 #
 # Train twice, on data sets that differ in one example. Training is stable if the two results have nearly
 # the same loss on every input. Call the largest expected difference $\varepsilon$.
@@ -179,7 +180,8 @@ lesson.notice(
 # loss, and use the gap to tell whether it lacks data or room.
 #
 # There are three ways to close a gap, and each is a term of the bound. More data raises $n$. Fewer or
-# smaller steps lower $S$ and $c$. Max-norm keeps the weights short, which limits $K$ and $\beta$.
+# smaller steps lower $S$ and $c$. A limit on the length of the weights, called max-norm, keeps $K$ and
+# $\beta$ small.
 #
 # ## Exercises
 #

@@ -164,8 +164,8 @@ lesson.notice(
 # Look at the learned shapes. The formula holds straight lines, a parabola and a wave, and a learned unit
 # can take on one of those alone. A fixed function needs several units to build the same shape, but it was
 # given them. Now look at the seeds. With only four units, a run can start in poor directions and stay
-# there. Eight units leave more room for bad luck. So here, parameters are better spent on units than on
-# shapes.
+# there. With eight units, one bad start matters less. In this run, parameters spent on units did at least
+# as well as those spent on shapes.
 #
 # ## Exercises
 #
@@ -188,7 +188,7 @@ lesson.check(hats)
 # %%
 @lesson.exercise
 def roughness(coefficients: mg.Tensor) -> mg.Tensor:
-    """A penalty that keeps splines calm: the sum of (wⱼ₋₁ − 2wⱼ + wⱼ₊₁)² along the last axis."""
+    """One number: the sum of (wⱼ₋₁ − 2wⱼ + wⱼ₊₁)² over all rows, where j runs along the last axis."""
     raise NotImplementedError
 
 

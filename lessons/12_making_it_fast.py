@@ -80,10 +80,10 @@ lesson.notice(
 # spends its time waiting for memory.
 #
 # The fast form takes a block that fits in the cache, and finishes it before the next. It also calls cos and
-# sin only once. Add the two formulas for $\cos(it \pm t)$, and the terms with sines cancel:
+# sin only once. Add the two formulas for $\cos(kt \pm t)$, and the terms with sines cancel:
 #
 # $$
-# \cos\big((i + 1)t\big) = 2 \cos t \, \cos it - \cos\big((i - 1)t\big)
+# \cos\big((k + 1)t\big) = 2 \cos t \, \cos kt - \cos\big((k - 1)t\big)
 # $$
 #
 # So each wave follows from the two before it, and the same holds for the sines. With $\cos t = 0.5$, we get
@@ -93,8 +93,8 @@ lesson.notice(
 #
 # ## Measure
 #
-# Check first that both forms agree, and only then time them. Take the best of a few tries. The first try
-# pays for setting up, and other programs can only add time.
+# A time means nothing unless the result is right, so we also check that both forms agree. Take the best of
+# a few tries. The first try pays for setting up, and other programs can only add time.
 
 
 # %%
@@ -216,7 +216,7 @@ else:
 # Each writes one of the two tricks. For the first, start a list with $\cos 0 = 1$ and $\cos t$, and extend
 # it by the formula above. For the second, multiply out $(a + b)(c + d)$, and see which terms you still need
 # to take away. A sum of two matrices costs almost nothing beside their product, so this trade saves a
-# quarter of the time. The check counts your products.
+# quarter of the time. Write them with `@`, which the check counts.
 
 
 # %%

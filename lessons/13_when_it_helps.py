@@ -75,9 +75,10 @@ lesson.notice(
 # (u + v)^2 = u^2 + v^2 + 2uv
 # $$
 #
-# So a bowl can *multiply*. Now let the weights be waves round the clock. With the angles
-# $\alpha = 2\pi a/29$ and $\beta = 2\pi b/29$, take $u = \cos\alpha$ and $v = \cos\beta$. A second unit
-# takes the sines. Products of waves add their angles:
+# So a bowl can *multiply*. A second unit with $u - v$ has the same $u^2 + v^2$, and the next layer can
+# subtract it to leave the product alone. Now let the weights be waves round the clock. With the angles
+# $\alpha = 2\pi a/29$ and $\beta = 2\pi b/29$, take $u = \cos\alpha$ and $v = \cos\beta$. Other units take
+# the sines. Products of waves add their angles:
 #
 # $$
 # \cos\alpha \, \cos\beta - \sin\alpha \, \sin\beta = \cos(\alpha + \beta)
@@ -98,8 +99,8 @@ lesson.notice(
 #
 # ## Guess a fixed function
 #
-# A learned shape is a hypothesis that you can test. If a bowl is what matters, a *fixed* bowl should do as
-# well. `Guess` starts as the square. Before you read on, think of another bowl, and try it there.
+# A learned shape is a hypothesis that you can test. If a bowl is what matters, a *fixed* bowl should beat
+# ReLU too. `Guess` starts as the square. Before you read on, think of another bowl, and try it there.
 #
 # We judge with `mg.experiments.compare`, as in lesson 11. It matches the parameters, searches each arm's
 # settings on validation data, and trains several seeds. It also adds a control: the learned function
@@ -131,9 +132,14 @@ results, means = judge(
     "modular", "modular", activations=arms, steps=lesson.pick(3, 400, 400), rates=[0.1, 0.3]
 )
 lesson.notice("Frozen, the KAF is far worse. So the learning helped.", means["kaf-frozen"] > 3 * means["kaf"])
-lesson.notice("The fixed function |x|, ReLU's even part, is better still.", means["abs"] < means["kaf"])
+lesson.notice(
+    "The fixed function |x|, ReLU's even part, does at least as well.", means["abs"] <= means["kaf"]
+)
 
 # %% [markdown]
+# Both fixed bowls beat ReLU by far. The square solves the task on paper, but in so few steps it trains less
+# well than $|x|$. An argument shows what a network *can* compute, and only a run shows what it finds.
+#
 # This is the honest case for learned activations. A fixed function can be as good or better, *if you know
 # which one*. Learning found a good shape without being told, and the shape told us what to try.
 #
@@ -152,7 +158,7 @@ lesson.notice("The fixed function |x|, ReLU's even part, is better still.", mean
 # It includes 0, so three wins out of three are still *within noise*.
 #
 # All seeds share one test part, so this misses the chance that lesson 7 measured. `compare` computes both
-# margins, and adds their squares.
+# margins, adds their squares, and takes the root.
 #
 # ## A task where it does not help
 #

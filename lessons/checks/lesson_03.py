@@ -17,14 +17,16 @@ def residuals(w, x, labels):
     "Subtract each row's largest score first. `axis=1, keepdims=True` keeps one value beside each row.",
     {
         "exp overflows or vanishes. Subtract each row's largest score first.": lambda z: shifted(z, 0),
+        "A probability may round to 0, so subtract the log of the sum and never divide.": (
+            lambda z: np.log(np.exp(shifted(z, z.max(1, keepdims=True))))
+        ),
         "Each row needs its own largest score.": lambda z: shifted(z, z.max()),
     },
 )
 def log_softmax(answer, case):
-    rows = case.count(2, 3)
-    return case.call(
-        answer, case.array(rows, case.count(2, 4)) + case.rng.choice([-1000, 0, 1000], (rows, 1))
-    )
+    rows, classes = case.count(2, 3), case.count(2, 4)
+    far = case.rng.choice([-1000, 0, 1000], (rows, [1, classes][case.count(0, 1)]))
+    return case.call(answer, case.array(rows, classes) + far)
 
 
 @check(

@@ -14,11 +14,12 @@ from minigrad.course.checks import check
         ),
         "One outlier must not decide: take the quantile.": lambda x, edge: edge / abs(x).max((0, 2, 3)),
     },
-    tolerance=0.03,  # a quantile may lie anywhere between two neighbouring values
+    tolerance=0.01,  # a quantile may lie anywhere between two neighbouring values
 )
 def scales(answer, case):
     channels = case.count(2, 3)
-    inputs = (case.array(80, channels, 10, 10) - 1) * case.rng.integers(1, 4, (channels, 1, 1))
+    inputs = case.rng.uniform(-4, 2, (80, channels, 10, 10)) * case.rng.integers(1, 4, (channels, 1, 1))
+    inputs[0, :, 0, 0] = 50  # an outlier
     return case.call(answer, inputs, float(case.count(2, 4)))
 
 

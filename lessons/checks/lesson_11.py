@@ -48,13 +48,14 @@ def roughness(answer, case):
 @check(
     "`x[..., None] - centres` has the 11 distances on a new last axis. Use `F.tanh`.",
     {
+        "Do not clip.": steps(lambda x, centres: F.tanh(2 * (F.clip(x, -3, 3) - centres))),
         "The distance is multiplied by 2.": steps(lambda x, centres: F.tanh(x - centres)),
         "Subtract the centre first, and then multiply.": steps(lambda x, centres: F.tanh(2 * x - centres)),
     },
     tolerance=1e-5,
 )
 def Steps(answer, case):
-    x = case.note("x", mg.tensor(case.array(1, case.count(1, 2)), requires_grad=True))
+    x = case.note("x", mg.tensor(3 * case.array(1, case.count(1, 2)), requires_grad=True))
     terms = answer(1).basis(x)
     terms = F.stack(terms, axis=-1) if isinstance(terms, (list, tuple)) else terms
     return Named({"the basis": terms, "the slope of its sum": mg.grad(terms.sum(), [x])[0]})

@@ -3,10 +3,10 @@
 from minigrad.course.checks import Named, check
 
 
-@check("Append a node after you have visited its inputs. Skip a node that you have seen.")
+@check("Append a node after you have visited its inputs. Skip a node that you have seen. Return the list.")
 def order(engine, case):
     nodes = [engine.Value(1.0)]
-    pairs = [(i - 1, case.count(0, i - 1)) for i in range(1, case.count(4, 7))]
+    pairs = [case.rng.permutation([i - 1, case.count(0, i - 1)]) for i in range(1, case.count(4, 7))]
     for first, second in pairs:
         nodes.append(nodes[first] + nodes[second])
     case.note("the graph", ", ".join(f"v{i} = v{a} + v{b}" for i, (a, b) in enumerate(pairs, 1)))

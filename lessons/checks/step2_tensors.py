@@ -15,7 +15,7 @@ def unbroadcast(engine, case):
     return Named({"unbroadcast": case.call(engine.unbroadcast, case.array(*large), tuple(small))})
 
 
-@check("The rule for one factor multiplies by the other's `.data`. In backward, unbroadcast and then add up.")
+@check("A factor's rule uses the other's `.data`. Start each grad as its own zeros, unbroadcast, and add.")
 def product(engine, case):
     large, small = two_shapes(case)
     return case.differentiate(

@@ -15,7 +15,7 @@ def matmul(engine, case):
 
 @check("The rule multiplies `grad` by x.data > 0.")
 def relu(engine, case):
-    return case.differentiate(engine, "relu", engine.relu, x=case.array(2, 3) + 0.001)
+    return case.differentiate(engine, "relu", engine.relu, x=case.array(2, 3).round(1))
 
 
 @check("The rule transposes by np.argsort(axes). For three axes or more, that differs from `axes`.")

@@ -13,20 +13,24 @@ def differences(engine, case):
     return Named({"central_differences": gradient, "x afterwards": x})
 
 
-@check("Multiply the output by random weights before the sum. Take |difference|, and look at every input.")
+@check("Weight the output by a Tensor of random numbers. Let f call the op again. Look at every input.")
 def planted_bugs(engine, case):
     def reversed_sum(for_a, for_b):
         return lambda a, b: engine.Tensor(a.data[::-1] + b.data, [(a, for_a), (b, for_b)])
 
-    ops = {
-        "a correct op": reversed_sum(lambda grad: grad[::-1], lambda grad: grad),
-        "a rule that forgets to reverse": reversed_sum(lambda grad: grad, lambda grad: grad),
-        "a wrong rule for the second input": reversed_sum(lambda grad: grad[::-1], lambda grad: 2 * grad),
-        "a rule that is always too low": reversed_sum(lambda grad: grad[::-1] - 1, lambda grad: grad),
-    }
+    def error_of(op):
+        return engine.gradient_error(op, [engine.Tensor(a), engine.Tensor(b)], np.random.default_rng(0))
+
+    a, b, slip = case.note("a", case.array(4)), case.note("b", case.array(4)), case.count(1, 9) / 10
     case.note("the op", "a[::-1] + b")
-    a, b, results = case.note("a", case.array(4)), case.note("b", case.array(4)), Named()
-    for name, op in ops.items():
-        error = engine.gradient_error(op, [engine.Tensor(a), engine.Tensor(b)], np.random.default_rng(0))
-        results[f"whether gradient_error is above 1e-6 for {name}"] = bool(error > 1e-6)
+    errors = {
+        "correct rules": error_of(reversed_sum(lambda g: g[::-1], lambda g: g)),
+        f"a rule for a that is {slip} too low": error_of(reversed_sum(lambda g: g[::-1] - slip, lambda g: g)),
+        f"a rule for b that is {slip} too high": error_of(
+            reversed_sum(lambda g: g[::-1], lambda g: g + slip)
+        ),
+    }
+    results = Named({f"gradient_error with {name}": error for name, error in errors.items()})
+    hidden = error_of(reversed_sum(lambda g: g, lambda g: g))
+    results["whether it notices a rule that forgets to reverse"] = bool(hidden > 1e-6)
     return results

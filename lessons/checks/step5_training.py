@@ -3,11 +3,13 @@
 from minigrad.course.checks import Named, check
 
 
-@check("Subtract each row's maximum, with keepdims=True. The rule is grad·(p − one-hot)/N.")
+@check(
+    "Subtract each row's maximum. Take log p from the formula, not from p. The rule is grad·(p − one-hot)/N."
+)
 def cross_entropy(engine, case):
     rows = case.count(2, 3)
     labels = case.note("labels", case.rng.integers(3, size=rows))
-    logits = case.array(rows, 3) + case.rng.choice([0, 1000], (rows, 1))
+    logits = case.array(rows, 3) + case.rng.choice([0, 1000], (rows, [1, 3][case.count(0, 1)]))
     return case.differentiate(
         engine, "cross_entropy", lambda z: engine.cross_entropy(z, labels), logits=logits
     )
@@ -24,9 +26,7 @@ def sgd(engine, case):
     return Named({"w and b after two steps": [parameter.data for parameter in parameters]})
 
 
-@check(
-    "For each batch: take its rows of the inputs and of the labels, find the loss, call backward, and step."
-)
+@check("For each batch: wrap its rows of the inputs in a Tensor, find the loss, call backward, and step.")
 def epoch(engine, case):
     model = engine.Linear(2, 2, case.rng)
     case.note("weight", model.weight.data)

@@ -24,7 +24,7 @@ def layer(engine, case):
     )
 
 
-@check("Take each ReLU's scales from what it receives, and not from the images. Keep the other layers.")
+@check("Pass the images through the old layers, ReLUs included. Each ReLU's inputs give its scales.")
 def hand_over(engine, case):
     case.note("model", "Sequential(Conv2d(1, 2, 2), relu, Conv2d(2, 2, 2), relu)")
     first, second = engine.Conv2d(1, 2, 2, case.rng), engine.Conv2d(2, 2, 2, case.rng)
@@ -33,6 +33,7 @@ def hand_over(engine, case):
     return Named(
         {
             "the number of the new model's parameters": len(new.parameters),
+            "the scales of the two new layers": [layer.scales.ravel() for layer in new.layers[1::2]],
             "the new model's output": new(engine.Tensor(images)).data,
         }
     )

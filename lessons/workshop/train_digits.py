@@ -73,7 +73,7 @@ def main():
     print(f"after the hand-over: test error {error(model, data.test):.1f}%")
     train("stage 2", model, data, [0.01, 0.005, 0.002], seed=2)
     train("control, with ReLU kept", control, data, [0.01, 0.005, 0.002], seed=2)
-    draw(model, "shapes.png")
+    draw(model, f"shapes-{args.basis}.png")
 
 
 if __name__ == "__main__":

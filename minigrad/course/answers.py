@@ -58,7 +58,7 @@ def engine_from(files: Mapping[str, Path]) -> SimpleNamespace:
 
 def _cells(file: Path) -> list[str]:
     """Each is parsed alone, so that a syntax error spoils no other answer."""
-    if file.suffix == ".py":
+    if file.suffix.lower() == ".py":
         with tokenize.open(file) as script:
             return re.split(r"^(?=# ?%%|@lesson\.exercise)", script.read(), flags=re.MULTILINE)
     cells = [

@@ -5,6 +5,7 @@ The checks themselves are in `lessons/checks/`.
 
 import inspect
 import runpy
+import sysconfig
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -20,6 +21,7 @@ from minigrad.course.copies import COURSE, STEPS
 
 CORRECT, WRONG, NOT_DONE = "correct", "not right yet", "not done yet"
 _CASES = 25
+_NOT_THEIRS = [COURSE / "checks", Path(__file__).parents[1], *map(sysconfig.get_path, ["stdlib", "purelib"])]
 
 
 class Verdict(NamedTuple):
@@ -52,7 +54,9 @@ class Case:
         output = op(*tensors.values())
         results = {f"the value of {name}": output.data.copy()}
         upstream = self.note("the output's gradient", self.array(*output.data.shape))
-        (output * engine.Tensor(upstream)).sum().backward()
+        loss = (output * engine.Tensor(upstream)).sum()
+        for _ in range(2):  # a rule must not use up what it has kept
+            loss.backward()
         return Named(
             results | {f"the gradient of {key} through {name}": x.grad for key, x in tensors.items()}
         )
@@ -78,24 +82,27 @@ class Check:
     tolerance: float = 1e-6  # for a right value above 1, as a share of the largest
 
     def judge(self, answer: Any, solution: Any, seed: int | None = None) -> Verdict:
-        for number in np.random.default_rng(seed).integers(2**63, size=_CASES).tolist():
-            wanted, case = self._run(solution, Case(number)), Case(number)
-            try:
-                got = self._run(answer, case)
-            except (Exception, SystemExit) as error:
-                verdict, right = failure(error), {"right value": shown(wanted[""])} if "" in wanted else {}
-                return (
-                    verdict
-                    if verdict.status == NOT_DONE
-                    else _feedback(verdict.details, case, right, self.hint)
-                )
-            for name, value in wanted.items():
-                if fault := difference(got[name], value, self.tolerance * max(1, abs(_numbers(value)).max())):
-                    values = {"your answer": shown(got[name]), "right value": shown(value)}
-                    return _feedback(
-                        f"{name}: {fault}" if name else fault, case, values, self._hint(got, number)
-                    )
-        return Verdict(CORRECT)
+        numbers = np.random.default_rng(seed).integers(2**63, size=_CASES).tolist()
+        faults = (self._fault(answer, solution, number) for number in numbers)
+        return next(filter(None, faults), Verdict(CORRECT))
+
+    def _fault(self, answer: Any, solution: Any, number: int) -> Verdict | None:
+        """What is wrong in the case of this number."""
+        wanted, case = self._run(solution, Case(number)), Case(number)
+        try:
+            got = self._run(answer, case)
+        except (Exception, SystemExit) as error:
+            if (verdict := failure(error)).status == NOT_DONE:
+                return verdict
+            values = {"right value": shown(wanted[""])} if "" in wanted else {}
+            return _feedback(verdict.details, case, values, self.hint)
+        for name, right in wanted.items():
+            if fault := difference(got[name], right, self.tolerance * max(1, abs(_numbers(right)).max())):
+                if name:
+                    fault = f"{name}: {'it is None' if got[name] is None else fault}"
+                values = {"your answer": shown(got[name]), "right value": shown(right)}
+                return _feedback(fault, case, values, self._hint(got, number))
+        return None
 
     def _run(self, answer: Any, case: Case) -> dict[str, Any]:
         with seeded(case.count(0, 2**31)), np.errstate(all="ignore"):
@@ -137,12 +144,10 @@ def failure(error: BaseException) -> Verdict:
     if isinstance(error, NotImplementedError):
         in_a_step = Path(frames[-1].filename).stem in STEPS
         return Verdict(NOT_DONE, f"next is `{frames[-1].name}`" if in_a_step else "")
-    not_theirs = tuple(
-        str(folder) for folder in (COURSE / "checks", Path(__file__).parents[1], Path(np.__file__).parent)
-    )
-    lines = [frame.line for frame in frames if frame.line and not frame.filename.startswith(not_theirs)]
-    where = f", in `{lines[-1]}`" if lines else ""
-    return Verdict(WRONG, f"it raises {type(error).__name__}: {str(error).strip()[:300]}{where}")
+    theirs = [f for f in frames if f.line and not any(map(Path(f.filename).is_relative_to, _NOT_THEIRS))]
+    places = [f"\n    in {Path(f.filename).name}, line {f.lineno}: {f.line}" for f in theirs]
+    places = places if len(places) <= 4 else [*places[:3], places[-1]]  # a recursion has many
+    return Verdict(WRONG, f"it raises {type(error).__name__}: {str(error).strip()[:300]}{''.join(places)}")
 
 
 def difference(got: Any, wanted: Any, tolerance: float) -> str | None:
@@ -158,7 +163,8 @@ def difference(got: Any, wanted: Any, tolerance: float) -> str | None:
     if not np.isfinite(got).all():
         return "it holds NaN or infinity"
     if (error := abs(got - wanted).max()) > tolerance:
-        return f"it is off by {error:.2g}, and the tolerance is {tolerance:.2g}"
+        whole = not (got % 1).any() and not (wanted % 1).any()
+        return "it is wrong" if whole else f"it is off by {error:.2g}, and the tolerance is {tolerance:.2g}"
     return None
 
 

@@ -1,6 +1,7 @@
 """`minigrad grade`: every exercise and workshop step in a folder, checked in a process that may be lost."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -34,18 +35,14 @@ def grade(
     `only` holds lessons' numbers, "workshop", or steps such as "step3". `seed` repeats the random inputs.
     """
     folder, parts = Path(folder), _parts(only)
-    if not solutions and not any(_files(folder, n) for n in LESSONS) and not (folder / "workshop").is_dir():
-        raise ValueError(f"{folder}: holds no lessons and no workshop; `minigrad lessons DIR` hands them out")
+    folder = folder if solutions else _course_in(folder)
     if not 0 < seconds < 1e6 or (seed or 0) < 0:
         raise ValueError(f"grade: needs seconds above 0 and a seed from 0 up, not {seconds} and {seed}")
     seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
     with closing(_Sandbox(seconds)) as sandbox:
-        rows = [
-            row
-            for n in LESSONS
-            if n in parts
-            for row in _lesson(None if solutions else folder, n, seed, sandbox)
-        ]
+        rows: list[dict[str, Any]] = []
+        for number in sorted(parts & LESSONS.keys()):
+            rows += _lesson(None if solutions else folder, number, seed, sandbox)
         rows += _workshop(COURSE / "solutions" if solutions else folder, parts, seed, sandbox)
     correct = sum(row["status"] == CORRECT for row in rows)
     return {
@@ -69,7 +66,7 @@ def as_text(results: dict[str, Any]) -> str:
     return "\n".join([*table, *feedback, f"\n{results['correct']} of {results['total']} are correct."])
 
 
-def _parts(only: Sequence[str]) -> set[int | str]:
+def _parts(only: Sequence[str]) -> set[Any]:
     known: dict[str, Any] = {"workshop": STEPS, **{str(n): [n] for n in LESSONS}}
     known |= {name: [step] for step in STEPS for name in (step, step.partition("_")[0])}
     keys = [str(name).strip().lower().lstrip("0") or "0" for name in only or known]
@@ -79,12 +76,29 @@ def _parts(only: Sequence[str]) -> set[int | str]:
     return {part for key in keys for part in known[key]}
 
 
+def _course_in(folder: Path) -> Path:
+    """The folder itself, or the one inside it that an archive has put round the course."""
+
+    def is_course(path: Path) -> bool:
+        return any(_files(path, number) for number in LESSONS) or (path / "workshop").is_dir()
+
+    found = [folder] if is_course(folder) else [path for path in folder.glob("*/") if is_course(path)]
+    if len(found) > 1:
+        raise ValueError(f"{folder}: holds {len(found)} copies of the course; grade each by itself")
+    if not found:
+        raise ValueError(f"{folder}: holds no lessons and no workshop; `minigrad lessons DIR` hands them out")
+    return found[0]
+
+
 def _files(folder: Path, lesson: int) -> list[Path]:
-    return [file for suffix in ("py", "ipynb") for file in sorted(folder.glob(f"{lesson:02}_*.{suffix}"))]
+    """Also copies with words in front of the number, as Colab names them."""
+    pattern = rf"(?!\.)(\D*|.* ){lesson:02}_.*\.(py|ipynb)"
+    files = [file for file in folder.glob("*") if re.fullmatch(pattern, file.name, re.IGNORECASE)]
+    return sorted(files, key=lambda file: (file.suffix != ".py", file.name))
 
 
 def _lesson(folder: Path | None, number: int, seed: int, sandbox: "_Sandbox") -> Iterator[dict[str, Any]]:
-    """Where there are both a script and a notebook, the better answer counts."""
+    """Where a lesson has several files, such as a script and a notebook, the best answer counts."""
     files = [COURSE / "solutions" / f"lesson_{number:02}.py"] if folder is None else _files(folder, number)
     for name in checks_in(f"lesson_{number:02}"):
         tried = [
@@ -97,9 +111,7 @@ def _lesson(folder: Path | None, number: int, seed: int, sandbox: "_Sandbox") ->
         yield {"name": f"{number:02}/{name}", "file": file, **verdict._asdict(), "note": note}
 
 
-def _workshop(
-    folder: Path, parts: set[int | str], seed: int, sandbox: "_Sandbox"
-) -> Iterator[dict[str, Any]]:
+def _workshop(folder: Path, parts: set[Any], seed: int, sandbox: "_Sandbox") -> Iterator[dict[str, Any]]:
     """A step runs on the student's earlier steps. Ours stands in for one that fails."""
     engine: dict[str, Path] = {}
     borrowed: list[str] = []

@@ -41,8 +41,8 @@ def gelu(x: Tensor) -> Tensor:
 
 
 def _normal_cdf(x: Tensor) -> Tensor:
-    """y = Φ(x), so dy/dx = exp(-x²/2)/√(2π)."""
-    value = special(x).ndtr(x.data).astype(x.dtype, copy=False)
+    """y = Φ(x) = erfc(-x/√2)/2, so dy/dx = exp(-x²/2)/√(2π)."""
+    value = (special(x).erfc(x.data * -math.sqrt(0.5)) / 2).astype(x.dtype, copy=False)
     return record(value, [x], [lambda grad, y: grad * (-0.5 * x * x).exp() / math.sqrt(2 * math.pi)])
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 
@@ -68,6 +69,16 @@ def test_a_notebook_counts_as_a_script_does(tmp_path):
         (tmp_path / f"03_softmax.{suffix}").unlink()
     found = list(statuses(grade(tmp_path, only=["1", "2", "3"])).values())
     assert found == ["correct", "correct", "not done yet", *["not right yet"] * 2, *["missing"] * 2]
+
+
+def test_a_renamed_copy_in_an_extra_folder_counts(tmp_path):
+    copy_lessons(tmp_path / "course")
+    copy = shutil.copyfile(
+        tmp_path / "course" / "06_kernels.py", tmp_path / "course" / "Copy of 06_kernels.py"
+    )
+    answer(copy, "half_height", "return (np.log(2) / gamma) ** 0.5")
+    first, _ = grade(tmp_path, only=["6"])["answers"]
+    assert (first["status"], first["file"]) == ("correct", copy.name)
 
 
 def test_a_step_runs_on_the_students_own_steps_unless_they_fail(tmp_path):

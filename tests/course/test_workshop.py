@@ -20,6 +20,11 @@ SLIPS = [  # the step, a piece of our solution, and what a student may write in 
     (1, "(self, other.data), (other, self.data)", "(self, self.data), (other, other.data)"),
     (1, "            node.grad = 0.0", "            pass"),
     (1, "1 - y * y", "1 - self.data**2"),
+    (1, "    return order\n", "    return order[::-1]\n"),
+    (3, "grad * (x.data > 0)", "grad * (x.data >= 0)"),
+    (4, "for x in inputs)", "for x in inputs) / 2"),
+    (5, "z - np.log(np.exp(z).sum(1, keepdims=True))", "np.log(np.exp(z) / np.exp(z).sum(1)[:, None])"),
+    (5, "lambda grad: grad * slopes", "lambda grad: np.multiply(slopes, grad, out=slopes)"),
     (2, "grad.sum(repeated, keepdims=True)", "grad"),
     (2, "grad.sum(repeated, keepdims=True)", "grad.mean(repeated, keepdims=True)"),
     (2, "source.grad += unbroadcast", "source.grad = unbroadcast"),
@@ -108,5 +113,7 @@ def test_the_finished_engine_trains_the_digits_in_two_stages(tmp_path):
         take_solution(tmp_path, number)
     errors = [float(error) for error in re.findall(r"test error ([\d.]+)%", train().stdout)]
     assert (
-        abs(errors[2] - errors[1]) < 3 and errors[5] < 10 and (tmp_path / "workshop" / "shapes.png").exists()
+        abs(errors[2] - errors[1]) < 3
+        and errors[5] < 10
+        and (tmp_path / "workshop" / "shapes-fourier.png").exists()
     )

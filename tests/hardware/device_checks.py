@@ -1,5 +1,7 @@
 """All of minigrad on the device "cuda". test_stand_in.py and test_gpu.py both run these."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -114,7 +116,10 @@ def test_a_stale_graph_is_caught():
         loss.backward()
 
 
-@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL])
+CHEBYSHEV = partial(nn.Polynomial, clipped=True, orthogonal=True)  # plain powers blow up, which is chaotic
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, CHEBYSHEV, nn.PReLU, nn.APL])
 def test_two_stages_follow_the_cpu_and_draw(kind, digits):
     losses = []
     for device in ("cpu", "cuda"):

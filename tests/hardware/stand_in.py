@@ -267,7 +267,7 @@ def _generator(seed):
 
 def special():
     """What we use of `cupyx.scipy.special`."""
-    return types.SimpleNamespace(ndtr=_on_device(scipy.special.ndtr, elementwise=True))
+    return types.SimpleNamespace(erfc=_on_device(scipy.special.erfc, elementwise=True))
 
 
 def make(devices=1, version="14.2.0", free_bytes=1 << 34):

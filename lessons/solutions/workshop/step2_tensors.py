@@ -18,7 +18,8 @@
 # | (5, 3) | (5, 1) | Sum over the axis that was repeated, with `keepdims=True` |
 # | (2, 5, 3) | (1, 3) | Both |
 #
-# Call it once, in `backward`, on what each rule returns. Then no op needs to think about broadcasting.
+# Call it once, in `backward`, on what each rule returns. Start every gradient there as its own array of
+# zeros: a rule may return the very array that it was given. Then no op needs to think about broadcasting.
 
 # %%
 import numpy as np

@@ -12,7 +12,8 @@
 #
 # That needs an $f$ whose result is one number, but an op returns a whole tensor. Summing it is a trap: the
 # gradient that reaches the op is then all ones, and a rule that mixes up places still looks right. So
-# multiply the output by fixed random weights, and sum that.
+# multiply the output by a `Tensor` of fixed random weights, and sum that. The $f$ that you differentiate
+# must call the op again each time.
 
 # %%
 import numpy as np
