@@ -18,11 +18,10 @@ import numpy as np
 from benchmarks import pages
 from minigrad.devices import cpu_name
 from minigrad.experiments import compare
-from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, arms_from, matched
 from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS, modular
-from minigrad.experiments.text import markdown_table
+from minigrad.experiments.text import markdown_table, number
 from minigrad.threads import thread_count
 from minigrad.workers import in_processes
 
@@ -81,13 +80,13 @@ def stored(name: str) -> Any:
 
 def _errors(results: dict[str, Any]) -> list[str]:
     judged = results["contrast"]["learned"], results["contrast"]["fixed"]
-    cells = [(name, report.number(statistics.mean(arm["test"]))) for name, arm in results["arms"].items()]
+    cells = [(name, number(statistics.mean(arm["test"]))) for name, arm in results["arms"].items()]
     return [f"**{cell}**" if name in judged else cell for name, cell in cells]
 
 
 def _verdict(results: dict[str, Any]) -> list[str]:
     contrast = results["contrast"]
-    interval = " to ".join(map(report.number, contrast["interval"]))
+    interval = " to ".join(map(number, contrast["interval"]))
     verdict = f"**{contrast['winner']} wins**" if contrast["winner"] else "within noise"
     size = f"{results['data']['examples']['test']:,}"
     return [contrast["learned"], contrast["fixed"], verdict, interval, size, f"{results['seconds']:.0f} s"]
@@ -110,7 +109,7 @@ def sections() -> dict[str, str]:
         "machine": "Measured on: {cpu}, with {jobs} cores.".format(**runs["modular"]),
         "catching-up": markdown_table(
             " | ".join(["steps", *(f"{row['steps']:,}" for row in longer)]),
-            [["ReLU's test error, %", *(report.number(statistics.mean(row["test"])) for row in longer)]],
+            [["ReLU's test error, %", *(number(statistics.mean(row["test"])) for row in longer)]],
         ),
         "coin-flips": f"It named a winner on {false} of {len(flips)} tables.",
     }

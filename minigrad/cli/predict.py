@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     if args.target is not None or RunFolder(args.folder).load_metrics().data.columns:
         for file in args.files:
             for answer in experiments.predict_table(args.folder, file, args.device, target=args.target):
-                print(f"{answer[0]}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.10g}")
+                print(f"{answer[0]}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.9g}")
         return
     results = experiments.predict(args.folder, args.files, args.device, invert=args.invert)
     for file, (name, probability) in zip(args.files, results, strict=True):

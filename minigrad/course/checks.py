@@ -21,7 +21,8 @@ from minigrad.course.copies import COURSE, STEPS
 
 CORRECT, WRONG, NOT_DONE = "correct", "not right yet", "not done yet"
 _CASES = 25
-_NOT_THEIRS = [COURSE / "checks", Path(__file__).parents[1], *map(sysconfig.get_path, ["stdlib", "purelib"])]
+_PYTHONS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
+_NOT_THEIRS = [COURSE / "checks", Path(__file__).parents[1], *_PYTHONS]  # folders with no student's code
 
 
 class Verdict(NamedTuple):

@@ -15,6 +15,7 @@ from minigrad.data.readers.sheet import ROW_NUMBER
 from minigrad.data.readers.table import Table, fold
 
 _MOST_CATEGORIES = 100  # of one column; rarer ones get no input of their own
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d")
 _ID = re.compile(r".*([ _.-](?i:id)|[a-z]I[dD])")
 
 
@@ -97,6 +98,8 @@ def _fit_input(table: Table, name: str, rows: Array) -> Column | str:
         return "names the rows"
     if numeric:
         return Column.of_numbers(name, values)
+    if all(_DATE.match(text) for text in counts if text):
+        return "holds dates"
     if len(counts) > max(len(rows) / 2, 10):
         return "has another text in most rows"
     return Column(name, categories=sorted(text for text, _ in counts.most_common(_MOST_CATEGORIES)))

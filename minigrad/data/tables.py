@@ -78,7 +78,7 @@ def _keep_rows_with(table: Table, target: str) -> None:
     known = ~np.isnan(table.numbers(target)) if table.holds_numbers(target) else table.texts(target)
     if lacking := [number for number, cell in zip(table.rows, known, strict=True) if not cell]:
         table.notes.append(
-            f"{len(lacking):,} rows have no {target!r} and were skipped, first line {lacking[0]}"
+            f"rows with no {target!r} were skipped: {len(lacking):,}, from line {lacking[0]} on"
         )
     for number in lacking:
         del table.rows[number]

@@ -8,6 +8,7 @@ from typing import Any
 from minigrad import viz
 from minigrad.data.loading import NAMES
 from minigrad.experiments.sources import describe, load_data
+from minigrad.experiments.text import number
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
@@ -50,6 +51,8 @@ def train(
     chosen = _changed(saved or load_recipe(recipe or built_in), activation, epochs, seed, settings or {})
     check_settings(chosen)
     source = ranks.broadcast(_former_data(latest) if reads else "sample") if data is None else data
+    if resume and target is None:
+        target, target_kind = ranks.broadcast(_former_target(latest) if reads else None)
     progress = progress and ranks.leads
     dataset = load_data(source, target, target_kind, chosen.data)
     if progress:
@@ -112,16 +115,24 @@ def _former_data(folder: RunFolder) -> str:
     state = folder.load()
     name = "sample" if state is None else state.metrics.data.name
     if name not in NAMES:
-        target = ", and its --target" if state and state.metrics.data.columns else ""
-        raise ValueError(
-            f"{folder.path}: this run used the data '{name}'; pass its path with --data again{target}"
-        )
+        raise ValueError(f"{folder.path}: this run used the data '{name}'; pass its path with --data again")
     return name
+
+
+def _former_target(folder: RunFolder) -> tuple[str | None, str | None]:
+    """The column that a run on a table learns, and its kind."""
+    state = folder.load()
+    if state is None or (columns := state.metrics.data.columns) is None:
+        return None, None
+    return columns.target.name, "classes" if columns.target.categories else "number"
 
 
 def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
     last, lines = metrics["stages"][-1], [""]
-    shown = ("{:.2f}%" if metrics["data"]["classes"] else "{:.4g} (RMSE)").format
+
+    def shown(error: float) -> str:
+        return f"{error:.2f}%" if metrics["data"]["classes"] else f"{number(error)} (RMSE)"
+
     if metrics["test_error"] is not None:
         chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
         lines.append(

@@ -20,14 +20,18 @@ def load_data(source: str | Path, target: str | None, kind: str | None, spec: Da
     try:
         return load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
     except BadData as error:
-        if FOR_TABLES not in str(error):
+        if FOR_TABLES not in str(error) or not (columns := _columns_of(source)):
             raise
-        raise BadData(f"{error}{_its_columns(source)}") from error
+        cause = str(error).partition(": ")[2].replace(f". {FOR_TABLES}", "")
+        raise BadData(
+            f"{source}: for a table, name the column to learn with --target. Its columns are {columns}. "
+            f"(As images it cannot be read: it {cause})"
+        ) from error
 
 
-def _its_columns(source: str | Path) -> str:
+def _columns_of(source: str | Path) -> str:
     try:
-        return f". Its columns are {Table(source).listed()}"
+        return Table(source).listed()
     except BadData:  # it is no CSV
         return ""
 

@@ -1,4 +1,4 @@
-"""Tables for a terminal and for the docs."""
+"""Tables and numbers for a terminal and for the docs."""
 
 from collections.abc import Sequence
 
@@ -15,3 +15,8 @@ def markdown_table(header: str, rows: Sequence[Sequence[str]], text_columns: int
         title, *body = (align(cell, width) for cell in cells)
         columns.append([title, rule.rjust(width, "-"), *body])
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+
+
+def number(value: float) -> str:
+    """Three digits, and no exponent at usual sizes."""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"

@@ -63,3 +63,4 @@ FAST_FORMS["update", "cuda"] = cuda_update.update
 FAST_FORMS["max_norm", "cuda"] = cuda_update.max_norm
 FAST_FORMS["dropout", "cuda"] = cuda_dropout.mask
 FAST_FORMS["masked", "cuda"] = on_arrays("dropout", cuda_elementwise.masked)
+FAST_FORMS["added", "cuda"] = on_arrays("add", cuda_elementwise.added)

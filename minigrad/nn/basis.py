@@ -14,6 +14,7 @@ from minigrad.backend import Array
 from minigrad.checks import check_counts
 from minigrad.core import edits
 from minigrad.core.engine import grad
+from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.nn.activations import FIXED, as_fixed
@@ -104,7 +105,7 @@ class BasisActivation(Module):
         if (base := self._placement.base) is None:
             return y
         base.training = self.training
-        return base(floating(x)) + y
+        return fast_or_plain("added", operator.add, y, base(floating(x)))
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""

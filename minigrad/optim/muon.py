@@ -8,6 +8,8 @@ from minigrad.backend import Array, xp
 from minigrad.checks import check_counts
 from minigrad.optim.optimizers import AdamW, Optimizer
 
+NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # Jordan's a, b and c
+
 
 def orthogonalized(matrix: Array, steps: int) -> Array:
     """With matrix = U·S·Vᵀ, roughly U·Vᵀ: every direction then counts the same.
@@ -18,9 +20,10 @@ def orthogonalized(matrix: Array, steps: int) -> Array:
     if len(matrix) > matrix.shape[1]:
         return orthogonalized(matrix.T, steps).T
     x = matrix / (xp(matrix).sqrt((matrix * matrix).sum()) + 1e-7)
+    a, b, c = NEWTON_SCHULZ
     for _ in range(steps):
         gram = x @ x.T
-        x = 3.4445 * x + (-4.775 * gram + 2.0315 * (gram @ gram)) @ x
+        x = a * x + (b * gram + c * (gram @ gram)) @ x
     return x
 
 

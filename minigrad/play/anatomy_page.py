@@ -51,6 +51,7 @@ class AnatomyPage:
         right.line("x", "slope", source=self.curves, color=BLUE, width=2)
         right.scatter("x", "difference", source=self.probes, color=RED, size=5)
         story = "<b>A learned activation is a weighted sum of fixed terms. Move the weights yourself.</b>"
+        story += "<br>In the waves, t is π·x/4, with x clipped to ±3."
         controls = flowing([self.basis, *buttons, self.step])
         fill(
             document,

@@ -61,8 +61,8 @@ class Side:
         point = Point(step, costs(self.task, self.model, self.probe)[1], test_loss, error_of(self.task, each))
         if step in (0, self.handed_over):  # a hand-over may make the loss jump
             self.highest_loss = max(self.highest_loss, _DIVERGED * point.train_loss)
-        if not point.train_loss < self.highest_loss:
-            self.diverged = True
+        self.diverged = not point.train_loss < self.highest_loss
+        if not np.isfinite(point).all():
             return
         if len(self.curve) >= _MOST_POINTS:  # thin it out, but keep the hand-over's jump
             self.curve = [p for i, p in enumerate(self.curve) if i % 2 == 0 or p.step == self.handed_over]

@@ -25,7 +25,11 @@ class RacePage:
     def __init__(self, document: Any) -> None:
         self.document, self.ticking, self.syncing = document, None, False
         settings, refused = from_address(query_of(document))
-        self.address, self.story, self.views = address_bar(), text(), [SideView("fixed"), SideView("learned")]
+        self.address, self.story, self.views = (
+            address_bar(),
+            text(),
+            [SideView("fixed", with_truth=True), SideView("learned")],
+        )
         self.views[1].loss_plot.y_range = self.views[0].loss_plot.y_range
         self.pacer = Pacer()
         self.progress = text(height=22, css_classes=["progress"])
@@ -102,6 +106,10 @@ class RacePage:
 
     def begin(self, settings: Settings) -> None:
         self.race = Race(settings)
+        presets = [
+            point for preset, point in PRESETS.values() if preset == replace(settings, hand_over="tanh")
+        ]
+        self.point = "".join(f"<b>{point}</b><br>" for point in presets)
         for view, side in zip(self.views, self.race.sides, strict=True):
             view.begin(side)
         self.show_settings()
@@ -164,8 +172,7 @@ class RacePage:
         self.controls["gamma"].disabled = settings.learned != "kaf"
         self.address.text = settings.query()
         view: Any = self.race.task.view
-        point = next((f"<b>{point}</b><br>" for preset, point in PRESETS.values() if preset == settings), "")
-        self.story.text = f"{point}The pictures: {view.caption[0].lower()}{view.caption[1:]}"
+        self.story.text = f"{self.point}The pictures: {view.caption[0].lower()}{view.caption[1:]}"
 
 
 def _position(name: str, value: Any) -> Any:

@@ -64,7 +64,7 @@ PRESETS = {
     ),
     "frozen": (
         Settings(frozen=1).on("modular"),
-        "Frozen, the same KAF lags far behind, until you untick the box and let it learn.",
+        "Frozen, the KAF does about as well as ReLU, until you untick the box and let it learn.",
     ),
     "right-guess": (
         Settings(fixed="abs").on("modular"),

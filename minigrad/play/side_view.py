@@ -14,7 +14,7 @@ from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, RED
 
 
 class SideView:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, with_truth: bool = False) -> None:
         self.shown = 0
         self.status = text(height=22, css_classes=[f"status-{name}"])
         self.image, self.losses = (
@@ -28,11 +28,16 @@ class SideView:
         self.moment = Span(
             location=0, dimension="height", line_dash="dashed", visible=False, name=f"moment-{name}"
         )
-        self.parts = [self.status, flowing([self._picture(), self._loss_curves(), self._activations()])]
+        self.truth = ColumnDataSource({"image": []})
+        plots = [self._picture("What it has learned", self.image), self._loss_curves(), self._activations()]
+        self.parts = [
+            self.status,
+            flowing(plots + ([self._picture("The truth", self.truth)] if with_truth else [])),
+        ]
 
-    def _picture(self) -> Any:
-        drawn = plot("What it has learned", 250, 250, x_range=(0, 1), y_range=(0, 1))
-        drawn.image("image", 0, 0, 1, 1, source=self.image, color_mapper=self.colours)
+    def _picture(self, title: str, source: Any) -> Any:
+        drawn = plot(title, 215, 250, x_range=(0, 1), y_range=(0, 1))
+        drawn.image("image", 0, 0, 1, 1, source=source, color_mapper=self.colours)
         drawn.axis.visible = False
         return drawn
 
@@ -41,12 +46,14 @@ class SideView:
         drawn.line("step", "train_loss", source=self.losses, color=BLUE, width=2)
         drawn.line("step", "test_loss", source=self.losses, color=GREEN, width=2)
         drawn.add_layout(self.moment)
+        drawn.yaxis.minor_tick_line_color = DARK
         self.loss_plot = drawn
         return drawn
 
     def _activations(self) -> Any:
         drawn = plot(
-            "Activation: layer 1 red, layer 2 amber", x_axis_label="input (shaded: how often; dashed: start)"
+            "Activation: red in layer 1, amber in any second",
+            x_axis_label="input (shaded: how often; dashed: start)",
         )
         drawn.extra_y_ranges = {"share": Range1d(0, 2.5)}
         drawn.patches(
@@ -68,13 +75,14 @@ class SideView:
     def begin(self, side: Side) -> None:
         view: Any = side.task.view
         palette = [colors.to_hex(colour) for colour in colormaps[view.colours](np.linspace(0, 1, 64))]
+        self.truth.data = {"image": [view.truth[::-1].astype(np.float32)]}
         self.colours.update(palette=palette, low=float(view.truth.min()), high=float(view.truth.max()))
 
     def show(self, side: Side, running: bool) -> None:
         """Axes are slow to draw. So while it runs, plots that change little wait for every third picture."""
         self.shown += 1
         all_plots = not running or self.shown % 3 == 0
-        last, unit = side.curve[-1], "%" if side.task.data.classes else ""
+        last, unit = side.curve[-1], "%" if side.task.data.classes else " (RMSE)"
         state = "<b>diverged</b>" if side.diverged else f"test error <b>{last.test_error:.3g}{unit}</b>"
         self.status.text = f"<b>{side.name}</b>, {side.parameters:,} parameters: {state}"
         self.moment.update(visible=side.handed_over is not None, location=side.handed_over or 0)

@@ -101,6 +101,11 @@ def test_held_out_rows_do_not_reach_the_preprocessing(tmp_path):
     assert load(tmp_path, as_csv([HEADER, *rows])).columns == data.columns
 
 
+def test_dates_are_left_out_even_if_they_repeat(tmp_path):
+    rows = [[f"0{1 + i % 3}.02.2024", i, i / 3] for i in range(40)]
+    assert load(tmp_path, as_csv([["day", "x", "price"], *rows])).columns.left_out == {"day": "holds dates"}
+
+
 def test_small_steps_on_a_large_number_survive(tmp_path):
     data = load(tmp_path, as_csv([["time", "price"], *([1_700_000_000_000 + i, i / 2] for i in range(40))]))
     assert data.train.inputs == pytest.approx(data.train.targets, abs=1e-5)
@@ -123,7 +128,7 @@ def test_the_target_is_classes_or_a_number(values, kind, classes, tmp_path):
 
 
 def test_rows_without_a_target_are_skipped_with_a_note(tmp_path):
-    with pytest.warns(UserWarning, match="2 rows have no 'price' and were skipped, first line 62"):
+    with pytest.warns(UserWarning, match="rows with no 'price' were skipped: 2, from line 62"):
         data = load(tmp_path, CLEAN + "60,1,Bonn,1,\n61,1,Bonn,1,NA\n")
     assert data.fingerprint() == load(tmp_path, CLEAN).fingerprint()
 

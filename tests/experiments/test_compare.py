@@ -102,6 +102,14 @@ def test_images_get_a_cnn_and_one_seed_no_winner(tmp_path):
     assert results["contrast"]["interval"] is None and "within noise" in results["verdict"]
 
 
+def test_the_verdict_warns_when_nothing_was_learned(tmp_path):
+    def model(activation, width):
+        return nn.Sequential(nn.Linear(2, width), activation(), nn.Linear(width, 1))
+
+    results = compare(curve(1000), model=model, out=tmp_path, **TINY)
+    assert results["data"]["guess"] == pytest.approx(700, rel=0.1) and "neither beats" in results["verdict"]
+
+
 def test_a_rate_that_diverges_loses_the_search(tmp_path):
     results = compare(curve(), out=tmp_path, **{**TINY, "rates": [1e30, 0.01]})
     assert {arm["rate"] for arm in results["arms"].values()} == {0.01}
@@ -148,6 +156,7 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         ({"activations": "relu,tanh"}, "needs a fixed activation .* and a learned one"),
         ({"activations": "relu,ReLU,kaf"}, "two arms are named 'relu'"),
         ({"activations": ["relu", nn.KAF(1)]}, "make a new Module"),
+        ({"data": (np.arange(50.0), np.arange(50))}, "pass them as floats"),
         ({"seeds": 0}, "seeds must be a whole number"),
         ({"steps": 10**9}, "steps must be at most"),
         ({"rates": [0.1, -1]}, "rates must be"),
@@ -159,6 +168,7 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:from_arrays")
 def test_a_mistake_is_named(options, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         compare(**{"data": curve(), "out": tmp_path, **TINY, **options})

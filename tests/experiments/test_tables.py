@@ -54,9 +54,17 @@ def test_classes_get_a_line_each_and_an_unknown_category_a_note(flats, tmp_path,
     assert [line.split("\t")[0] for line in out.splitlines()] == ["dear", "cheap"] and "'east'" in err
 
 
+def test_an_empty_row_and_a_far_number_get_a_note(flats, tmp_path, capsys):
+    new = write(
+        tmp_path / "new.csv", {"area": [50, "", 9000], "town": ["south", "", "south"], "noise": [0, "", 0]}
+    )
+    assert len(mg.experiments.predict_table(flats / "price", new)) == 2
+    assert "from line 3 on" in (notes := capsys.readouterr().err) and "'9000' in line 4" in notes
+
+
 def test_a_run_says_how_it_used_the_columns_and_resumes(flats, capsys):
     before = (flats / "price" / "metrics.json").read_bytes()
-    flags = ["--data", str(flats / "price.csv"), "--target", "price", "--out", str(flats / "price")]
+    flags = ["--data", str(flats / "price.csv"), "--out", str(flats / "price")]
     assert cli.main(["train", *flags, "--resume"]) == 0
     out = capsys.readouterr().out
     assert "area, noise" in out and "town (2)" in out and "RMSE" in out

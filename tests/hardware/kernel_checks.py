@@ -182,6 +182,7 @@ def test_a_label_out_of_range_spoils_the_mean_and_its_own_gradient(label):
         lambda p: optim.Adam(p, 0.1, weight_decay=0.1, max_norm=2),
         lambda p: optim.AdamW(p, 0.1, (0.5, 0.9), weight_decay=0.1),
         lambda p: optim.Muon(p, 0.1, 0.1, ns_steps=2, max_norm=6),
+        lambda p: optim.Muon(p, 0.1, nesterov=False, ns_steps=1),
     ],
 )
 def test_updates_and_max_norm_match_the_plain_form(make, dtype):
@@ -221,6 +222,15 @@ def test_images_keep_one_order_in_memory_from_layer_to_layer():
         for images in (y, mg.grad(y, [x], y.detach())[0]):
             assert images.data.transpose(2, 3, 0, 1).flags.c_contiguous, layer
         x = mg.Tensor(y.data, requires_grad=True)
+
+
+def test_a_base_is_added_in_that_order_too(rng):
+    layer, x = nn.Fourier(3, base="silu").astype(np.float64), rng.normal(size=(4, 5, 2, 3))
+    layer.weights.data[...] = rng.normal(size=layer.weights.shape)
+    assert_matches_plain(lambda x: layer.to(x.device)(x.transpose(2, 3, 0, 1)), [x])
+    assert (
+        layer(mg.tensor(x, device="cuda").transpose(2, 3, 0, 1)).data.transpose(2, 3, 0, 1).flags.c_contiguous
+    )
 
 
 def test_dropouts_gradient_passes_through_the_same_mask():

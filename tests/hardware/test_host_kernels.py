@@ -47,7 +47,7 @@ def test_the_shim_catches_wrong_types_and_writes_out_of_bounds():
 def test_a_step_of_a_recipe_launches_every_other_kernel(cupy):
     model = nn.Sequential(nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4), nn.SiLU(), nn.Flatten(), nn.Linear(36, 3))
     optimizers = [
-        kind(model.to("cuda").parameters(), 0.1, max_norm=1) for kind in (mg.optim.SGD, mg.optim.Adam)
+        kind(model.to("cuda").parameters(), 0.1, max_norm=1) for kind in (mg.optim.SGD, mg.optim.Muon)
     ]
     mg.functional.cross_entropy(
         model(mg.randn(2, 2, 5, 5, requires_grad=True, device="cuda")), [0, 1]

@@ -25,6 +25,7 @@ class Sheet:
         self.lines = {n: line for n, line in enumerate(self._all_lines, 1) if line.strip(' \t,;|"')}
         if not self.lines:
             raise file.error("holds no rows")
+        self.empty_lines = [n for n in range(1, len(self._all_lines)) if n not in self.lines]
         self.sample = list(self.lines.values())[:50]
         self.separator = self.find_separator()
 

@@ -108,7 +108,7 @@ class Table(Sheet):
             plain = plain.replace(",", ".")
             if cell and not (is_number(plain) and abs(float(plain)) < 1e100):
                 raise self.file.error(
-                    f"line {number} has {text!r} in the column {name!r}, which holds numbers; "
+                    f"line {number} has {text!r} in the column {name!r}, which is read as numbers; "
                     "correct that cell, or leave it empty"
                 )
             values.append(float(plain) if cell else math.nan)

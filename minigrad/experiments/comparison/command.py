@@ -114,7 +114,13 @@ def _task(
         data = load_data(data, target, kind, DataSettings(resize=(resize,) if resize else (), validation=0.2))
         if progress:
             print(describe(data))
-    return task_for(data if isinstance(data, Dataset) else from_arrays(*data), model)
+    data = data if isinstance(data, Dataset) else from_arrays(*data)
+    if len(data.classes) > max(len(data.train) / 2, 10):
+        raise ValueError(
+            f"compare: the targets make {len(data.classes):,} classes for {len(data.train):,} training examples. "
+            "For a regression, pass them as floats"
+        )
+    return task_for(data, model)
 
 
 def _usual_folder(task: Task) -> Path:

@@ -56,7 +56,7 @@ class Contest:
     def __init__(self, task: Task, seeds: int, folder: Path, device: str, jobs: int) -> None:
         self.task, self.seeds, self.device, self.jobs = task, seeds, device, jobs
         self.shelf = Shelf(folder / "trials", task, device)
-        self.bar = progress_bar("", 0, 0, shown=False)
+        self.bar, self.reused = progress_bar("", 0, 0, shown=False), 0
 
     def hold(self, arms: Sequence[Arm], progress: bool) -> list[Entry]:
         """An entry for each arm, and last the control's."""
@@ -81,6 +81,8 @@ class Contest:
         """Run those that are not on the shelf."""
         left = [trial for trial in trials if not self.shelf.path(trial).exists()]
         self.bar.total -= len(trials) - len(left)  # so that they do not count in the time left
+        self.reused += len(trials) - len(left)
+        self.bar.set_postfix_str(f"{self.reused} were done before" if self.reused else "")
         left.sort(key=lambda trial: (trial.seed, trial.rate))  # mixes slow arms with quick ones, likewise
         with closing(
             in_processes(partial(_run, self.task, self.device), list(enumerate(left)), self.jobs)

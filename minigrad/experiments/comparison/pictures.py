@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.experiments.comparison.contest import Entry, best
-from minigrad.experiments.comparison.report import number
+from minigrad.experiments.text import number
 from minigrad.train.curves import capture
 from minigrad.train.evaluation import outputs_of
 from minigrad.train.stages import probe_inputs
@@ -54,7 +54,7 @@ def curves(entries: Sequence[Entry]) -> Figure:
     log_if_wide(left, drawn[np.isfinite(drawn)].tolist())
     for title, ax in [("fixed", left), ("learned", right)]:
         ax.set(xlabel="step", ylabel=_label("validation", entries))
-        ax.set_title(f"{title}: means within the seeds' range", fontsize=9, loc="left")
+        ax.set_title(f"The {title} arms. Line: the seeds' mean. Band: their range", fontsize=9, loc="left")
         ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=5)
     return figure
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.experiments.comparison.contest import Entry, best
 from minigrad.experiments.comparison.verdict import Lead, lead_of
-from minigrad.experiments.text import markdown_table
+from minigrad.experiments.text import markdown_table, number
 from minigrad.files import FORMAT_VERSION
 
 _HEADER = "arm | kind | width | parameters | rate | gain | validation | test | ± | seconds"
@@ -20,6 +20,12 @@ def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
     task, learned, fixed = entries[0].task, best(entries, "learned"), best(entries, "fixed")
     data, lead = task.data, lead_of(learned.costs, fixed.costs, bool(task.data.classes))
     names = {"learned": learned.arm.name, "fixed": fixed.arm.name}
+    verdict = _verdict(lead, names["learned"], names["fixed"], " points" if data.classes else "")
+    if min(statistics.mean(entry.test_errors) for entry in (learned, fixed)) >= task.guess_error:
+        verdict += (
+            f" But neither beats a constant guess, whose error is {number(task.guess_error)}. "
+            "Scale the data, or give more steps, before you rely on this."
+        )
     return {
         "format_version": FORMAT_VERSION,
         "data": {
@@ -27,6 +33,7 @@ def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
             "sha256": task.fingerprint,
             "examples": {name: len(part) for name, part in data.parts().items()},
             "metric": "percent" if data.classes else "rmse",
+            "guess": task.guess_error,
         },
         "matched": {
             "seeds": len(learned.trials),
@@ -45,7 +52,7 @@ def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
             else None,
             "winner": names[lead.winner] if lead.winner else None,
         },
-        "verdict": _verdict(lead, names["learned"], names["fixed"], " points" if data.classes else ""),
+        "verdict": verdict,
     }
 
 
@@ -80,11 +87,6 @@ def _verdict(lead: Lead, learned: str, fixed: str, unit: str) -> str:
     )
 
 
-def number(value: float) -> str:
-    """Three digits, and no exponent at usual sizes."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
-
-
 def as_text(results: Mapping[str, Any]) -> str:
     matched, contrast, data = results["matched"], results["contrast"], results["data"]
     rows = [_row(name, arm) for name, arm in results["arms"].items()]
@@ -93,7 +95,8 @@ def as_text(results: Mapping[str, Any]) -> str:
     )
     errors = "percentages" if data["metric"] == "percent" else "RMSE, in the target's units"
     paragraphs = [
-        f"Errors are {errors}: means over the seeds, with the standard deviation of the test error.",
+        f"Errors are {errors}: means over the seeds, with the standard deviation of the test error. "
+        f"A constant guess gets {number(data['guess'])}.",
         f"Matched: {examples}; {matched['seeds']} seeds; {matched['steps']:,} steps of AdamW on the same "
         f"batches; a search on validation data over the rates {matched['rates']} and the first layer's gains "
         f"{matched['gains']}. Each fixed arm has at least as many parameters as any learned one.",

@@ -54,6 +54,15 @@ class Task:
         return hashlib.sha256(f"{self.data.fingerprint()} {self.unit:.6g}".encode()).hexdigest()
 
     @property
+    def guess_error(self) -> float:
+        """The test error of always giving the training part's most common class, or its mean."""
+        train, test = self.data.train.targets, self.data.test.targets
+        if self.data.classes:
+            return 100 * float(np.mean(test != np.bincount(train).argmax()))
+        scale = 255 if train.dtype == np.uint8 and train.ndim == 4 else 1  # as training scales images
+        return self.unit * float(np.sqrt(np.mean((test - train.mean(0, np.float64)) ** 2))) / scale
+
+    @property
     def settings(self) -> list[tuple[float, float]]:
         """The pairs of a rate and a gain that the search tries."""
         return list(itertools.product(self.rates, self.gains))

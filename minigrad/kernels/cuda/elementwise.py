@@ -33,6 +33,11 @@ def masked(x: Array, mask: Array) -> tuple[Array, Backward]:
     return _in_order(multiply, mask, x), lambda grad, wanted: [_in_order(multiply, mask, grad), None]
 
 
+def added(a: Array, b: Array) -> tuple[Array, Backward]:
+    """A learned activation's base and its series, which have one shape."""
+    return _in_order(xp(a).add, a, b), lambda grad, wanted: [grad, grad]
+
+
 def _in_order(work: Callable[..., Any], first: Array, *others: Array) -> Array:
     order = axes_by_stride(first, range(first.ndim))
     result = work(*(xp(first).ascontiguousarray(array.transpose(order)) for array in (first, *others)))

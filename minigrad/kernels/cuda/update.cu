@@ -25,6 +25,14 @@ extern "C" __global__ void sgd(int64 threads, real* parameter, const real* grad,
     parameter[i] -= rate * g;
 }
 
+// One thread for each element: out = a * x + b * y, plus c on the diagonal of a matrix with this many columns.
+// Muon is made of this and of matrix products.
+extern "C" __global__ void mix(int64 threads, real* out, real a, const real* x, real b, const real* y, real c,
+                               int64 columns) {
+    const int64 i = thread_number();
+    if (i < threads) out[i] = a * x[i] + b * y[i] + (i / columns == i % columns ? c : 0);
+}
+
 // A few threads, the lanes, share each row, so that neighbouring threads read neighbouring numbers.
 __device__ inline real lane_squares(const real* row, int64 length, int64 lane, int64 lanes) {
     real total = 0;

@@ -1,4 +1,4 @@
-"""An optimiser's update as one launch for each parameter, and max-norm as one or two."""
+"""SGD and Adam as one launch for each parameter, max-norm as one or two, and Muon as few."""
 
 import math
 from typing import Any
@@ -8,6 +8,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import launch
 from minigrad.kernels.graph import suits
 from minigrad.optim import SGD, Adam, Muon, Optimizer
+from minigrad.optim.muon import NEWTON_SCHULZ
 
 _LANES = 32  # threads that share a long row: as many as a GPU runs in step
 
@@ -18,14 +19,17 @@ def update(plain: Any, *parameters: Tensor, optimizer: Optimizer, group: dict[st
         return None
     for parameter in parameters:
         step, data, grad, *slots = optimizer._arguments(group, parameter)
-        orthogonal = method is Muon.update and data.ndim > 1 and group["orthogonal"]
         alike = all(a.dtype == data.dtype and a.shape == data.shape for a in (grad, *slots))
-        if orthogonal or not alike or not _suits(parameter) or not all(s.flags.c_contiguous for s in slots):
+        if not (alike and _suits(parameter) and all(slot.flags.c_contiguous for slot in slots)):
             optimizer.update(group, step, data, grad, *slots)
-        elif method is SGD.update:
-            _sgd(group, data, xp(grad).ascontiguousarray(grad), *slots)
+            continue
+        grad = xp(grad).ascontiguousarray(grad)
+        if method is SGD.update:
+            _sgd(group, data, grad, *slots)
+        elif method is Muon.update and data.ndim > 1 and group["orthogonal"]:
+            _muon(group, data, grad, slots[0])
         else:
-            _adam(group, step, optimizer.decoupled, data, xp(grad).ascontiguousarray(grad), *slots)
+            _adam(group, step, optimizer.decoupled, data, grad, *slots)
     return True
 
 
@@ -45,6 +49,27 @@ def _adam(group: dict[str, Any], step: int, decoupled: bool, *arrays: Array) -> 
     betas = beta1, 1 - beta1, beta2, 1 - beta2  # 1 - β in float32 would lose digits
     numbers = *decays, *betas, lr / (1 - beta1**step), 1 - beta2**step, float(group["eps"])
     launch("update.cu", "adam", arrays[0].size, *arrays, *numbers)
+
+
+def _muon(group: dict[str, Any], data: Array, grad: Array, velocity: Array) -> None:
+    """A Newton-Schulz step is x ← (a·I + b·G + c·G²)·x, with G = x·xᵀ. A tall x takes it from the right."""
+    cupy, lr, momentum, (a, b, c) = xp(data), float(group["lr"]), float(group["momentum"]), NEWTON_SCHULZ
+    x = _mix(velocity, momentum, velocity, 1.0, grad)
+    if group["nesterov"]:
+        x = _mix(cupy.empty_like(x), momentum, velocity, 1.0, grad)
+    x = x.reshape(len(data), -1) / (cupy.sqrt((x * x).sum()) + 1e-7)
+    tall = len(x) > x.shape[1]
+    for _ in range(group["ns_steps"]):
+        gram = cupy.ascontiguousarray(x.T @ x if tall else x @ x.T)
+        factor = _mix(gram, b, gram, c, cupy.ascontiguousarray(gram @ gram), diagonal=a)
+        x = x @ factor if tall else factor @ x
+    rate = lr * math.sqrt(max(1, len(x) / x.shape[1]))
+    _mix(data, 1 - lr * float(group["weight_decay"]), data, -rate, cupy.ascontiguousarray(x))
+
+
+def _mix(out: Array, a: float, x: Array, b: float, y: Array, diagonal: float = 0.0) -> Array:
+    launch("update.cu", "mix", out.size, out, a, x, b, y, diagonal, out.shape[-1])
+    return out
 
 
 def max_norm(plain: Any, parameter: Tensor, radius: float) -> bool | None:
