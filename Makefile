@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 QUICK_TESTS := $(addprefix tests/,core ops nn optim kernels data viz train/test_recipe.py train/test_keeping.py)
-QUICK_TESTS += --deselect tests/core/test_gradcheck.py::test_kinks_and_ties_pass  # slow
 
 # The first Python that has CuPy, if any. A GPU machine may have no network, so there we install nothing.
 WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "import cupy" 2>/dev/null && echo $$python && break; done)
+
+# Tests run side by side, so idle threads must sleep and not spin.
+SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE
 
 .PHONY: demo test test-lowest test-lessons test-hardware test-gpu test-browser book lint bench
 
@@ -14,7 +16,7 @@ demo: .venv/.base
 	$(BIN)/minigrad train --epochs 24,20 --out runs/demo --overwrite
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(SHARING) $(BIN)/python -m pytest -n 2 --dist loadfile
 
 # The demo's path, the pictures and the quick tests, at the lowest version of every dependency.
 # Those have wheels for Python 3.11 and 3.12.

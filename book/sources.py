@@ -73,7 +73,7 @@ def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
     if target.suffix != ".md":
         (source / target.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(target, source / target.relative_to(ROOT))
-    return link[0]
+    return f"path:{link[0]}" if target.suffix == ".ipynb" else link[0]  # a download, and no page
 
 
 def _contents() -> str:

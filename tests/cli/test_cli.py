@@ -48,7 +48,7 @@ def test_plot_needs_only_the_run_folder(run, tmp_path):
     assert minigrad("plot", tmp_path) == minigrad("plot", tmp_path, "--format", "pdf", "--format", "svg") == 0
     assert minigrad("plot", tmp_path, "--gif") == 0
     assert [path.read_bytes()[:3] for path in tmp_path.glob("*.gif")] == [b"GIF"]
-    for name in ("activations", "training"):
+    for name in ("activations", "changes", "training"):
         assert (tmp_path / f"{name}.png").read_bytes() == (run / f"{name}.png").read_bytes()
         assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF") and b"<svg" in (
             tmp_path / f"{name}.svg"

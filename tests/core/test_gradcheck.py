@@ -57,7 +57,7 @@ def test_a_wrong_second_derivative_is_caught():
 @pytest.mark.parametrize(
     "f", [F.relu, F.abs, F.max, lambda x: F.clip(x, 0, 1), lambda x: F.max_pool2d(x[None, None], 2)]
 )
-@pytest.mark.parametrize("repeat", [1, 15])
+@pytest.mark.parametrize("repeat", [1, 6])  # 6 is beyond max_size, so random directions are checked
 def test_kinks_and_ties_pass(f, repeat):
     assert mg.gradcheck(f, [np.tile([[0, 1, 1, -2], [3e-7, -4e-7, 1, 0]], (repeat, repeat))], max_size=100)
 

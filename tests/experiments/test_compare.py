@@ -137,7 +137,10 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         "--steps=200",
         "--rates=0.03",
     ]
-    command = [sys.executable, "-m", "minigrad", *flags, "--jobs=2", f"--out={tmp_path}"]
+    # A job in the background inherits deafness to Ctrl-C.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    start = f"{heed}; from minigrad import cli; raise SystemExit(cli.main())"
+    command = [sys.executable, "-c", start, *flags, "--jobs=2", f"--out={tmp_path}"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     while process.poll() is None and len(list(tmp_path.glob("trials/*.safetensors"))) < 2:
         time.sleep(0.02)

@@ -117,7 +117,7 @@ def _task(
     data = data if isinstance(data, Dataset) else from_arrays(*data)
     if len(data.classes) > max(len(data.train) / 2, 10):
         raise ValueError(
-            f"compare: the targets make {len(data.classes):,} classes for {len(data.train):,} training examples. "
+            f"compare: the targets make {len(data.classes):,} classes for {len(data.train):,} examples. "
             "For a regression, pass them as floats"
         )
     return task_for(data, model)
