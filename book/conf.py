@@ -21,13 +21,21 @@ html_copy_source = html_show_sourcelink = html_show_copyright = False
 default_role = "literal"  # docstrings mark code with single backticks
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
+autodoc_default_options = {"exclude-members": "extra_repr"}
 toc_object_entries_show_parents = "hide"
 
 
 def _as_rst(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
     """Outside code, a docstring's | and * are mathematics, and no markup."""
-    text = re.sub(r"`[^`]*`|([|*_])", lambda m: f"\\{m[1]}" if m[1] else m[0], "\n".join(lines))
+    text = re.sub(r"`[^`]*`|[|*_]", _escaped, "\n".join(lines))
     lines[:] = text.split("\n")
+
+
+def _escaped(found: re.Match[str]) -> str:
+    is_code, before = found[0].startswith("`"), found.string[: found.start()][-1:]
+    if is_code:  # reStructuredText sees code only behind a space, which may be an escaped one
+        return f"\\ {found[0]}" if before.strip() else found[0]
+    return f"\\{found[0]}"
 
 
 def setup(app: Any) -> None:

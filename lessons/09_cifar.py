@@ -103,6 +103,24 @@ lesson.notice(
 # %% [markdown]
 # A whitened photograph keeps its edges and loses its large areas of colour.
 #
+# Now test the argument where it was made: on a linear classifier, with plain SGD. Both versions of the
+# images get the same rates to choose from, and we compare how well five epochs fit the training images.
+
+
+# %%
+def fitted_loss(data: mg.data.Dataset, rate: float) -> float:
+    mg.manual_seed(lesson.seed)
+    linear = nn.Sequential(nn.Flatten(), nn.Linear(data.train.images[0].size, len(data.classes)))
+    optimizer = optim.SGD(linear.to(lesson.device).parameters(), rate)
+    return mg.train.fit(linear, data, optimizer, lesson.pick(1, 5, 5), progress=False).epochs[-1].train_loss
+
+
+slow, quick = (min(fitted_loss(version, rate) for rate in (0.003, 0.03, 0.3)) for version in (plain, data))
+print(f"The training loss is {slow:.2f} on standardised images, and {quick:.2f} on whitened ones.")
+if raw.train.images.shape[1] == 3:
+    lesson.notice("On photographs, whitening speeds descent up a lot.", quick < slow / 1.5)
+
+# %% [markdown]
 # ## Stage 1, with and without whitening
 #
 # This is the paper's network in small. It has three convolutions with ReLU and overlapping pooling. Then
@@ -152,10 +170,11 @@ for name, history in [("standardised", unwhitened), ("whitened", first)]:
     print(f"{name}: training loss {loss:.2f}, test error {history.best.test_error:.1f}%")
 
 # %% [markdown]
-# Compare the two lines. Our argument was about how fast descent fits the *training* images, so look at the
-# training loss first. It promised nothing about the test error. The weak patterns hold the detail, but they
-# also hold the noise, and 4,000 images are few to tell the two apart. So do not be surprised if the test
-# errors are level. `--full` asks again with all the images.
+# On our copy of CIFAR-10, the two networks end about level. So the gain of the linear classifier need not
+# carry over. Adam already evens out some of the speeds, and a first convolution can learn to find edges by
+# itself. The argument also promised nothing about the test error: the weak patterns hold the detail, but
+# they hold the noise too. Test a paper's preprocessing like any other choice. `--full` asks again with all
+# the images.
 #
 # ## Stage 2, and its control
 #
