@@ -170,11 +170,11 @@ for name, history in [("standardised", unwhitened), ("whitened", first)]:
     print(f"{name}: training loss {loss:.2f}, test error {history.best.test_error:.1f}%")
 
 # %% [markdown]
-# On our copy of CIFAR-10, the two networks end about level. So the gain of the linear classifier need not
-# carry over. Adam already evens out some of the speeds, and a first convolution can learn to find edges by
-# itself. The argument also promised nothing about the test error: the weak patterns hold the detail, but
-# they hold the noise too. Test a paper's preprocessing like any other choice. `--full` asks again with all
-# the images.
+# On our copy of CIFAR-10, the whitened network ends no better than the other, and on some seeds worse. So
+# the gain of the linear classifier need not carry over. Adam already evens out some of the speeds, and a
+# first convolution can learn to find edges by itself. The argument also promised nothing about the test
+# error: the weak patterns hold the detail, but they hold the noise too. Test a paper's preprocessing like
+# any other choice. `--full` asks again with all the images.
 #
 # ## Stage 2, and its control
 #

@@ -115,3 +115,13 @@ def test_it_listens_on_loopback_alone(server):
     port = int(server[0].split(":")[2].strip("/"))
     tables = "".join(path.read_text() for path in Path("/proc/net").glob("tcp*"))
     assert re.findall(rf"(\w+):{port:04X} \w+:0000 0A", tables) == ["0100007F"]
+
+
+def test_a_dragged_slider_changes_its_setting(server, visit):
+    page = visit(server[0])
+    handle = page.get_by_role("slider").nth(1)
+    handle.hover()
+    page.mouse.down()
+    page.mouse.move(0, handle.bounding_box()["y"], steps=5)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("width=8&rate=0.0001&"))

@@ -1,6 +1,7 @@
 """Training on a table, and predicting from one."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,3 +92,9 @@ def test_a_mistake_is_one_line(command, message, flats, tmp_path, monkeypatch, c
     monkeypatch.chdir(tmp_path)
     assert cli.main(command.format(flats).split()) == 2
     assert message in (error := capsys.readouterr().err) and error.count("\n") == 1
+
+
+def test_a_stored_run_of_format_2_gives_its_answers():
+    stored = Path(__file__).parents[1] / "fixtures" / "format-2"
+    answers = mg.experiments.predict_table(stored / "table-run", stored / "table.csv")
+    assert answers[:3] == pytest.approx([357.971, 278.42, 283.195], abs=0.01)

@@ -73,8 +73,9 @@ def compare(
         _check_free(folder / "comparison.json", task)
         contest = Contest(task, seeds, folder, device, jobs or (thread_count() if device == "cpu" else 1))
         entries = contest.hold(arms, progress)
-        results, figures = report.results_of(entries), pictures(entries)
+        results = report.results_of(entries)
         write_atomically(folder / "comparison.json", f"{json.dumps(results, indent=2)}\n".encode())
+        figures = pictures(entries)
         for name, figure in figures.items():
             save(figure, folder / f"{name}.png")
     if progress:

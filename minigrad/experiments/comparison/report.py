@@ -20,6 +20,7 @@ def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
     task, learned, fixed = entries[0].task, best(entries, "learned"), best(entries, "fixed")
     data, lead = task.data, lead_of(learned.costs, fixed.costs, bool(task.data.classes))
     names = {"learned": learned.arm.name, "fixed": fixed.arm.name}
+    interval = [lead.mean - lead.margin, lead.mean + lead.margin]
     verdict = _verdict(lead, names["learned"], names["fixed"], " points" if data.classes else "")
     if min(statistics.mean(entry.test_errors) for entry in (learned, fixed)) >= task.guess_error:
         verdict += (
@@ -47,9 +48,7 @@ def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
         "contrast": {
             **names,
             "lead": lead.mean,
-            "interval": [lead.mean - lead.margin, lead.mean + lead.margin]
-            if lead.margin < math.inf
-            else None,
+            "interval": interval if math.isfinite(lead.margin) else None,
             "winner": names[lead.winner] if lead.winner else None,
         },
         "verdict": verdict,
@@ -119,10 +118,8 @@ def _row(name: str, arm: Mapping[str, Any]) -> list[str]:
 
 
 def _cautions(results: Mapping[str, Any]) -> Iterator[str]:
-    rates, judged = (
-        results["matched"]["rates"],
-        (results["contrast"]["learned"], results["contrast"]["fixed"]),
-    )
+    rates, contrast = results["matched"]["rates"], results["contrast"]
+    judged = contrast["learned"], contrast["fixed"]
     for name, arm in results["arms"].items():
         if arm["diverged"]:
             yield f"{name} diverged on {arm['diverged']} seeds, which count with their best weights before."
