@@ -25,7 +25,7 @@ class RacePage:
         self.address, self.story, self.pacer = address_bar(), text(), Pacer()
         self.views = [SideView("fixed", with_truth=True), SideView("learned")]
         self.views[1].loss_plot.y_range = self.views[0].loss_plot.y_range
-        self.progress = text(height=22, css_classes=["progress"])
+        self.progress = text(css_classes=["progress"])
         actions = {"Play": self.toggle, "Step": self.step, "Reset": self.reset, "Hand over": self.hand_over}
         self.buttons = {label: Button(label=label, width=100) for label in actions}
         for label, action in actions.items():

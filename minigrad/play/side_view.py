@@ -16,7 +16,7 @@ from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, RED
 class SideView:
     def __init__(self, name: str, with_truth: bool = False) -> None:
         self.shown = 0
-        self.status = text(height=22, css_classes=[f"status-{name}"])
+        self.status = text(css_classes=[f"status-{name}"])
         self.image, self.losses = (
             ColumnDataSource({"image": []}, name=f"image-{name}"),
             ColumnDataSource({n: [] for n in Point._fields}),
@@ -36,9 +36,8 @@ class SideView:
         ]
 
     def _picture(self, title: str, source: Any) -> Any:
-        drawn = plot(title, 215, 250, x_range=(0, 1), y_range=(0, 1))
+        drawn = plot(title, 215, 250, x_range=(0, 1), y_range=(0, 1), x_axis_type=None, y_axis_type=None)
         drawn.image("image", 0, 0, 1, 1, source=source, color_mapper=self.colours)
-        drawn.axis.visible = False
         return drawn
 
     def _loss_curves(self) -> Any:

@@ -64,6 +64,8 @@ def flowing(parts: Iterable[Any]) -> Any:
 
 def plot(title: str, width: int = 350, height: int = 250, **options: Any) -> Any:
     drawn = figure(title=title, width=width, height=height, toolbar_location=None, tools="", **options)
-    drawn.title.text_font_style, drawn.grid.visible = "normal", False
-    drawn.axis.minor_tick_line_color = None
+    drawn.title.text_font_style, drawn.min_border_left = "normal", 45 if drawn.axis else 5
+    drawn.center = []  # no grid
+    for axis in drawn.axis:
+        axis.minor_tick_line_color, axis.ticker.desired_num_ticks = None, 4
     return drawn
