@@ -55,9 +55,10 @@ def batch_norm(
             raise ValueError(f"batch_norm: training needs more than one value per channel, but got {x.shape}")
         mean, variance = fast_or_plain("moments", plain_moments, x.detach())
         if running_mean is not None and running_var is not None:
-            with no_grad():
-                running_mean += momentum * (mean - running_mean)
-                running_var += momentum * (variance * count / (count - 1) - running_var)
+            unbiased = Tensor(variance.data * count / (count - 1))
+            with no_grad():  # numbers meet only bare arrays here, so that none is sent to a GPU
+                running_mean += Tensor(float(momentum) * (mean - running_mean).data)
+                running_var += Tensor(float(momentum) * (unbiased - running_var).data)
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm: outside training it needs running_mean and running_var")
     else:

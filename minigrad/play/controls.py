@@ -39,6 +39,8 @@ class Controls:
         for name, widget in self.widgets.items():
             value = _position(name, getattr(settings, name))
             widget.update(**{"active": bool(value)} if name == "frozen" else {"value": value})
+            if isinstance(widget, Slider):  # or a drag back to the last dragged value would be no change
+                widget.set_from_json("value_throttled", value)
         self.syncing = False
         self.widgets["order"].disabled = settings.learned != "fourier"
         self.widgets["gamma"].disabled = settings.learned != "kaf"

@@ -74,7 +74,10 @@ def test_a_page_has_its_maths_typeset_and_fits_a_phone(name, address, visit):
     if "workshop" in name:
         assert "NotImplementedError" in page.inner_text("article") and "Our solution" not in page.content()
     else:
-        assert page.locator(".cell_output img").count() and "Notice" in page.inner_text("article")
+        assert page.locator(".cell_output img").count()
+        assert re.search(
+            "Notice:|Not so in this run:", " ".join(page.locator(".cell_output").all_inner_texts())
+        )
 
 
 def test_a_lesson_downloads_as_a_clean_notebook(address, visit):
