@@ -33,9 +33,9 @@ def network() -> nn.Sequential:
     )
 
 
-def train(model: nn.Module, data: mg.data.Dataset, lr: float) -> None:
+def train(model: nn.Module, data: mg.data.Dataset, epochs: int, lr: float) -> None:
     optimizer = optim.AdamW(model.parameters(), lr)  # a new one each time, since the swap adds parameters
-    mg.train.fit(model, data, optimizer, epochs=2, schedule=optim.cosine(), progress=False)
+    mg.train.fit(model, data, optimizer, epochs=epochs, schedule=optim.cosine(), progress=False)
 
 
 def report(label: str, model: nn.Module, data: mg.data.Dataset) -> None:
@@ -45,14 +45,14 @@ def report(label: str, model: nn.Module, data: mg.data.Dataset) -> None:
 def main() -> None:
     mg.manual_seed(0)
     data, model = mg.data.load("sample"), network()
-    train(model, data, lr=0.02)
+    train(model, data, epochs=1, lr=0.02)
     report("before the swap", model, data)
 
     # Each ReLU becomes ReLU plus a Fourier series for each channel. The series start at zero.
     batch = data.train.inputs[:256]
     nn.swap_activations(model, nn.Fourier, batch, hand_over="exact")
     report("after the swap", model, data)
-    train(model, data, lr=0.005)
+    train(model, data, epochs=4, lr=0.005)
     report("trained on", model, data)
 
     # The fresh model has ReLUs. Loading builds the learned activations in their places.
