@@ -50,6 +50,7 @@ class Columns:
     target: Column
     inputs: Sequence[Column]
     left_out: Mapping[str, str]  # each name with the reason
+    decimal_commas: bool = False  # a few rows to predict may not show whether 1.250 is over a thousand
 
     @classmethod
     def fit(cls, table: Table, target: Column, rows: Array) -> Columns:
@@ -61,11 +62,12 @@ class Columns:
         if not inputs:
             reasons = "".join(f"; {name!r} {reason}" for name, reason in left_out.items())
             raise table.file.error(f"has no column to learn {target.name!r} from{reasons}")
-        return cls(target, inputs, left_out)
+        return cls(target, inputs, left_out, table.decimal_commas)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Columns:
-        return cls(Column(**values["target"]), [Column(**c) for c in values["inputs"]], values["left_out"])
+        target, inputs = Column(**values["target"]), [Column(**column) for column in values["inputs"]]
+        return cls(**{**values, "target": target, "inputs": inputs})
 
     def encode(self, table: Table) -> Array:
         return (

@@ -24,7 +24,7 @@ def predict_table(
         raise ValueError(f"{run}: was trained on images, so it takes picture files and no table")
     if target is not None and fold(target) != fold(columns.target.name):
         raise ValueError(f"{run}: has learned the column {columns.target.name!r}, not {target!r}")
-    rows = Table(table, [column.name for column in columns.inputs])
+    rows = Table(table, [column.name for column in columns.inputs], columns.decimal_commas)
     answers = trained.predict(columns.encode(rows))
     for note in [*rows.notes, *_doubts(rows, columns)]:
         print(f"note: {table}: {note}", file=sys.stderr)

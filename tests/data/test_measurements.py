@@ -159,6 +159,12 @@ def test_a_bad_table_gets_a_message_with_the_cause(text, message, tmp_path):
         load(tmp_path, text)
 
 
+@pytest.mark.parametrize("cell", ["1_000", "inf", "e", "1-2", "1.2.3", "٣"])
+def test_what_only_looks_like_a_number_is_text(cell, tmp_path):
+    (tmp_path / "t.csv").write_text("code,size\n" + f"{cell},1\n" * 20, "utf-8")
+    assert not Table(tmp_path / "t.csv", ["size"]).holds_numbers("code")
+
+
 def test_separators_inside_text_do_not_mislead(tmp_path):
     (tmp_path / "t.csv").write_text("tags,size\n" + "a;b|c,1\n" * 20)
     assert Table(tmp_path / "t.csv", ["size"]).texts("tags") == ["a;b|c"] * 20

@@ -63,6 +63,17 @@ def test_an_empty_row_and_a_far_number_get_a_note(flats, tmp_path, capsys):
     assert "from line 3 on" in (notes := capsys.readouterr().err) and "'9000' in line 4" in notes
 
 
+def test_one_row_to_predict_is_read_with_the_decimal_mark_of_training(tmp_path):
+    def german(name, *lines):
+        (tmp_path / name).write_text("\n".join(["area;price", *lines]).translate(str.maketrans(".,", ",.")))
+        return tmp_path / name
+
+    table = german("all.csv", *(f"{area:,};{area / 7:.1f}" for area in range(500, 2000, 5)))
+    mg.experiments.train(data=table, target="price", out=tmp_path / "run", progress=False)
+    (answer,) = mg.experiments.predict_table(tmp_path / "run", german("one.csv", "1,400;"))
+    assert answer == pytest.approx(200, abs=5)
+
+
 def test_a_run_says_how_it_used_the_columns_and_resumes(flats, capsys):
     before = (flats / "price" / "metrics.json").read_bytes()
     flags = ["--data", str(flats / "price.csv"), "--out", str(flats / "price")]

@@ -5,17 +5,17 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.data.readers.numerals import bare, decimal_marks, is_grouped, number_in, plain_numbers
 from minigrad.data.readers.sheet import Sheet, is_number
 from minigrad.data.sources import BadData, on_disk
 
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
-_NO_NUMBER = {*_EMPTY, "none", "-", "--", "–", "—", "."}  # in a column of text, these may be meant
-_DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’](?=\d{3}(?!\d))")  # units, and gaps between thousands
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average)\b.*", re.IGNORECASE)
 
 
@@ -23,9 +23,10 @@ class Table(Sheet):
     """`names` holds the header, and `rows` the cells below it, under each row's line number.
 
     The header is the row with the most `wanted` names. Names match whatever their letter case.
+    `decimal_commas` decides where the file leaves the mark in doubt, and is set once a column shows them.
     """
 
-    def __init__(self, path: str | Path, wanted: Sequence[str] = ()) -> None:
+    def __init__(self, path: str | Path, wanted: Sequence[str] = (), decimal_commas: bool = False) -> None:
         path = Path(path).expanduser()
         if not path.is_file():
             raise BadData(f"{path}: a table must be one CSV file, and there is no such file")
@@ -33,6 +34,7 @@ class Table(Sheet):
             raise file.not_what_it_should_be("a table saved as CSV")
         super().__init__(file)
         self.notes: list[str] = []
+        self.decimal_commas = decimal_commas
         records = list(self.records())
         start = self._header_among([cells for _, cells in records[:50]], {fold(name) for name in wanted})
         self.names, self.rows = records[start][1], dict(records[start + 1 :])
@@ -90,67 +92,52 @@ class Table(Sheet):
     def texts(self, name: str) -> list[str]:
         """A column's cells, with "" for each that is empty."""
         place = self.position(name)
-        return ["" if fold(row[place]) in _EMPTY else row[place] for row in self.rows.values()]
+        return ["" if row[place].lower() in _EMPTY else row[place] for row in self.rows.values()]
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most cells do. A stray word among them is then a slip, and no category."""
-        cells = [cell for cell in map(_bare, self.texts(name)) if cell]
-        return sum(is_number(cell) or bool(_decimal_marks([cell])) for cell in cells) > 0.8 * len(cells)
+        texts = self.texts(name)
+        if plain_numbers(texts) is not None:
+            return any(texts)
+        cells = [cell for cell in map(bare, texts) if cell]
+        return sum(is_number(cell) or bool(decimal_marks([cell])) for cell in cells) > 0.8 * len(cells)
 
     def numbers(self, name: str) -> Array:
         """A column as float64, with NaN for each empty cell."""
         texts = self.texts(name)
-        cells = [_bare(text) for text in texts]
+        if (plain := plain_numbers(texts)) is not None:
+            return plain
+        cells = [bare(text) for text in texts]
         decimal = self._decimal_mark(name, cells)
-        thousands, values = "." if decimal == "," else ",", []
-        for number, text, cell in zip(self.rows, texts, cells, strict=True):
-            plain = cell.replace(thousands, "") if _is_grouped(cell, thousands) else cell
-            plain = plain.replace(",", ".")
-            if cell and not (is_number(plain) and abs(float(plain)) < 1e100):
-                raise self.file.error(
-                    f"line {number} has {text!r} in the column {name!r}, which is read as numbers; "
-                    "correct that cell, or leave it empty"
-                )
-            values.append(float(plain) if cell else math.nan)
+        values = [number_in(cell, decimal) if cell else math.nan for cell in cells]
+        if None in values:
+            slip = values.index(None)
+            raise self.file.error(
+                f"line {list(self.rows)[slip]} has {texts[slip]!r} in the column {name!r}, which is read as "
+                "numbers; correct that cell, or leave it empty"
+            )
         return np.array(values)
 
     def _decimal_mark(self, name: str, cells: list[str]) -> str:
         """1,234 can be read in two ways. The rest of its column may tell which, or else the other columns."""
-        doubtful = [cell for cell in cells if _is_grouped(cell, ",") or _is_grouped(cell, ".")]
-        marks = _decimal_marks(cells)
+        doubtful = [cell for cell in cells if is_grouped(cell, ",") or is_grouped(cell, ".")]
+        marks = decimal_marks(cells)
         if doubtful and not marks:
-            marks = _decimal_marks([_bare(cell) for row in self.rows.values() for cell in row])
-        if len(marks) == 1:
-            return marks.pop()
-        if commas := [cell for cell in doubtful if "," in cell]:
+            marks = self._all_marks or ({","} if self.decimal_commas else set())
+        if marks == {","}:
+            self.decimal_commas = True
+            return ","
+        if marks != {"."} and (commas := [cell for cell in doubtful if "," in cell]):
             raise self.file.error(
                 f"the comma of {commas[0]!r} in the column {name!r} could mark decimals or thousands; "
                 "save the table with decimal points, and with no marks between thousands"
             )
         return "."
 
+    @cached_property
+    def _all_marks(self) -> set[str]:
+        return decimal_marks(bare(cell) for row in self.rows.values() for cell in row)
+
 
 def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
-
-
-def _bare(cell: str) -> str:
-    return "" if fold(cell) in _NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip()
-
-
-def _is_grouped(cell: str, mark: str) -> bool:
-    """Whether `mark` could stand between the thousands of this number."""
-    pattern = rf"[+-]?[1-9]\d?\d?([{mark}]\d\d\d)+((?![{mark}])[.,]\d*)?"
-    return mark in cell and bool(re.fullmatch(pattern, cell))
-
-
-def _decimal_marks(cells: Sequence[str]) -> set[str]:
-    """The decimal marks that these cells leave no doubt about."""
-    marks = set()
-    for cell in set(cells):
-        for mark, other in (".,", ",."):
-            if (is_number(cell) and mark in cell and not _is_grouped(cell, mark)) or (
-                not is_number(cell) and _is_grouped(cell, other)
-            ):
-                marks.add(mark)
-    return marks
