@@ -15,7 +15,7 @@ from minigrad.data.pictures import as_pixels
 from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
 
 FEWEST_PIXELS = 16  # a shorter row is no picture, unless its columns are named as pixels
-FOR_TABLES = "For tables use minigrad.data.from_arrays, or name a CSV's target column with --target"
+FOR_TABLES = "For tables use minigrad.data.from_arrays or load_table, or name the column with --target"
 _PIXEL_NAME = re.compile(r"pix|px|\d+x\d+", re.IGNORECASE)
 _ROLES = {
     "train": r"(?<![a-z])train",
