@@ -17,10 +17,8 @@ class SideView:
     def __init__(self, name: str, with_truth: bool = False) -> None:
         self.shown = 0
         self.status = text(css_classes=[f"status-{name}"])
-        self.image, self.losses = (
-            ColumnDataSource({"image": []}, name=f"image-{name}"),
-            ColumnDataSource({n: [] for n in Point._fields}),
-        )
+        self.image = ColumnDataSource({"image": []}, name=f"image-{name}")
+        self.losses = ColumnDataSource({n: [] for n in Point._fields}, name=f"losses-{name}")
         self.shapes = ColumnDataSource(
             {name: [] for name in ("xs", "learned", "start", "edges", "bars", "colour")}
         )

@@ -28,6 +28,12 @@ def until(holds, seconds=90):
         time.sleep(0.2)
 
 
+def last_two(page, column):
+    """Of the points on the fixed side's loss curve."""
+    curve = "Bokeh.documents[0].get_model_by_name('losses-fixed').data"
+    return page.evaluate(f"Array.from({curve}.{column}).slice(-2)")
+
+
 def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
     page = visit(server[0])
     press(page, "Play")
@@ -35,7 +41,7 @@ def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
     press(page, "Pause")
     expect(page.get_by_role("button", name="Play")).to_be_visible()
     time.sleep(1)
-    paused, before = steps(page), errors_shown(page)[0]
+    paused = steps(page)
     press(page, "Step")
     until(lambda: steps(page) == paused + 1)
 
@@ -43,7 +49,9 @@ def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
     expect(page.locator(".status-fixed")).to_contain_text("relu, then kaf")
     mark = "(span => span.visible && span.location)(Bokeh.documents[0].get_model_by_name('moment-fixed'))"
     until(lambda: page.evaluate(mark) == paused + 1)
-    assert errors_shown(page)[0] > before
+    until(lambda: last_two(page, "step") == [paused + 1] * 2)
+    before, after = last_two(page, "test_loss")
+    assert after > 1.2 * before  # the paper's way makes the loss jump
     press(page, "Reset")
     until(lambda: steps(page) == 0 and not page.evaluate(mark))
 
