@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.sheet import ROW_NUMBER
-from minigrad.data.readers.table import Table, fold
+from minigrad.data.readers.sheet import ROW_NUMBER, fold
+from minigrad.data.readers.table import Table
 
 _MOST_CATEGORIES = 100  # of one column; rarer ones get no input of their own
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d")

@@ -9,7 +9,8 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.data.columns import Column, Columns
 from minigrad.data.dataset import Dataset, Split, notes_on_classes
-from minigrad.data.readers.table import Table, fold
+from minigrad.data.readers.sheet import fold
+from minigrad.data.readers.table import Table
 
 TARGET_KINDS = ("classes", "number")
 _MOST_NUMBERED_CLASSES = 10

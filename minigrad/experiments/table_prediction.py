@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from minigrad.data.columns import Columns
-from minigrad.data.readers.table import Table, fold
+from minigrad.data.readers.sheet import fold
+from minigrad.data.readers.table import Table
 from minigrad.train.run_folders.trained import load_run
 
 _FAR = 10  # standard deviations

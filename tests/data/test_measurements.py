@@ -165,6 +165,13 @@ def test_what_only_looks_like_a_number_is_text(cell, tmp_path):
     assert not Table(tmp_path / "t.csv", ["size"]).holds_numbers("code")
 
 
+@pytest.mark.parametrize("mark", ["NA", "?", "-"])
+def test_a_mark_for_empty_may_be_typed_at_full_width(mark, tmp_path):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in mark)
+    (tmp_path / "t.csv").write_text(f"area,size\n7,1\n{wide},2\n", "utf-8")
+    np.testing.assert_array_equal(Table(tmp_path / "t.csv", ["size"]).numbers("area"), [7, np.nan])
+
+
 def test_separators_inside_text_do_not_mislead(tmp_path):
     (tmp_path / "t.csv").write_text("tags,size\n" + "a;b|c,1\n" * 20)
     assert Table(tmp_path / "t.csv", ["size"]).texts("tags") == ["a;b|c"] * 20

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.sheet import is_number
+from minigrad.data.readers.sheet import fold, is_number
 
 _NO_NUMBER = {"none", "-", "--", "–", "—", "."}  # in a column of text, these may be meant
 _DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’](?=\d{3}(?!\d))")  # units, and gaps between thousands
@@ -35,7 +35,7 @@ def number_in(cell: str, decimal: str) -> float | None:
 
 def bare(cell: str) -> str:
     """Without a unit, and empty if it says that there is no number."""
-    return "" if cell.lower() in _NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip()
+    return "" if fold(cell) in _NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip()
 
 
 def is_grouped(cell: str, mark: str) -> bool:

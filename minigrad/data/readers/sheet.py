@@ -5,6 +5,7 @@ Rows of pixels and tables of named columns both start from a `Sheet`.
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
@@ -63,6 +64,10 @@ class Sheet:
                 line += " " + following[1]
             if number in self.lines:
                 yield number, [" ".join(cell.split()) for cell in self.cells(line)]
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def is_number(cell: str) -> bool:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +11,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.readers.numerals import bare, decimal_marks, is_grouped, number_in, plain_numbers
-from minigrad.data.readers.sheet import Sheet, is_number
+from minigrad.data.readers.sheet import Sheet, fold, is_number
 from minigrad.data.sources import BadData, on_disk
 
 _EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
@@ -92,7 +91,7 @@ class Table(Sheet):
     def texts(self, name: str) -> list[str]:
         """A column's cells, with "" for each that is empty."""
         place = self.position(name)
-        return ["" if row[place].lower() in _EMPTY else row[place] for row in self.rows.values()]
+        return ["" if fold(row[place]) in _EMPTY else row[place] for row in self.rows.values()]
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most cells do. A stray word among them is then a slip, and no category."""
@@ -137,7 +136,3 @@ class Table(Sheet):
     @cached_property
     def _all_marks(self) -> set[str]:
         return decimal_marks(bare(cell) for row in self.rows.values() for cell in row)
-
-
-def fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
