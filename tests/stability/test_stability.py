@@ -14,7 +14,8 @@ def sgd(lr, **options):
 
 
 def small_net(*middle):
-    return nn.Sequential(nn.Linear(6, 5), *middle, nn.KAF(5), nn.Linear(5, 2))
+    # Not 5 wide: with AVX-512, OpenBLAS can flag a false "invalid value" in a float32 (1, 5) @ (5, 2).
+    return nn.Sequential(nn.Linear(6, 4), *middle, nn.KAF(4), nn.Linear(4, 2))
 
 
 def test_the_constants_of_least_squares_are_found(rng):
