@@ -18,7 +18,8 @@ from minigrad.experiments.comparison.trials import costs, error_of, loss_for, op
 from minigrad.nn.learned import LEARNED
 from minigrad.play.settings import USUAL, Settings
 from minigrad.train import curves
-from minigrad.train.evaluation import loss_on, outputs_of
+from minigrad.train.evaluation import outputs_of
+from minigrad.train.loop import train_step
 
 _MOST_POINTS = 300  # of a loss curve
 _DIVERGED = 10  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
@@ -52,9 +53,7 @@ class Side:
             parameter.requires_grad = not settings.frozen
         for group in self.optimizer.param_groups:
             group["lr"] = settings.rate
-        loss_on(self.model, batch, loss_for(self.task)).backward()
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        train_step(self.model, batch, loss_for(self.task), self.optimizer)
 
     def measure(self, step: int) -> None:
         each, test_loss = costs(self.task, self.model, self.task.data.test)

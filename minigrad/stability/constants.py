@@ -15,8 +15,8 @@ from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Split
 from minigrad.nn.module import Module
-from minigrad.nn.running import in_mode
-from minigrad.train.evaluation import Loss, check_part, default_loss, loss_on
+from minigrad.nn.running import as_input, in_mode
+from minigrad.train.evaluation import Loss, as_targets, check_part, default_loss
 
 
 def lipschitz(model: Module, examples: Split, loss: Loss | None = None) -> float:
@@ -82,7 +82,8 @@ def _losses(model: Module, examples: Split, loss: Loss | None) -> Iterator[Tenso
     loss = loss or default_loss(examples)
     check_part("the examples", model, examples, loss)
     for i in range(len(examples)):
-        yield loss_on(model, examples[i : i + 1], loss)
+        output = model(as_input(model, examples.inputs[i : i + 1]))
+        yield loss(output, as_targets(examples.targets[i : i + 1], output, loss))
 
 
 def _learned(model: Module) -> list[Tensor]:

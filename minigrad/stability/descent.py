@@ -6,13 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from minigrad import backend
-from minigrad.core.modes import enable_grad
 from minigrad.data.dataset import Split
 from minigrad.nn.module import Module, Parameter
-from minigrad.nn.running import in_mode
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler, constant
-from minigrad.train.evaluation import Loss, loss_on
+from minigrad.train.evaluation import Loss
+from minigrad.train.loop import train_step, training
 
 MakeOptimizer: TypeAlias = Callable[[list[Parameter]], Optimizer]
 
@@ -34,16 +33,12 @@ def descend(
 ) -> Iterator[int]:
     """Train, and pause to yield the step's number: at 0, after `every` steps (a fiftieth), and at the end."""
     optimizer, steps = make_optimizer(model.parameters()), len(batches)
-    scheduler, done = Scheduler(optimizer, schedule or constant(), steps), 0
+    scheduler, every = Scheduler(optimizer, schedule or constant(), steps), every or max(1, steps // 50)
     yield 0
-    while done < steps:
-        run = batches[done : done + (every or max(1, steps // 50))]
-        with in_mode(model, training=True), enable_grad():
-            for index in run:
-                batch, done = part[index], done + 1
-                optimizer.zero_grad()
-                with backend.seeded(seed, done):  # so that twins drop the same units
-                    loss_on(model, batch, loss).backward()
-                optimizer.step()
+    for done in range(0, steps, every):
+        with training(model, optimizer):
+            for step, index in enumerate(batches[done : done + every], done + 1):
+                with backend.seeded(seed, step):  # so that twins drop the same units
+                    train_step(model, part[index], loss, optimizer)
                 scheduler.step()
-        yield done
+        yield step

@@ -1,23 +1,19 @@
 """Twin runs: the same start and the same random numbers, on data sets that differ in one example."""
 
 import copy
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.checks import check_counts
-from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.constants import norm
 from minigrad.stability.descent import MakeOptimizer, descend, draws
 from minigrad.stability.gap import GapCurve, generalisation_gap
-from minigrad.train.evaluation import Loss, as_targets, check_data, default_loss, each_output
+from minigrad.train.evaluation import Loss, check_data, default_loss, score_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,23 +66,10 @@ def twin_runs(
     for step, _ in zip(*runs, strict=True):
         pairs = zip(first.parameters(), second.parameters(), strict=True)
         distance = norm([a.detach() - b.detach() for a, b in pairs])
-        difference = abs(_each_loss(first, held_out, loss) - _each_loss(second, held_out, loss)).max()
-        rows.append((step, distance, float(difference)))
+        ours, theirs = (score_each(twin, held_out, loss)[0] for twin in (first, second))
+        rows.append((step, distance, abs(ours - theirs).max()))
         gaps.append(generalisation_gap(first, data, loss))
     pauses, distances, differences = map(np.array, zip(*rows, strict=True))
     seen = np.flatnonzero((batches == replaced).any(1))
     first_seen = int(seen[0]) + 1 if len(seen) else None
     return Twins(pauses, distances, differences, GapCurve(pauses, gaps), first_seen, (first, second))
-
-
-def _each_loss(model: Module, part: Split, loss: Callable[..., Tensor]) -> Array:
-    """One loss for each example: at once if `loss` takes a `reduction`, and otherwise one by one."""
-    at_once = "reduction" in inspect.signature(loss).parameters
-
-    def losses(output: Tensor, batch: slice) -> Any:
-        targets = as_targets(part.targets[batch], output, loss)
-        if at_once:
-            return loss(output, targets, reduction="none").numpy().reshape(len(output), -1).mean(1)
-        return [loss(output[i : i + 1], targets[i : i + 1]).item() for i in range(len(output))]
-
-    return np.concatenate(each_output(model, part.inputs, 1000, losses), dtype=np.float64)

@@ -1,5 +1,6 @@
 """Measuring a model's loss and error, and checking that a model and its data fit together."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,9 +13,10 @@ from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.layers import CrossEntropyLoss, MSELoss
 from minigrad.nn.module import Module
-from minigrad.nn.running import as_input, as_numbers, in_mode, infer
+from minigrad.nn.running import as_numbers, in_mode, infer
 from minigrad.ops.losses import check_labels
 from minigrad.ranks import ALONE, Ranks
+from minigrad.train.data_parallel import forward
 
 Loss: TypeAlias = Callable[[Tensor, Any], Tensor]
 
@@ -28,37 +30,37 @@ class Tally:
     """Sums loss and mistakes over batches. The sums stay on the device until `score` reads them."""
 
     def __init__(self, loss: Loss) -> None:
-        self.loss, self.count, self.labelled = loss, 0, 0
+        self.loss, self.count = loss, 0
         self.total: Any = 0.0
-        self.mistakes: Any = 0
+        self.mistakes: list[Array] = []
 
     def add(self, output: Tensor, targets: Tensor, value: Tensor) -> None:
         """Count in one batch, with its mean loss."""
         self.count += len(output)
         self.total += value.data.astype(np.float64).sum() * len(output)
         if are_labels(targets.data, output, self.loss):
-            self.labelled += len(output)
-            self.mistakes += (output.argmax(1) != targets).data.sum()
+            self.mistakes.append((output.data.argmax(1) != targets.data).sum())
 
-    def score(self, ranks: Ranks = ALONE) -> Score:
-        sums = np.array([float(x) for x in (self.count, self.labelled, self.total, self.mistakes)])
-        count, labelled, total, mistakes = ranks.sum(sums).tolist()
-        return Score(total / count if count else None, 100 * mistakes / labelled if labelled else None)
+    def score(self, ranks: Ranks) -> Score:
+        """Rank 0's, so that all ranks decide alike."""
+        loss = float(self.total) / self.count if self.count else None
+        error = 100 * int(sum(self.mistakes)) / self.count if self.mistakes else None
+        return ranks.broadcast(Score(loss, error))
 
 
 def each_output(
-    model: Module, inputs: Array, batch_size: int, use: Callable[[Tensor, slice], Any], ranks: Ranks = ALONE
+    model: Module, inputs: Array, use: Callable[[Tensor, slice], Any], size: int = 0, ranks: Ranks = ALONE
 ) -> list[Any]:
-    """`use(output, batch)` for each of this rank's batches, in eval mode and without a graph."""
-    batches = [slice(start, start + batch_size) for start in range(0, len(inputs), batch_size)]
+    """`use(output, batch)` for each batch of this size, in eval mode and without a graph."""
+    size = size or (1024 if inputs.ndim == 2 else 128)  # rows are small, and each call has its cost
+    batches = [slice(start, start + size) for start in range(0, len(inputs), size)]
     with no_grad(), in_mode(model, training=False):
-        return [use(model(as_input(model, inputs[b])), b) for b in batches[ranks.rank :: ranks.size]]
+        return [use(forward(model, inputs[batch], ranks), batch) for batch in batches]
 
 
 def outputs_of(model: Module, inputs: Array) -> Array:
     """The model's outputs for all these inputs, in NumPy."""
-    batch_size = 1024 if inputs.ndim == 2 else 128  # rows are small, and each call has its cost
-    outputs = each_output(model, inputs, batch_size, lambda output, batch: output) or [infer(model, inputs)]
+    outputs = each_output(model, inputs, lambda output, batch: output) or [infer(model, inputs)]
     return F.concatenate(outputs).numpy()
 
 
@@ -82,13 +84,25 @@ def score_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ran
         targets = as_targets(part.targets[batch], output, loss)
         tally.add(output, targets, loss(output, targets))
 
-    each_output(model, part.inputs, batch_size, count, ranks)
+    each_output(model, part.inputs, count, batch_size * ranks.size, ranks)
     return tally.score(ranks)
 
 
-def loss_on(model: Module, batch: Split, loss: Loss) -> Tensor:
-    output = model(as_input(model, batch.inputs))
-    return loss(output, as_targets(batch.targets, output, loss))
+def score_each(model: Module, part: Split, loss: Callable[..., Tensor]) -> tuple[Array, Array]:
+    """For each example, its loss and whether its class is wrong. Without classes, none is."""
+    at_once = "reduction" in inspect.signature(loss).parameters
+
+    def score(output: Tensor, batch: slice) -> tuple[Any, Array]:
+        targets, count = as_targets(part.targets[batch], output, loss), len(output)
+        if at_once:
+            losses = loss(output, targets, reduction="none").numpy().reshape(count, -1).mean(1)
+        else:
+            losses = [loss(output[i : i + 1], targets[i : i + 1]).item() for i in range(count)]
+        labelled = are_labels(targets.data, output, loss)
+        return losses, (output.argmax(1) != targets).numpy() if labelled else np.zeros(count, bool)
+
+    losses, wrong = zip(*each_output(model, part.inputs, score), strict=True)
+    return np.concatenate(losses, dtype=np.float64), np.concatenate(wrong)
 
 
 def default_loss(part: Split) -> Loss:

@@ -1,11 +1,10 @@
-"""The training loop."""
+"""The training loop: `train_step` makes one update, and `fit` repeats it for some epochs."""
 
 import math
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
@@ -13,15 +12,16 @@ from minigrad import backend
 from minigrad.backend import Array
 from minigrad.checks import check_counts
 from minigrad.core.modes import enable_grad
+from minigrad.core.tensor import Tensor
 from minigrad.data.batches import batches
 from minigrad.data.dataset import Dataset, Split
 from minigrad.nn.basis import activation_parameters
 from minigrad.nn.module import Module, load_own
-from minigrad.nn.running import as_input, first_parameter, in_mode
+from minigrad.nn.running import first_parameter, in_mode
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train.data_parallel import follow_leader, share_of, sum_gradients
+from minigrad.train.data_parallel import average_gradients, follow_leader, forward
 from minigrad.train.evaluation import Loss, Score, Tally, as_targets, check_data, default_loss, score_of
 from minigrad.train.history import Epoch, History
 from minigrad.train.progress import Progress, Shown
@@ -31,6 +31,21 @@ _STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then
 
 class TrainingDiverged(FloatingPointError):
     """The loss became NaN or infinite. The model is back at the end of its last good epoch."""
+
+
+def train_step(
+    model: Module, batch: Split, loss: Loss, optimizer: Optimizer, ranks: Ranks = ALONE
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Update the model on one batch. Returns the output, the targets and the loss from before the update."""
+    optimizer.zero_grad()  # or `backward` would add to the last step's gradients
+    output = forward(model, batch.inputs, ranks)  # records a graph of the ops that ran
+    targets = as_targets(batch.targets, output, loss)
+    value = loss(output, targets)
+    value.backward()  # walks that graph back, and leaves ∂loss/∂p in each parameter's `grad`
+    if ranks.size > 1:
+        value = average_gradients(optimizer.parameters(), value, ranks)
+    optimizer.step()  # moves each parameter against its gradient
+    return output, targets, value
 
 
 def fit(
@@ -62,7 +77,7 @@ def fit(
     - `progress` shows a bar, and a line after each epoch. "lines" leaves out the bar.
     - `on_epoch(history)` is called before the first epoch and after each. Given such a `history`, with
       the model and optimiser as they were then and the same seed, training goes on to the same bits.
-    - `ranks`, from `minigrad.ranks.join()`, share every batch. The loss must be a mean over examples.
+    - `ranks`, from `minigrad.ranks.join()`, share every batch.
     """
     check_counts("fit", epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
     if not isinstance(data, Dataset):
@@ -80,112 +95,85 @@ def fit(
     steps, done = len(batches(len(data.train), batch_size)), len(history or ())
 
     scheduler = Scheduler(optimizer, schedule, epochs * steps, done * steps) if schedule else None
-    trainer = _Trainer(model, data, optimizer, scheduler, loss, batch_size, augment, seed, ranks)
     bar = Progress(title, epochs, done, steps, ranks.leads and progress)
-    with closing(bar), trainer.ready():
-        if history is None:
-            history = History(trainer.measure(0, Score(None, None), None, time.perf_counter()))
-            bar.report(history.entering)
-            if on_epoch:
-                on_epoch(history)
-        while len(history) < epochs and not history.out_of_patience(patience):
-            history.epochs.append(epoch := trainer.run_epoch(len(history) + 1, bar))
-            if history.best is epoch:
-                history.best_state = model.state_dict()
-            bar.report(epoch)
-            if on_epoch:
-                on_epoch(history)
+
+    def train(epoch: int, rng: np.random.Generator) -> Score:
+        """One pass over the training examples, in a new order."""
+        tally = Tally(loss)
+        for step, index in enumerate(batches(len(data.train), batch_size, rng, data.train.device)):
+            batch = data.train[index]
+            if augment:
+                batch = Split(augment(batch.inputs, rng), batch.targets)
+            # Each rank drops other units, and still draws the same batches as the rest.
+            with backend.seeded(seed, epoch, step + 1, ranks.rank) if ranks.size > 1 else nullcontext():
+                output, targets, value = train_step(model, batch, loss, optimizer, ranks)
+            tally.add(output, targets, value)
+            latest = value.item() if value.device == "cpu" or step % _STEPS_PER_READ == 0 else None
+            if latest is not None and not math.isfinite(latest):
+                break
+            if scheduler:
+                scheduler.step()
+            bar.step(latest)
+        follow_leader(model, ranks, buffers_only=True)
+        return tally.score(ranks)
+
+    def run_epoch(number: int) -> Epoch:
+        """Train, and then measure. Epoch 0 only measures."""
+        began, rate, trained = time.perf_counter(), None, Score(None, None)
+        if number:
+            last_good, rate = model.state_dict(), float(optimizer.param_groups[0]["lr"])
+            with backend.seeded(seed, number) as rng, training(model, optimizer):
+                trained = train(number, rng)
+        parts = data.validation or data.train[:0], data.test
+        validated, tested = (score_of(model, part, loss, max(batch_size, 128), ranks) for part in parts)
+        if not _all_finite(model, [trained, validated, tested]):
+            if number:
+                load_own(model, last_good)
+                optimizer.state.clear()
+            raise _diverged(number)
+        return Epoch(number, number * steps, rate, *trained, *validated, *tested, time.perf_counter() - began)
+
+    def report(history: History, epoch: Epoch) -> None:
+        bar.report(epoch)
+        if on_epoch:
+            on_epoch(history)
+
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):  # a run that blows up gets one message
+            if history is None:
+                history = History(run_epoch(0))
+                report(history, history.entering)
+            while len(history) < epochs and not history.out_of_patience(patience):
+                history.epochs.append(epoch := run_epoch(len(history) + 1))
+                if history.best is epoch:
+                    history.best_state = model.state_dict()
+                report(history, epoch)
+    except MemoryError as error:  # CuPy's is one too
+        advice = f"out of memory at batch size {batch_size}; try a smaller batch"
+        raise MemoryError(f"{advice} ({error})") from error
+    finally:
+        bar.close()
+        if scheduler:
+            scheduler.restore()
     load_own(model, history.best_state)
     model.eval()
     return history
 
 
-@dataclass
-class _Trainer:
-    """What stays the same from one epoch to the next."""
-
-    model: Module
-    data: Dataset
-    optimizer: Optimizer
-    scheduler: Scheduler | None
-    loss: Loss
-    batch_size: int
-    augment: Callable[[Array, np.random.Generator], Array] | None
-    seed: int
-    ranks: Ranks
-
-    def train(self, epoch: int, bar: Progress) -> Score:
-        """One pass over the training examples."""
-        model, optimizer, ranks, tally = self.model, self.optimizer, self.ranks, Tally(self.loss)
-        for step, whole in enumerate(self.shuffled()):
-            batch, weight = share_of(whole, ranks)
-            # Each rank drops other units, and still draws the same batches as the rest.
-            with backend.seeded(self.seed, epoch, step + 1, ranks.rank) if ranks.size > 1 else nullcontext():
-                output = model(as_input(model, batch.inputs))
-                targets = as_targets(batch.targets, output, self.loss)
-                loss = self.loss(output, targets)
-                loss.backward()
-            if weight:
-                tally.add(output, targets, loss)
-            if ranks.size > 1:
-                loss = sum_gradients(optimizer.parameters(), loss, weight, ranks)
-            latest = loss.item() if loss.device == "cpu" or step % _STEPS_PER_READ == 0 else None
-            if latest is not None and not math.isfinite(latest):
-                break
-            optimizer.step()
-            optimizer.zero_grad()
-            if self.scheduler:
-                self.scheduler.step()
-            bar.step(latest)
-        follow_leader(model, ranks, buffers_only=True)
-        return tally.score(ranks)
-
-    def shuffled(self) -> Iterator[Split]:
-        part, rng = self.data.train, backend.rng()
-        for index in batches(len(part), self.batch_size, rng, part.device):
-            batch = part[index]
-            yield batch if self.augment is None else Split(self.augment(batch.inputs, rng), batch.targets)
-
-    def run_epoch(self, number: int, bar: Progress) -> Epoch:
-        """Train and measure. If that diverges, put the model back as it was."""
-        last_good, began = self.model.state_dict(), time.perf_counter()
-        rate = float(self.optimizer.param_groups[0]["lr"])
-        with backend.seeded(self.seed, number), in_mode(self.model, training=True), enable_grad():
-            score = self.train(number, bar)
-        try:
-            return self.measure(number, score, rate, began)
-        except TrainingDiverged:
-            load_own(self.model, last_good)
-            self.optimizer.state.clear()
-            self.optimizer.zero_grad()
-            raise
-
-    def measure(self, number: int, train: Score, rate: float | None, began: float) -> Epoch:
-        parts, size = (self.data.validation or self.data.train[:0], self.data.test), max(self.batch_size, 128)
-        validation, test = (score_of(self.model, part, self.loss, size, self.ranks) for part in parts)
-        _check_finite(self.model, number, [train, validation, test])
-        steps = number * len(batches(len(self.data.train), self.batch_size))
-        return Epoch(number, steps, rate, *train, *validation, *test, time.perf_counter() - began)
-
-    @contextmanager
-    def ready(self) -> Iterator[None]:
-        """Meanwhile, skip the gradients that the optimiser has no use for."""
-        held = set(self.optimizer.parameters())
-        idle = [p for p in self.model.parameters() if p.requires_grad and p not in held]
-        self.optimizer.zero_grad()
-        try:
-            for parameter in idle:
-                parameter.requires_grad = False
-            with np.errstate(over="ignore", invalid="ignore"):  # a run that blows up gets one message
-                yield
-        except MemoryError as error:  # CuPy's is one too
-            advice = f"out of memory at batch size {self.batch_size}; try a smaller batch"
-            raise MemoryError(f"{advice} ({error})") from error
-        finally:
-            if self.scheduler:
-                self.scheduler.restore()
-            for parameter in idle:
-                parameter.requires_grad = True
+@contextmanager
+def training(model: Module, optimizer: Optimizer) -> Iterator[None]:
+    """Be in training mode for a while, and skip the gradients that the optimiser has no use for."""
+    held = set(optimizer.parameters())
+    idle = [p for p in model.parameters() if p.requires_grad and p not in held]
+    try:
+        for parameter in idle:
+            parameter.requires_grad = False
+        with in_mode(model, training=True), enable_grad():
+            yield
+    finally:
+        optimizer.zero_grad()
+        for parameter in idle:
+            parameter.requires_grad = True
 
 
 def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
@@ -209,15 +197,19 @@ def _kept_on(device: str, data: Dataset) -> Dataset:
     return data.to(device)
 
 
-def _check_finite(model: Module, epoch: int, scores: list[Score]) -> None:
+def _all_finite(model: Module, scores: list[Score]) -> bool:
     losses = [score.loss for score in scores if score.loss is not None]
-    if np.isfinite(losses).all() and all(backend.xp(p).isfinite(p.data).all() for p in model.parameters()):
-        return
+    return all(map(math.isfinite, losses)) and all(
+        backend.xp(p).isfinite(p.data).all() for p in model.parameters()
+    )
+
+
+def _diverged(epoch: int) -> TrainingDiverged:
     if not epoch:
-        raise TrainingDiverged(
+        return TrainingDiverged(
             "the loss is NaN or infinite before training. minigrad.detect_anomaly() names the op"
         )
-    raise TrainingDiverged(
+    return TrainingDiverged(
         f"the loss became NaN or infinite in epoch {epoch}. Try a learning rate ten times lower, a "
         "warm-up or max-norm, and check that the inputs are scaled; minigrad.detect_anomaly() names the op"
     )
