@@ -20,3 +20,11 @@ __all__ = [
     "max_norm",
     "step_decay",
 ]
+
+
+def __getattr__(name: str) -> object:
+    hint = (
+        ". Write optim.Scheduler(optimizer, optim.cosine(), total_steps), and call its step() after each "
+        "of the optimiser's, or pass schedule=optim.cosine() to fit. optim.step_decay is like MultiStepLR"
+    )
+    raise AttributeError(f"minigrad.optim has no {name!r}{hint if name == 'lr_scheduler' else ''}")

@@ -12,16 +12,23 @@ from minigrad.core.tensor import Tensor
 from minigrad.functional import norm, stack
 
 
+def is_frozen(tensor: Tensor) -> bool:
+    """Whether it is a layer's parameter that asks for no gradient. Nothing in `optim` changes one."""
+    return not tensor.requires_grad and hasattr(tensor, "unit_axes")
+
+
 def max_norm(params: Iterable[Tensor], radius: float) -> None:
     """Scale back to `radius`, in place, each unit whose Euclidean norm is larger.
 
     A unit is one row of a weight, one filter, one bias, or the coefficients of one learned function.
+    Frozen parameters stay as they are.
     """
     if not radius > 0:
         raise ValueError(f"max_norm: the radius must be above 0, not {radius}")
     for parameter in [params] if isinstance(params, Tensor) else params:
-        fast_or_plain("max_norm", _limit, parameter, radius=float(radius))
-        edits.note_edit(parameter.data)
+        if not is_frozen(parameter):
+            fast_or_plain("max_norm", _limit, parameter, radius=float(radius))
+            edits.note_edit(parameter.data)
 
 
 def _limit(parameter: Tensor, radius: float) -> None:

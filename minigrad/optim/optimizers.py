@@ -8,7 +8,7 @@ from minigrad.backend import Array, to_device, xp
 from minigrad.core import edits
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
-from minigrad.optim.constraints import max_norm
+from minigrad.optim.constraints import is_frozen, max_norm
 from minigrad.optim.rates import SCHEDULE_KEYS, initial_rate, was_changed
 
 
@@ -41,9 +41,15 @@ class Optimizer:
         raise NotImplementedError
 
     def step(self) -> None:
-        """Update every parameter that has a gradient."""
+        """Update every parameter that has a gradient, and is not frozen."""
+        if any(new.grad is not None for p in self.parameters() for new in getattr(p, "_newcomers", ())):
+            raise RuntimeError(
+                f"{type(self).__name__}: was made before swap_activations or load_weights gave the model "
+                "learned activations, so they would not learn. Make a new optimiser, or call "
+                'optimizer.add_param_group({"params": nn.activation_parameters(model)})'
+            )
         for group in self.param_groups:
-            stepped = [parameter for parameter in group["params"] if parameter.grad is not None]
+            stepped = [p for p in group["params"] if p.grad is not None and not is_frozen(p)]
             for parameter in stepped:
                 self.state.setdefault(parameter, {"step": 0})["step"] += 1
                 edits.note_edit(parameter.data)
@@ -91,6 +97,9 @@ class Optimizer:
         if settings["max_norm"] is not None and not settings["max_norm"] > 0:
             raise ValueError(f"{name}: max_norm must be above 0, or None, not {settings['max_norm']}")
         self.param_groups.append(settings)
+        for parameter in params:  # whoever chooses parameters after a swap has seen those that it added
+            if newcomers := getattr(parameter, "_newcomers", None):
+                newcomers.clear()
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the state and settings, with parameters replaced by their positions."""

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -92,7 +94,25 @@ def test_schedules_scale_every_group(schedule, factors):
         assert [group["lr"] for group in optimizer.param_groups] == pytest.approx(
             [factor, 10 * factor], rel=1e-3
         )
+        scheduler = pickle.loads(pickle.dumps(scheduler))
+        optimizer = scheduler.optimizer
         scheduler.step()
+
+
+@pytest.mark.parametrize("total", [100, 300, 700])
+def test_a_share_of_the_steps_ends_at_the_very_step(total):
+    for percent in range(1, 100):
+        step, decay = percent * total // 100, optim.step_decay([percent / 100])
+        assert (decay(step - 1, total), decay(step, total)) == (1, 0.1)
+        for schedule in (optim.cosine(percent / 100), optim.linear(percent / 100, end=0.5)):
+            assert schedule(step - 1, total) < schedule(step, total) == 1
+            assert schedule(total, total) == schedule(2 * total, total) in (0, 0.5)
+    assert optim.cosine(1 - 1e-12)(total - 1, total) == optim.cosine(0.9)(0, 1) == 1
+
+
+def test_pytorchs_schedulers_name_ours():
+    with pytest.raises(AttributeError, match=r"optim\.Scheduler"):
+        optim.lr_scheduler.StepLR(optim.SGD([leaf(0)], 1), 10)
 
 
 @pytest.mark.parametrize(
