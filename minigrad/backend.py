@@ -29,8 +29,7 @@ Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
 
 _OLDEST_CUPY = 14
 _INSTALL_CUPY = (
-    'install it with `pip install "cupy-cuda12x[ctk]"` or `pip install "cupy-cuda13x[ctk]"`, '
-    "to match the CUDA version that `nvidia-smi` shows"
+    '`minigrad devices` names the package that suits this machine, such as `pip install "cupy-cuda12x[ctk]"`'
 )
 
 
@@ -64,8 +63,10 @@ def module_for(device: str) -> Any:
         raise ValueError(f"unknown device {device!r}: use 'cpu' or 'cuda'")
     try:
         import cupy
-    except ImportError as error:
-        raise DeviceError(f"device 'cuda' needs an NVIDIA GPU and CuPy: {_INSTALL_CUPY}") from error
+    except Exception as error:  # a broken CuPy raises all kinds
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise DeviceError(f"device 'cuda' needs an NVIDIA GPU and CuPy: {_INSTALL_CUPY}") from error
+        raise DeviceError(f"device 'cuda': CuPy is installed, but cannot be imported: {error}") from error
     if int(cupy.__version__.partition(".")[0]) < _OLDEST_CUPY:
         raise DeviceError(
             f"device 'cuda' needs CuPy {_OLDEST_CUPY} or newer, whose dtypes follow NumPy 2, and this is "
@@ -73,12 +74,12 @@ def module_for(device: str) -> Any:
             "and restart Python"
         )
     try:
-        found = cupy.cuda.runtime.getDeviceCount()
-    except RuntimeError:  # how CuPy reports a missing or outdated driver
-        found = 0
+        found, cause = cupy.cuda.runtime.getDeviceCount(), ""
+    except RuntimeError as error:  # how CuPy reports a missing or outdated driver
+        found, cause = 0, f" ({error})"
     if not found:
         raise DeviceError(
-            "device 'cuda': CuPy is installed but finds no GPU. Install NVIDIA's driver and check "
+            f"device 'cuda': CuPy is installed but finds no GPU{cause}. Install NVIDIA's driver and check "
             "that `nvidia-smi` lists a GPU, or use device 'cpu'"
         )
     return cupy

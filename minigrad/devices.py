@@ -32,26 +32,33 @@ def describe_cpu() -> str:
 
 
 def describe_gpus() -> str:
-    """The GPUs that CuPy finds. If it finds none, the DeviceError says which package suits the driver."""
+    """The GPUs that CuPy can compute on. Otherwise the DeviceError says why, and which package suits."""
     try:
         cupy = backend.module_for("cuda")
     except backend.DeviceError as error:
-        lacks_cupy, on_colab = (
-            isinstance(error.__cause__, ModuleNotFoundError),
-            "COLAB_RELEASE_TAG" in os.environ,
-        )
-        driver = _major_version(["nvidia-smi"], r"CUDA Version: (\d+)")
-        if on_colab and driver is None:
+        driver = _driver()
+        if "COLAB_RELEASE_TAG" in os.environ and not driver:
             raise backend.DeviceError("on Colab, pick a GPU under Runtime > Change runtime type") from error
-        if driver is None or not lacks_cupy:
+        if not driver or error.__cause__ is None:  # only a failed import has a cause
             raise
-        raise backend.DeviceError(
-            f"found a driver for CUDA {driver}, but no CuPy: {_advice(driver)}"
-        ) from error
+        installed = importlib.util.find_spec("cupy")
+        problem = error if installed else f"found a driver for CUDA {driver}, but no CuPy"
+        raise backend.DeviceError(f"{problem}: {_advice(driver)}") from error
+    try:
+        (cupy.ones((2, 2)) @ cupy.ones((2, 2))).get()  # CuPy loads its compiler and cuBLAS at first use
+    except Exception as error:
+        advice = f": {_advice(driver)}" if (driver := _driver()) else ""
+        raise backend.DeviceError(f"CuPy finds a GPU, but cannot multiply on it ({error}){advice}") from error
     runtime = cupy.cuda.runtime
     cards = [runtime.getDeviceProperties(i) for i in range(runtime.getDeviceCount())]
     names = [f"{card['name'].decode()} ({card['totalGlobalMem'] / 2**30:.0f} GiB)" for card in cards]
     return f"{', '.join(names)}; CuPy {cupy.__version__}"
+
+
+def free_gpu_bytes() -> int:
+    """What CuPy can still allocate. The driver counts the freed blocks in CuPy's pool as taken."""
+    cupy = backend.module_for("cuda")
+    return cupy.cuda.Device().mem_info[0] + cupy.get_default_memory_pool().free_bytes()
 
 
 def describe_mpi() -> str:
@@ -62,24 +69,29 @@ def describe_mpi() -> str:
     return f"mpi4py, with {launcher}" if launcher else "mpi4py, but no mpiexec: `pip install mpich` has one"
 
 
+def _driver() -> int:
+    """The newest major version of CUDA that the driver runs, or 0."""
+    return int(max(_numbers(["nvidia-smi"], r"CUDA (?:UMD )?Version *: *(\d+)"), default=0))
+
+
 def _advice(driver: int) -> str:
     """CuPy must match the toolkit that it uses, and that may be older than the driver but not newer."""
     if driver < 12:
         return "install a newer driver first"
+    cards = _numbers(["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"], r"(?m)^\d+\.\d+")
+    newest = 12 if any(card < 7.5 for card in cards) else min(driver, 13)  # CUDA 13 dropped those cards
     home = os.environ.get("CUDA_PATH", "/usr/local/cuda")  # where CuPy looks too
     nvcc = shutil.which("nvcc") or str(Path(home, "bin", "nvcc"))
-    toolkit = _major_version([nvcc, "--version"], r"release (\d+)")
-    if toolkit in (12, 13) and toolkit <= driver:
+    toolkit = int(max(_numbers([nvcc, "--version"], r"release (\d+)"), default=0))
+    if 12 <= toolkit <= newest:
         return f"`pip install cupy-cuda{toolkit}x` suits the CUDA Toolkit {toolkit} that is here"
-    return (
-        f'`pip install "cupy-cuda{min(driver, 13)}x[ctk]"` brings it, with the CUDA libraries that it needs'
-    )
+    return f'`pip install "cupy-cuda{newest}x[ctk]"` brings CuPy, with the CUDA libraries that it needs'
 
 
-def _major_version(command: list[str], pattern: str) -> int | None:
+def _numbers(command: list[str], pattern: str) -> list[float]:
+    """Those that match in a program's output. There are none if it does not run."""
     try:
         text = subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):
-        return None
-    found = re.search(pattern, text)
-    return int(found[1]) if found else None
+        return []
+    return [float(number) for number in re.findall(pattern, text)]

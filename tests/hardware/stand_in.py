@@ -270,7 +270,7 @@ def special():
     return types.SimpleNamespace(erfc=_on_device(scipy.special.erfc, elementwise=True))
 
 
-def make(devices=1, version="14.2.0", free_bytes=1 << 34):
+def make(devices=1, version="14.2.0", free_bytes=1 << 34, pooled_bytes=0):
     """A new module, to be put in `sys.modules["cupy"]`."""
     cupy, space = types.ModuleType("cupy"), types.SimpleNamespace
     counts.clear()
@@ -297,6 +297,7 @@ def make(devices=1, version="14.2.0", free_bytes=1 << 34):
     card = {"name": b"Stand-in", "totalGlobalMem": 1 << 34}
     runtime = space(getDeviceCount=lambda: devices, getDeviceProperties=lambda number: card)
     cupy.cuda, cupy.RawKernel = space(runtime=runtime, Device=device), raw_kernel
+    cupy.get_default_memory_pool = lambda: space(free_bytes=lambda: pooled_bytes)
     tricks = space(
         as_strided=_on_device(np.lib.stride_tricks.as_strided), sliding_window_view=_sliding_window_view
     )
