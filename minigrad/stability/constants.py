@@ -16,7 +16,8 @@ from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Split
 from minigrad.nn.module import Module
 from minigrad.nn.running import as_input, in_mode
-from minigrad.train.evaluation import Loss, as_targets, check_part, default_loss
+from minigrad.train.evaluation import check_part
+from minigrad.train.losses import Loss, as_targets, default_loss
 
 
 def lipschitz(model: Module, examples: Split, loss: Loss | None = None) -> float:

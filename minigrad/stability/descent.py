@@ -10,8 +10,8 @@ from minigrad.data.dataset import Split
 from minigrad.nn.module import Module, Parameter
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler, constant
-from minigrad.train.evaluation import Loss
 from minigrad.train.loop import train_step, training
+from minigrad.train.losses import Loss
 
 MakeOptimizer: TypeAlias = Callable[[list[Parameter]], Optimizer]
 

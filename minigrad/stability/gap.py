@@ -13,7 +13,8 @@ from minigrad.data.dataset import Dataset
 from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.descent import MakeOptimizer, descend, draws
-from minigrad.train.evaluation import Loss, check_data, default_loss, evaluate
+from minigrad.train.evaluation import check_data, evaluate
+from minigrad.train.losses import Loss, default_loss
 
 
 class Gap(NamedTuple):

@@ -13,7 +13,8 @@ from minigrad.optim.schedules import Schedule
 from minigrad.stability.constants import norm
 from minigrad.stability.descent import MakeOptimizer, descend, draws
 from minigrad.stability.gap import GapCurve, generalisation_gap
-from minigrad.train.evaluation import Loss, check_data, default_loss, score_each
+from minigrad.train.evaluation import check_data, score_each
+from minigrad.train.losses import Loss, default_loss
 
 
 @dataclass(frozen=True, eq=False)

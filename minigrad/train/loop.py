@@ -15,6 +15,7 @@ from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
 from minigrad.data.batches import batches
 from minigrad.data.dataset import Dataset, Split
+from minigrad.devices import free_gpu_bytes
 from minigrad.nn.basis import activation_parameters
 from minigrad.nn.module import Module, load_own
 from minigrad.nn.running import first_parameter, in_mode
@@ -22,9 +23,11 @@ from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.data_parallel import average_gradients, follow_leader, forward
-from minigrad.train.evaluation import Loss, Score, Tally, as_targets, check_data, default_loss, score_of
+from minigrad.train.evaluation import check_data, score_of
 from minigrad.train.history import Epoch, History
+from minigrad.train.losses import Loss, as_targets, default_loss
 from minigrad.train.progress import Progress, Shown
+from minigrad.train.tally import Score, Tally
 
 _STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
 
@@ -68,6 +71,8 @@ def fit(
     ranks: Ranks = ALONE,
 ) -> History:
     """Train `model`, and leave it in eval mode with the weights of the epoch that validation picks.
+
+    A layer that is in eval mode, and whose parameters are all frozen, stays in that mode meanwhile.
 
     - `loss` defaults to cross-entropy for classes, and to the mean squared error otherwise.
     - `validation` is the share of the training part to hold out, the same examples at every call.
@@ -163,17 +168,35 @@ def fit(
 @contextmanager
 def training(model: Module, optimizer: Optimizer) -> Iterator[None]:
     """Be in training mode for a while, and skip the gradients that the optimiser has no use for."""
-    held = set(optimizer.parameters())
+    held, frozen = set(optimizer.parameters()), _frozen_layers(model)
     idle = [p for p in model.parameters() if p.requires_grad and p not in held]
     try:
         for parameter in idle:
             parameter.requires_grad = False
         with in_mode(model, training=True), enable_grad():
+            for layer in frozen:
+                layer.training = False
             yield
     finally:
         optimizer.zero_grad()
         for parameter in idle:
             parameter.requires_grad = True
+
+
+def _frozen_layers(model: Module) -> list[Module]:
+    """The layers that stay in eval mode: those whose parameters are all frozen, with what is inside them.
+
+    Eval mode alone says little, since `fit` leaves every layer in it. But a layer with buffers and no
+    parameters has no other way to be frozen. So it counts, unless layers that learn are in eval mode too.
+    """
+    resting = {layer: layer.parameters() for layer in model.modules() if not layer.training}
+    learning = {layer for layer, parameters in resting.items() if any(p.requires_grad for p in parameters)}
+    frozen = [
+        layer
+        for layer, parameters in resting.items()
+        if layer not in learning and (parameters or (not learning and layer.state_dict()))
+    ]
+    return [inner for layer in frozen for inner in layer.modules() if not inner.training]
 
 
 def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
@@ -191,7 +214,7 @@ def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
 def _kept_on(device: str, data: Dataset) -> Dataset:
     """The data on the model's device, unless it would take more than half of the free memory there."""
     size = sum(part.inputs.nbytes + part.targets.nbytes for part in data.parts().values())
-    if device != "cpu" and size > backend.module_for(device).cuda.Device().mem_info[0] / 2:
+    if device != "cpu" and size > free_gpu_bytes() / 2:
         warnings.warn("fit: the data is too large for the GPU, so each batch is copied there", stacklevel=3)
         return data
     return data.to(device)

@@ -32,7 +32,8 @@ def fit_two_stages(
     """`fit`, then `nn.swap_activations`, then `fit` again. The model is changed in place.
 
     `optimizer(parameters)` makes each stage's optimiser. Stage 2 trains "all" parameters, or the
-    "activations" alone. `options` go to both calls of `fit`.
+    "activations" alone, in which case batch norm's statistics still follow them. `options` go
+    to both calls of `fit`.
     """
     if train not in ("all", "activations"):
         raise ValueError(f"fit_two_stages: train must be 'all' or 'activations', not {train!r}")
@@ -43,7 +44,10 @@ def fit_two_stages(
     with warnings.catch_warnings(action="ignore"):
         nn.swap_activations(trial, activation, inputs[:2], hand_over=hand_over)
 
+    modes = [(layer, layer.training) for layer in model.modules()]
     first = fit(model, data, optimizer(model.parameters()), epochs[0], title="stage 1", **options)
+    for layer, mode in modes:  # so that both stages find the same layers frozen
+        layer.training = mode
     nn.swap_activations(model, activation, inputs, hand_over=hand_over)
     parameters = model.parameters() if train == "all" else nn.activation_parameters(model)
     return first, fit(model, data, optimizer(parameters), epochs[1], title="stage 2", **options)

@@ -92,6 +92,16 @@ def test_fit_and_evaluate_check_all_labels_first(digits):
         mg.train.evaluate(model, digits.to("cuda").test)
 
 
+def test_weighted_losses_score_as_on_the_cpu(digits):
+    model, weight = small_cnn(), np.linspace(1, 3, 10)
+    for loss in (
+        nn.CrossEntropyLoss(weight=weight),
+        lambda y, t: F.cross_entropy(y, t, "sum", weight=weight),
+    ):
+        here, there = (mg.train.evaluate(model.to(d), digits.test, loss, 32) for d in ("cpu", "cuda"))
+        assert there == pytest.approx(here, rel=1e-4)
+
+
 def test_what_cupy_does_otherwise_gives_numpys_result():
     there = mg.tensor([1, 2], device="cuda")
     assert F.expand_dims(there, [0, 2]).shape == (1, 2, 1) and np.array_equal(there, [1, 2])

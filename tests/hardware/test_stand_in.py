@@ -64,6 +64,11 @@ def test_data_too_large_for_the_device_goes_there_by_the_batch(digits, monkeypat
         assert transfers(cupy, digits, 50, epochs=3)["bytes sent"] > 3 * digits.train.images.nbytes
 
 
+def test_what_cupys_pool_has_freed_counts_as_free(digits, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", cupy := stand_in.make(free_bytes=1000, pooled_bytes=1 << 30))
+    assert transfers(cupy, digits, 50, epochs=3)["bytes sent"] < 2 * digits.train.images.nbytes
+
+
 def test_running_out_of_memory_suggests_a_smaller_batch(cupy, digits, tmp_path, monkeypatch, capsys):
     def no_memory(*args):
         raise MemoryError("Out of memory allocating 8 bytes")  # CuPy's OutOfMemoryError is one
