@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,7 @@ REMOTES = {
         ],
     ),
     "cifar10": Remote(
-        ["https://www.cs.toronto.edu/~kriz/"],
+        ["https://www.cs.toronto.edu/~kriz/", "https://cave.cs.toronto.edu/kriz/"],
         {"cifar-10-binary.tar.gz": ["c32a1d4ab5d03f1284b67883e8d87530"]},
     ),
 }
@@ -111,6 +112,12 @@ def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
                 )
                 continue
             if _is_whole(partial, hashes):
+                if path.exists() and not _is_whole(
+                    path, hashes
+                ):  # we write only whole files, so it is not ours
+                    aside = Path(tempfile.mkdtemp(prefix=f"{name}-set-aside-", dir=path.parent.parent))
+                    path.rename(aside / path.name)
+                    warnings.warn(f"{path}: had the wrong hash, and was moved to {aside}", stacklevel=2)
                 os.replace(partial, path)
                 return
             failures.append(f"{url}: the hash is wrong")

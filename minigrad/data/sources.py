@@ -53,6 +53,13 @@ _KINDS = {
     "empty file": rb"\Z",
     "text": rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x19]*\Z",
 }
+_FOREIGN = {  # sound files of other programs, by their endings. Many of them are zip archives inside
+    r"xls[xmb]?|ods|numbers": "a spreadsheet; save its sheet as CSV",
+    r"parquet|feather|arrow|sav|dta|sas7bdat|rds|rdata|sqlite3?": "another program's table; save it as CSV",
+    r"pth?|ckpt": "a PyTorch file; save its images and labels with numpy.savez, or its table as CSV",
+    r"h5|hdf5|mat": "an HDF5 or MATLAB file; save its images and labels with numpy.savez, or a table as CSV",
+    r"docx?|pptx?|od[tp]|pdf|whl": "a document or a program; save the table in it as CSV",
+}
 
 
 class BadData(ValueError):
@@ -120,11 +127,14 @@ class File:
             head = self.read(_HEAD)
         except BadData:
             return "damaged"
-        return next((kind for kind, magic in _KINDS.items() if re.match(magic, head, re.DOTALL)), "binary")
+        kind = next((kind for kind, magic in _KINDS.items() if re.match(magic, head, re.DOTALL)), "binary")
+        foreign = (what for end, what in _FOREIGN.items() if re.search(rf"\.({end})$", self.name.lower()))
+        return next(foreign, kind) if kind in ("zip", "pickle", "binary") else kind
 
     def not_what_it_should_be(self, expected: str) -> BadData:
         head = self.read(60)  # a damaged file raises its own error here
         holds = {"web page": "an HTML web page, as a failed download leaves", "text": f"text ({head!r})"}
+        holds |= {what: what for what in _FOREIGN.values()}
         return self.error(
             f"should be {expected}, but is {holds.get(self.kind, f'a file of another kind: {self.kind}')}"
         )
@@ -177,9 +187,7 @@ class Listing:
         """These files, with each archive replaced by its members unless they lie unpacked beside it."""
         present = {file.parts for file in files}
         for file in files:
-            if file.kind not in ("zip", "tar") or re.search(
-                r"\.(pth?|docx|pptx|xlsx|od[st]|whl)$", file.name.lower()
-            ):
+            if file.kind not in ("zip", "tar"):
                 yield file
                 continue
             if nesting >= MAX_NESTING:

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minigrad.data import Split, load, sources
+from minigrad.data import Split, load, load_table, sources
 from tests.data.files import (
     TRAIN,
     cifar_files,
@@ -75,6 +75,24 @@ def test_a_bad_idx_file_is_named_with_its_cause(content, cause, tmp_path):
 def test_missing_and_cut_files_are_named(files, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         load(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "way_out"),
+    [
+        ("a.xlsx", zipped({"xl/workbook.xml": b"<a/>"}), "a spreadsheet; save its sheet as CSV"),
+        ("a.XLS", b"\xd0\xcf\x11\xe0\0\0", "a spreadsheet; save its sheet as CSV"),
+        ("a.parquet", b"PAR1\0\0", "another program's table; save it as CSV"),
+        ("a.pt", zipped({"a/data.pkl": pickle.dumps({})}), "a PyTorch file; .*numpy.savez"),
+        ("a.pth", pickle.dumps(1, 2), "a PyTorch file; .*numpy.savez"),
+    ],
+    ids=range(5),
+)
+def test_another_programs_file_is_named_with_the_way_out(name, content, way_out, tmp_path):
+    path = write(tmp_path, {name: content}) / name
+    for read in (load, lambda path: load_table(path, "price")):
+        with pytest.raises(ValueError, match=f"{name}: .*but is {way_out}"):
+            read(path)
 
 
 def test_a_wrong_path_lists_the_names(tmp_path):

@@ -84,11 +84,13 @@ def test_if_all_fail_it_says_where_to_put_the_files_and_leaves_nothing(mirrors, 
     assert f"into {tmp_path / 'mnist'}" in str(caught.value) and not list((tmp_path / "mnist").iterdir())
 
 
-def test_half_a_file_in_the_cache_is_fetched_again(mirrors, tmp_path):
+def test_a_wrong_file_in_the_cache_is_set_aside_and_fetched_again(mirrors, tmp_path):
     requests = mirrors("good")
     write(tmp_path / "mnist", FILES | {FIRST: FILES[FIRST][:3000]})
-    same(load("mnist"))
+    with pytest.warns(UserWarning, match="was moved to"):
+        same(load("mnist"))
     assert requests == [f"/good/{FIRST}"]
+    assert [path.read_bytes() for path in tmp_path.glob("mnist-set-aside-*/*")] == [FILES[FIRST][:3000]]
 
 
 def test_offline_uses_the_cache_and_asks_nobody(mirrors, tmp_path, monkeypatch):
