@@ -28,9 +28,6 @@ __all__ = [
 Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
 
 _OLDEST_CUPY = 14
-_INSTALL_CUPY = (
-    '`minigrad devices` names the package that suits this machine, such as `pip install "cupy-cuda12x[ctk]"`'
-)
 
 
 class DeviceError(RuntimeError):
@@ -65,7 +62,10 @@ def module_for(device: str) -> Any:
         import cupy
     except Exception as error:  # a broken CuPy raises all kinds
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise DeviceError(f"device 'cuda' needs an NVIDIA GPU and CuPy: {_INSTALL_CUPY}") from error
+            raise DeviceError(
+                "device 'cuda' needs an NVIDIA GPU and CuPy: `minigrad devices` names the package that suits "
+                'this machine, such as `pip install "cupy-cuda12x[ctk]"`'
+            ) from error
         raise DeviceError(f"device 'cuda': CuPy is installed, but cannot be imported: {error}") from error
     if int(cupy.__version__.partition(".")[0]) < _OLDEST_CUPY:
         raise DeviceError(

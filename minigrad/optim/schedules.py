@@ -93,14 +93,11 @@ class Scheduler:
         self.steps = start - 1
         self.step()
 
-    @property
-    def base_rates(self) -> list[float]:
-        return [initial_rate(group) for group in self.optimizer.param_groups]
-
     def step(self) -> None:
         self.steps += 1
         factor = self.schedule(self.steps, self.total_steps)
-        for group, rate in zip(self.optimizer.param_groups, self.base_rates, strict=True):
+        for group in self.optimizer.param_groups:
+            rate = initial_rate(group)
             group.update(lr=rate * factor, initial_lr=rate, lr_factor=factor)
 
     def restore(self) -> None:

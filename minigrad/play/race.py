@@ -10,7 +10,6 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.data.dataset import Split
 from minigrad.experiments.comparison.arms import Arm, arms_from, matched
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.task import Task
@@ -48,13 +47,7 @@ class Side:
     def parameters(self) -> int:
         return sum(parameter.size for parameter in self.model.parameters())
 
-    def step(self, batch: Split, settings: Settings) -> None:
-        for parameter in self.shapes:
-            parameter.requires_grad = not settings.frozen
-        for group in self.optimizer.param_groups:
-            group["lr"] = settings.rate
-        train_step(self.model, batch, loss_for(self.task), self.optimizer)
-
+    @np.errstate(all="ignore")
     def measure(self, step: int) -> None:
         each, test_loss = costs(self.task, self.model, self.task.data.test)
         point = Point(step, costs(self.task, self.model, self.probe)[1], test_loss, error_of(self.task, each))
@@ -93,18 +86,21 @@ class Race:
     def diverged(self) -> bool:
         return any(side.diverged for side in self.sides)
 
+    @np.errstate(all="ignore")  # `measure` finds a run that has blown up
     def step(self) -> None:
         train = self.task.data.train
         batch = train[self.rng.choice(len(train), self.task.batch_size, replace=False)]
-        with np.errstate(all="ignore"):  # `measure` finds a run that has blown up
-            for side in self.sides:
-                side.step(batch, self.settings)
+        for side in self.sides:
+            for parameter in side.shapes:
+                parameter.requires_grad = not self.settings.frozen
+            for group in side.optimizer.param_groups:
+                group["lr"] = self.settings.rate
+            train_step(side.model, batch, loss_for(self.task), side.optimizer)
         self.steps += 1
 
     def measure(self) -> None:
-        with np.errstate(all="ignore"):
-            for side in self.sides:
-                side.measure(self.steps)
+        for side in self.sides:
+            side.measure(self.steps)
 
     def hand_over(self) -> None:
         """Give the fixed side learned activations. Adam keeps what it knows about the weights."""

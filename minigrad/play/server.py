@@ -57,9 +57,7 @@ async def _serve(port: int, browser: bool) -> None:
 
     pages = BokehTornado(
         {"/": application(RacePage), "/shape": application(AnatomyPage)},
-        extra_websocket_origins=[
-            f"{host}:{port}" for host in (_LOOPBACK, "localhost")
-        ],  # no other site's page
+        extra_websocket_origins=[f"{_LOOPBACK}:{port}", f"localhost:{port}"],  # no other site's page
         check_unused_sessions_milliseconds=5000,
     )
     listener = HTTPServer(pages)

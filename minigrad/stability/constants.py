@@ -23,7 +23,8 @@ from minigrad.train.losses import Loss, as_targets, default_loss
 def lipschitz(model: Module, examples: Split, loss: Loss | None = None) -> float:
     """The largest norm of one example's gradient."""
     with enable_grad(), in_mode(model, training=False):
-        return _largest([norm(grad(value, _learned(model))) for value in _losses(model, examples, loss)])
+        norms = [norm(grad(value, _learned(model))) for value in _losses(model, examples, loss)]
+    return float(np.max(norms))  # unlike Python's max, this keeps a NaN
 
 
 def smoothness(
@@ -52,7 +53,7 @@ def smoothness(
                 if not estimate - former > tolerance * estimate:
                     break
             estimates.append(estimate)
-    return _largest(estimates)
+    return float(np.max(estimates))
 
 
 def hessian_vector_product(
@@ -92,7 +93,3 @@ def _learned(model: Module) -> list[Tensor]:
     if not parameters:
         raise ValueError("the constants are with respect to a model's parameters, and this one learns none")
     return parameters
-
-
-def _largest(values: Sequence[float]) -> float:
-    return float(np.max(values))  # unlike Python's max, this keeps a NaN

@@ -1,6 +1,6 @@
 """Measuring a model's loss and error, and checking that a model and its data fit together."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,19 +20,18 @@ from minigrad.train.losses import Loss, are_labels, as_targets, default_loss, wi
 from minigrad.train.tally import Score, Tally
 
 
-def each_output(
-    model: Module, inputs: Array, use: Callable[[Tensor, slice], Any], size: int = 0, ranks: Ranks = ALONE
-) -> list[Any]:
-    """`use(output, batch)` for each batch of this size, in eval mode and without a graph."""
+@no_grad
+def each_output(model: Module, inputs: Array, size: int = 0, ranks: Ranks = ALONE) -> Iterator[Any]:
+    """(output, slice) for each batch of this size, in eval mode and without a graph."""
     size = size or (1024 if inputs.ndim == 2 else 128)  # rows are small, and each call has its cost
-    batches = [slice(start, start + size) for start in range(0, len(inputs), size)]
-    with no_grad(), in_mode(model, training=False):
-        return [use(forward(model, inputs[batch], ranks), batch) for batch in batches]
+    with in_mode(model, training=False):
+        for start in range(0, len(inputs), size):
+            yield forward(model, inputs[start : start + size], ranks), slice(start, start + size)
 
 
 def outputs_of(model: Module, inputs: Array) -> Array:
     """The model's outputs for all these inputs, in NumPy."""
-    outputs = each_output(model, inputs, lambda output, batch: output) or [infer(model, inputs)]
+    outputs = [output for output, _ in each_output(model, inputs)] or [infer(model, inputs)]
     return F.concatenate(outputs).numpy()
 
 
@@ -52,31 +51,25 @@ def evaluate(model: Module, part: Split, loss: Loss | None = None, batch_size: i
 def score_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE) -> Score:
     """The same for a part that was checked, with its batches shared among the ranks."""
     tally = Tally(loss)
-
-    def count(output: Tensor, batch: slice) -> None:
-        targets = as_targets(part.targets[batch], output, loss)
-        tally.add(output, targets, loss(output, targets))
-
-    with np.errstate(invalid="ignore"):  # a batch in which no label counts has a mean of 0/0
-        each_output(model, part.inputs, count, batch_size * ranks.size, ranks)
+    with no_grad(), np.errstate(invalid="ignore"):  # a batch in which no label counts has a mean of 0/0
+        for output, batch in each_output(model, part.inputs, batch_size * ranks.size, ranks):
+            targets = as_targets(part.targets[batch], output, loss)
+            tally.add(output, targets, loss(output, targets))
     return tally.score(ranks)
 
 
 def score_each(model: Module, part: Split, loss: Loss) -> tuple[Array, Array]:
     """For each example, its loss and whether its class is wrong. Without classes, none is."""
-    unreduced = with_reduction(loss, "none")
-
-    def score(output: Tensor, batch: slice) -> tuple[Any, Array]:
-        targets, count = as_targets(part.targets[batch], output, loss), len(output)
+    losses, wrong, unreduced = np.zeros(len(part)), np.zeros(len(part), bool), with_reduction(loss, "none")
+    for output, batch in each_output(model, part.inputs):
+        targets = as_targets(part.targets[batch], output, loss)
         if unreduced:
-            losses = unreduced(output, targets).numpy().reshape(count, -1).mean(1)
+            losses[batch] = unreduced(output, targets).numpy().reshape(len(output), -1).mean(1)
         else:
-            losses = [loss(output[i : i + 1], targets[i : i + 1]).item() for i in range(count)]
-        labelled = are_labels(targets.data, output, loss)
-        return losses, (output.argmax(1) != targets).numpy() if labelled else np.zeros(count, bool)
-
-    losses, wrong = zip(*each_output(model, part.inputs, score), strict=True)
-    return np.concatenate(losses, dtype=np.float64), np.concatenate(wrong)
+            losses[batch] = [loss(output[i : i + 1], targets[i : i + 1]).item() for i in range(len(output))]
+        if are_labels(targets.data, output, loss):
+            wrong[batch] = (output.argmax(1) != targets).numpy()
+    return losses, wrong
 
 
 def check_data(caller: str, model: Module, data: Dataset, loss: Loss) -> None:

@@ -30,6 +30,7 @@ from minigrad.train.progress import Progress, Shown
 from minigrad.train.tally import Score, Tally
 
 _STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
+_FIND_IT = "minigrad.detect_anomaly() names the op"
 
 
 class TrainingDiverged(FloatingPointError):
@@ -132,10 +133,14 @@ def fit(
         parts = data.validation or data.train[:0], data.test
         validated, tested = (score_of(model, part, loss, max(batch_size, 128), ranks) for part in parts)
         if not _all_finite(model, [trained, validated, tested]):
-            if number:
-                load_own(model, last_good)
-                optimizer.state.clear()
-            raise _diverged(number)
+            if not number:
+                raise TrainingDiverged(f"the loss is NaN or infinite before training. {_FIND_IT}")
+            load_own(model, last_good)
+            optimizer.state.clear()
+            raise TrainingDiverged(
+                f"the loss became NaN or infinite in epoch {number}. Try a learning rate ten times lower, a "
+                f"warm-up or max-norm, and check that the inputs are scaled; {_FIND_IT}"
+            )
         return Epoch(number, number * steps, rate, *trained, *validated, *tested, time.perf_counter() - began)
 
     def report(history: History, epoch: Epoch) -> None:
@@ -221,18 +226,5 @@ def _kept_on(device: str, data: Dataset) -> Dataset:
 
 
 def _all_finite(model: Module, scores: list[Score]) -> bool:
-    losses = [score.loss for score in scores if score.loss is not None]
-    return all(map(math.isfinite, losses)) and all(
-        backend.xp(p).isfinite(p.data).all() for p in model.parameters()
-    )
-
-
-def _diverged(epoch: int) -> TrainingDiverged:
-    if not epoch:
-        return TrainingDiverged(
-            "the loss is NaN or infinite before training. minigrad.detect_anomaly() names the op"
-        )
-    return TrainingDiverged(
-        f"the loss became NaN or infinite in epoch {epoch}. Try a learning rate ten times lower, a "
-        "warm-up or max-norm, and check that the inputs are scaled; minigrad.detect_anomaly() names the op"
-    )
+    weights = (backend.xp(p).isfinite(p.data).all() for p in model.parameters())
+    return all(score.loss is None or math.isfinite(score.loss) for score in scores) and all(weights)

@@ -161,3 +161,10 @@ def test_ranks_count_a_penalty_once_and_pass_masked_logits(rng):
         return layer.weight.grad.numpy()
 
     np.testing.assert_allclose(on_ranks(3, gradient), [gradient(Ranks())] * 3, atol=1e-6, equal_nan=False)
+
+
+def test_a_loss_that_fails_midway_leaves_the_modes_as_they_were():
+    model, part, _ = problem(0)
+    with pytest.raises(ZeroDivisionError):
+        evaluate(model, part, lambda y, t: y.sum() * (1 / (len(y) - 10)), 10)
+    assert model.training and model(mg.tensor(part.inputs)).requires_grad
