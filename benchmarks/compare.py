@@ -22,6 +22,7 @@ from minigrad.experiments.comparison.arms import DEFAULT_ARMS, arms_from, matche
 from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS, modular
 from minigrad.experiments.text import markdown_table, number
+from minigrad.files import Folder
 from minigrad.threads import thread_count
 from minigrad.workers import in_processes
 
@@ -55,7 +56,7 @@ def catching_up(folder: Path) -> list[dict[str, Any]]:
     task, rows = modular(), []
     relu = matched(arms_from(DEFAULT_ARMS), task)[0][0]
     for steps in (800, 1600, 3200, 6400, 12800):
-        (entry,) = Contest(replace(task, steps=steps), 5, folder, "cpu", thread_count()).enter([relu])
+        (entry,) = Contest(replace(task, steps=steps), 5, Folder(folder), "cpu", thread_count()).enter([relu])
         rows.append({"steps": steps, "test": entry.test_errors})
         print(rows[-1], flush=True)
     return rows

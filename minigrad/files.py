@@ -1,31 +1,221 @@
-"""Writing files so that a crash loses nothing, and checking the version of those that we read."""
+"""Writing files so that nothing is lost, and checking the version of those that we read.
 
+minigrad replaces or deletes only what it wrote, and a name alone proves nothing.
+
+- Where we choose the names, a `Folder` lists each file that we wrote with the hash of its bytes.
+- Where the user names one file, `write_file` replaces it only if its content is of the kind that we write.
+
+An empty file holds nothing to lose. A link is always the user's.
+"""
+
+import errno
+import hashlib
+import itertools
 import os
-from contextlib import suppress
+import re
+import secrets
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-FORMAT_VERSION = 2  # of recipes, metrics and tensor files alike
+FORMAT_VERSION = 3  # of recipes, metrics and tensor files alike
+
+Kind: TypeAlias = Callable[[Path], Any]  # is this file one that we write? It may raise on others
+
+_LIST_TITLE = b"# The files that minigrad wrote here, with their hashes. A file's last line counts."
+_NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
+_PICTURE_MARKS = {  # what our settings of matplotlib leave in a file, and its defaults do not
+    ".png": b"pHYs\0\0\x13\xfe",  # 130 dots per inch
+    ".pdf": b"/CIDFontType2",  # TrueType fonts
+    ".svg": b"</text>",  # text that stays text
+}
+
+
+def write_file(path: Path, content: bytes, kind: Kind | None = None) -> None:
+    """Write one file that the user named. Without a `kind`, it must be new."""
+    check_file(path, kind)
+    write_atomically(path, content)
+
+
+def check_file(path: Path, kind: Kind | None) -> None:
+    """Refuse as `write_file` would, so that a caller can do so before its work."""
+    if not is_free(path, kind):
+        what = "a link" if path.is_symlink() else "a folder" if path.is_dir() else "not what minigrad wrote"
+        raise ValueError(f"{path}: is {what}, so it stays. Move or delete it, or write to another place")
+
+
+def is_free(path: Path, kind: Kind | None) -> bool:
+    """The one rule: may we write under this name?"""
+    return not os.path.lexists(path) or is_of(lambda file: not file.stat().st_size, path) or is_of(kind, path)
+
+
+def is_of(kind: Kind | None, path: Path) -> bool:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return kind is not None and path.is_file() and not path.is_symlink() and bool(kind(path))
+    return False
+
+
+def is_picture(path: Path) -> bool:
+    """The kind of our figures and animations."""
+    content, suffix = path.read_bytes(), path.suffix.lower()
+    if suffix == ".gif":  # a row of panels, each of 351 by 288 pixels
+        width, height = (int.from_bytes(content[i : i + 2], "little") for i in (6, 8))
+        return content.startswith(b"GIF") and (width % 351, height) == (0, 288)
+    return b"Matplotlib" in content and _PICTURE_MARKS[suffix] in content
+
+
+def set_aside(path: Path, word: str) -> Path:
+    """Free a name without losing its file: `a.py` becomes `a.WORD-1.py`."""
+    names = (path.with_stem(f"{path.stem}.{word}-{number}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
+
+
+class Folder:
+    """A folder that knows which of its files are ours. One that was edited since is the user's.
+
+    A folder from before version 3, or a copy without hidden files, has no list. If the file named `proof`
+    is there and of its kind, the list starts with each file that is of its kind in `kinds`.
+    """
+
+    def __init__(self, path: str | Path, kinds: Mapping[str, Kind] | None = None, proof: str = "") -> None:
+        self.path, self._kinds, self._proof = Path(path), kinds or {}, proof
+        self._list = self.path / ".minigrad-files"
+
+    def owns(self, file: Path) -> bool:
+        return is_of(lambda _: _hash(file.read_bytes()) in self._hashes()[self._name(file)], file)
+
+    def owned(self) -> list[Path]:
+        return [self.path / name for name in self._hashes() if self.owns(self.path / name)]
+
+    def check(self, files: Iterable[Path]) -> None:
+        """Refuse, by name, if one of these is there and not ours."""
+        check_file(self._list, lambda file: _LIST_TITLE.startswith(file.read_bytes()[: len(_LIST_TITLE)]))
+        for file in files:
+            check_file(file, self.owns)
+
+    def write(self, file: Path, content: bytes) -> None:
+        with self._replacing(file, _hash(content)):
+            write_atomically(file, content)
+
+    def move_in(self, file: Path, source: "Folder") -> None:
+        """Take the file of this name from another folder. It is ours here if it was ours there."""
+        theirs = source.path / self._name(file)
+        with self._replacing(file, _hash(theirs.read_bytes()) if source.owns(theirs) else ""):
+            os.replace(theirs, file)
+
+    def remove(self, files: Iterable[Path]) -> None:
+        """Delete those of these that are ours."""
+        for file in filter(self.owns, files):
+            with self._replacing(file, ""):
+                file.unlink()
+
+    def dissolve(self) -> None:
+        """Delete all that is ours, and then the folder, unless the user has something in it."""
+        self.check([])
+        self.remove(self.owned())
+        self._sweep()
+        self._list.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.path.rmdir()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other runs out. The system drops the lock when a process dies."""
+        import filelock
+
+        with ExitStack() as held:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                # A soft lock is a file, which would outlive a kill and keep the next run out.
+                held.enter_context(filelock.FileLock(self.path / ".lock", timeout=0, fallback_to_soft=False))
+            except filelock.Timeout as error:
+                raise ValueError(f"{self.path}: another run is writing to this folder") from error
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise ValueError(f"{self.path}: cannot be used as a folder: {error.strerror}") from error
+                warnings.warn(
+                    f"{self.path}: this file system has no locks; start no other run here", stacklevel=1
+                )
+            self._sweep()
+            yield
+
+    def recognised(self) -> list[Path]:
+        """Our files in a folder that has no list."""
+        found = [name for name, kind in self._kinds.items() if is_of(kind, self.path / name)]
+        return [self.path / name for name in found] if self._proof in found else []
+
+    @cached_property
+    def _inherited(self) -> dict[str, str]:
+        return {self._name(file): _hash(file.read_bytes()) for file in self.recognised()}
+
+    def _listed(self) -> dict[str, str]:
+        """Each name's hashes. A line that a full disk has cut short lacks its semicolon."""
+        text = self._list.read_text("utf-8", "replace") if self._list.is_file() else ""
+        return dict(re.findall(r"^(.+)\t([0-9a-f ]*);$", text, re.MULTILINE))
+
+    def _hashes(self) -> dict[str, str]:
+        return self._listed() or self._inherited
+
+    @contextmanager
+    def _replacing(self, file: Path, new: str) -> Iterator[None]:
+        """Meanwhile the list has the old hashes and the new one, so it is right wherever a kill comes."""
+        self.check([file])
+        name, inherited = self._name(file), {} if self._listed() else self._inherited
+        self._append({**inherited, name: f"{self._hashes().get(name, '')} {new}"}, durably=True)
+        yield
+        self._append({name: new})
+
+    def _append(self, hashes: Mapping[str, str], durably: bool = False) -> None:
+        """Lines are only ever added, so that `plot` and a run can write to one folder at once."""
+        lines = "".join(f"\n{name}\t{value};" for name, value in hashes.items()).encode()
+        with _making(self._list), open(self._list, "ab") as file:
+            file.write(_LIST_TITLE[file.tell() :] + lines)
+            file.flush()
+            if durably:
+                os.fsync(file.fileno())
+
+    def _sweep(self) -> None:
+        """Delete what a process was writing when it was killed."""
+        for partial in self.path.glob(f".minigrad-{'[0-9a-f]' * 16}.partial"):
+            partial.unlink(missing_ok=True)
+
+    def _name(self, file: Path) -> str:
+        return file.relative_to(self.path).as_posix()
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write beside the file, then rename. A kill or a full disk leaves the former file whole."""
-    partial = partial_path(path)
+    """Write beside the file, then rename. A kill or a full disk leaves the former file whole.
+
+    It does not ask whose file that is. `write_file` and `Folder.write` do.
+    """
+    partial = path.with_name(f".minigrad-{secrets.token_hex(8)}.partial")
     try:
-        with open(partial, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        with _making(path):
+            with open(partial, "xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, path)
     finally:
-        with suppress(OSError):  # where nothing could be written, the error above says why
+        with suppress(OSError):  # where nothing could be written, the first error says why
             partial.unlink()
 
 
-def partial_path(path: Path) -> Path:
-    return path.with_name(f".{path.name}.partial")
+@contextmanager
+def _making(path: Path) -> Iterator[None]:
+    """Make the file's folder, and let any error in the block name the file."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from minigrad import course
 from minigrad.course.grading import as_text
-from minigrad.files import write_atomically
+from minigrad.files import check_file, write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +20,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.json and args.json.suffix.lower() in (".py", ".ipynb"):
-        raise ValueError(f"{args.json}: --json would overwrite it; name a file such as grades.json")
+    if args.json:
+        check_file(args.json, _holds_grades)
     only = args.only.split(",") if args.only else ()
     results = course.grade(
         args.folder, solutions=args.solutions, only=only, seed=args.seed, seconds=args.seconds
     )
     print(as_text(results))
     if args.json:
-        args.json.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(args.json, f"{json.dumps(results, indent=2)}\n".encode())
+        write_file(args.json, f"{json.dumps(results, indent=2)}\n".encode(), _holds_grades)
     return 0 if results["correct"] == results["total"] else 1
+
+
+def _holds_grades(file: Path) -> bool:
+    return set(json.loads(file.read_bytes())) == {"format_version", "seed", "correct", "total", "answers"}

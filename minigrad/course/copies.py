@@ -1,11 +1,11 @@
 """Handing the course out: the lessons as scripts or also as notebooks, and the workshop as stubs."""
 
-import itertools
+import os
 import re
 import warnings
 from pathlib import Path
 
-from minigrad.files import write_atomically
+from minigrad.files import set_aside, write_file
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.
@@ -27,10 +27,9 @@ def copy_lessons(folder: str | Path, notebooks: bool = False, solutions: bool = 
     files |= {Path(folder, "workshop", f"{step}.py"): stub_of(step).encode() for step in STEPS}
     if notebooks:
         files |= {Path(folder, f"{path.stem}.ipynb"): notebook_of(path) for path in LESSONS.values()}
-    new = [path for path in files if not path.exists()]
+    new = [path for path in files if not os.path.lexists(path)]
     for path in new:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, files[path])
+        write_file(path, files[path])
     if kept := len(files) - len(new):
         warnings.warn(f"{folder}: has {kept} of the files already, which stay as they are", stacklevel=2)
     return new
@@ -43,9 +42,8 @@ def take_solution(folder: str | Path, step: int) -> list[Path]:
     file = Path(folder, "workshop", f"{STEPS[step - 1]}.py")
     if not file.parent.is_dir():
         raise ValueError(f"{folder}: has no workshop; `minigrad lessons {folder}` hands it out")
-    names = (file.with_name(f"{file.stem}.mine-{number}.py") for number in itertools.count(1))
-    kept = [file.rename(next(name for name in names if not name.exists()))] if file.exists() else []
-    write_atomically(file, _solution_of(file.stem).encode())
+    kept = [set_aside(file, "mine")] if os.path.lexists(file) else []
+    write_file(file, _solution_of(file.stem).encode())
     return [file, *kept]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from minigrad.experiments.text import number
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
-from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, RunFolder
+from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, PICTURES, RunFolder
 from minigrad.train.run_folders.run import run_recipe
-from minigrad.viz.style import save
+from minigrad.viz.animation import gif_of
+from minigrad.viz.style import render
 
 
 def train(
@@ -35,15 +37,17 @@ def train(
     target_kind: str | None = None,
 ) -> dict[str, Any]:
     """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
-    if out is None and (resume or overwrite):
+    if not out and (resume or overwrite):
         raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
     if target is not None and data is None:
         raise ValueError("--target needs --data, the CSV file")
     built_in = "default" if target is None else "table"
-    folder = RunFolder(ranks.broadcast(out or _unused_folder(Path(recipe or built_in).stem)))
+    folder = RunFolder(out or "")
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
-    if ranks.leads and not resume and not overwrite:
-        folder.check_free()  # before the data is loaded, which may be slow
+    if ranks.leads and out:  # before the data is loaded, which may be slow
+        if not resume and not overwrite:
+            folder.check_free()
+        folder.check(folder.path / f"{name}.png" for name in PICTURES)
     ranks.use(device)
 
     latest = folder.to_resume() if reads else folder
@@ -62,7 +66,14 @@ def train(
             print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
         print(describe(dataset))
     options: Any = {"device": device, "resume": resume, "overwrite": overwrite, "progress": progress}
-    metrics = run_recipe(chosen, dataset, folder.path, ranks=ranks, **options)
+    if not out:
+        folder = RunFolder(ranks.broadcast(ranks.leads and _new_folder(Path(recipe or built_in).stem)))
+    try:
+        metrics = run_recipe(chosen, dataset, folder.path, ranks=ranks, **options)
+    finally:
+        if ranks.leads and not out:
+            with suppress(OSError):  # it is empty only if the run was refused
+                folder.path.rmdir()
     if ranks.leads:
         with folder.locked():
             plot(folder.path)
@@ -83,13 +94,16 @@ def plot(
         "activations": viz.activations(run),
         "changes": viz.changes(run),
     }
-    Path(out or run).mkdir(parents=True, exist_ok=True)
+    folder = RunFolder(out or run)
     files = {
-        Path(out or run) / f"{name}.{kind}": figure for name, figure in figures.items() for kind in formats
+        folder.path / f"{name}.{kind}": render(figures[name], kind) for name in figures for kind in formats
     }
-    for path, figure in files.items():
-        save(figure, path)
-    return [*files, viz.animate(run, Path(out or run, ANIMATION))] if gif else list(files)
+    if gif:
+        files[folder.path / ANIMATION] = gif_of(run)
+    folder.check(files)
+    for file, content in files.items():
+        folder.write(file, content)
+    return list(files)
 
 
 def _changed(
@@ -106,8 +120,14 @@ def _changed(
     return recipe.updated({} if seed is None else {"seed": seed}).updated(settings)
 
 
-def _unused_folder(name: str) -> Path:
-    return next(path for n in itertools.count(1) if not (path := Path("runs", f"{name}-{n}")).exists())
+def _new_folder(name: str) -> Path:
+    """Making it is the test, so two commands at once never get the same one."""
+    Path("runs").mkdir(exist_ok=True)
+    for n in itertools.count(1):
+        with suppress(FileExistsError):
+            (path := Path("runs", f"{name}-{n}")).mkdir()
+            break
+    return path
 
 
 def _former_data(folder: RunFolder) -> str:

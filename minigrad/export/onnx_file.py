@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
+from google.protobuf.message import DecodeError
 
 from minigrad.data.preprocess import CONTRAST
 from minigrad.export.layers import converted
-from minigrad.files import write_atomically
+from minigrad.files import check_file, write_file
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
@@ -46,8 +48,7 @@ def write_onnx(run: Path, path: Path) -> None:
     trained, folder = load_run(run), RunFolder(run)
     if trained.columns:
         raise ValueError(f"{run}: was trained on a table, and ONNX export takes images; use export.to_torch")
-    if path.is_dir() or path.resolve() in [file.resolve() for file in folder.files()]:
-        raise ValueError(f"{path}: is a folder or one of the run's own files; name a file such as model.onnx")
+    check_file(path, _is_export)
     if folder.model.stat().st_size + folder.preprocessing.stat().st_size > _MOST_BYTES:
         raise ValueError(f"{run}: its weights take more than the 2 GB that one ONNX file can hold")
     images = torch.zeros(2, *trained.preprocess.offset.shape, dtype=torch.uint8)  # one image would fix N at 1
@@ -64,8 +65,18 @@ def write_onnx(run: Path, path: Path) -> None:
     for node in model.graph.node:  # the exporter's notes hold stack traces, with the user's paths
         node.ClearField("metadata_props")
     model.metadata_props.add(key="classes", value=json.dumps(list(trained.classes), ensure_ascii=False))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, model.SerializeToString())
+    model.producer_name = "minigrad"
+    write_file(path, model.SerializeToString(), _is_export)
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        model = onnx.load_from_string(path.read_bytes())
+    except DecodeError:
+        return False
+    names = [value.name for value in (*model.graph.input, *model.graph.output)]
+    keys = [entry.key for entry in model.metadata_props]  # with the names, they show an export of version 2
+    return model.producer_name == "minigrad" or (names == ["images", "probabilities"] and "classes" in keys)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,31 @@ import numpy as np
 
 from minigrad.backend import Array, to_host
 from minigrad.core.tensor import Tensor
-from minigrad.files import FORMAT_VERSION, check_version, read_bytes, write_atomically
+from minigrad.files import FORMAT_VERSION, check_version, read_bytes, write_file
+
+_NUMPY_TYPES = {"BOOL", "F16", "F32", "F64", "C64", *(f"{sign}{8 << n}" for sign in "IU" for n in range(4))}
+_OTHER_FORMATS = {  # by their first bytes
+    (b"PK\3\4", b"\x80\2\x8a\x0a"): "an archive such as PyTorch's .pt or NumPy's .npz",
+    (b"\x89HDF",): "an HDF5 file",
+    (b"\x93NUMPY",): "a NumPy .npy file",
+}
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> None:
+    """Write weights. A file that is there is replaced only if it holds weights that we saved."""
+    write_file(path, packed(tensors, **metadata), _holds_weights)
+
+
+def _holds_weights(path: Path) -> bool:
+    metadata = metadata_of(path)
+    return {"format_version", "layers"} <= metadata.keys() or metadata == {"format_version": "1"}
+
+
+def metadata_of(path: Path) -> dict[str, str]:
+    return dict(_header_and_body(read_bytes(path))[0]["__metadata__"])
+
+
+def packed(tensors: Mapping[str, Any], **metadata: str) -> bytes:
     import safetensors.numpy
 
     # safetensors writes memory as it lies, so a transposed array would come back scrambled.
@@ -26,7 +48,7 @@ def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> Non
     header["__metadata__"] = {"format_version": str(FORMAT_VERSION), **metadata}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    write_atomically(path, len(text).to_bytes(8, "little") + text + body)
+    return len(text).to_bytes(8, "little") + text + body
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
@@ -36,13 +58,25 @@ def load_tensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     content = read_bytes(path)
     try:
         arrays = safetensors.numpy.load(content)
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"{path}: is damaged, or no safetensors file that NumPy can read ({error})"
-        ) from error
+    except (safetensors.SafetensorError, KeyError, TypeError, AttributeError, ValueError) as error:
+        raise ValueError(f"{path}: {_why_unread(content, error)}") from error
     metadata = _header_and_body(content)[0].get("__metadata__") or {}
     check_version(path, metadata.get("format_version", 1))
     return dict(sorted(arrays.items())), metadata
+
+
+def _why_unread(content: bytes, error: Exception) -> str:
+    """A valid file of another kind is not damaged, and has a way in."""
+    way_in = "save its state_dict with `safetensors.torch.save_file(model.float().state_dict(), path)`"
+    for starts, kind in _OTHER_FORMATS.items():
+        if content.startswith(starts):
+            return f"is {kind}, and minigrad reads safetensors. For a PyTorch model, {way_in}"
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        header = _header_and_body(content)[0]
+        types = {entry["dtype"] for name, entry in header.items() if name != "__metadata__"}
+        if lacking := ", ".join(sorted(types - _NUMPY_TYPES)).replace("BF16", "bfloat16"):
+            return f"holds {lacking} tensors, a type that NumPy lacks. In PyTorch, {way_in}"
+    return f"is damaged, or no safetensors file ({error})"
 
 
 def _header_and_body(content: bytes) -> tuple[dict[str, Any], memoryview]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.files import write_atomically
+from minigrad.files import is_picture, write_file
 from minigrad.train.curves import ShapeLog, evenly_spaced
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
@@ -18,16 +18,21 @@ def animate(run: ShapeLog | str | Path, path: str | Path, *, most: int = 6, seco
 
     Takes a run folder, or a `train.ShapeLog` that `fit` was given as `on_epoch`.
     """
+    if Path(path).suffix.lower() != ".gif" or most < 1 or not seconds > 0:
+        raise ValueError(
+            f"viz.animate: needs a .gif, most >= 1 and seconds > 0, not {path}, {most} and {seconds}"
+        )
+    write_file(Path(path), gif_of(run, most, seconds), is_picture)
+    return Path(path)
+
+
+def gif_of(run: ShapeLog | str | Path, most: int = 6, seconds: float = 5.0) -> bytes:
     from PIL import Image
 
     layers = run.layers if isinstance(run, ShapeLog) else RunFolder(run).load_shapes()
     epochs = sorted({int(epoch) for layer in layers for epoch in layer.epochs})
     if not epochs:
         raise ValueError("viz.animate: no epoch of any activation has been recorded")
-    if Path(path).suffix.lower() != ".gif" or most < 1 or not seconds > 0:
-        raise ValueError(
-            f"viz.animate: needs a .gif, most >= 1 and seconds > 0, not {path}, {most} and {seconds}"
-        )
     epochs = [epochs[i] for i in evenly_spaced(len(epochs), _MOST_FRAMES)]
 
     axes, drawn = axes_for("animate", None, 1, len(layers), (3.9, 3.2))[0], []
@@ -57,5 +62,4 @@ def animate(run: ShapeLog | str | Path, path: str | Path, *, most: int = 6, seco
     frames[0].save(
         buffer := io.BytesIO(), "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0
     )
-    write_atomically(Path(path), buffer.getvalue())
-    return Path(path)
+    return buffer.getvalue()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.files import write_atomically
+from minigrad.files import is_picture, write_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,7 +102,7 @@ def as_text(name: str) -> str:
 
 
 def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, render(figure, path.suffix.lstrip(".").lower()))
+    write_file(path, render(figure, path.suffix.lstrip(".").lower()), is_picture)
 
 
 def render(figure: Figure, kind: str, **options: Any) -> bytes:

@@ -12,7 +12,7 @@ import pytest
 import minigrad as mg
 from minigrad import cli, nn
 from minigrad.experiments import compare
-from minigrad.experiments.comparison import arms, trials
+from minigrad.experiments.comparison import arms, shelf, trials
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.verdict import lead_of
 
@@ -55,8 +55,8 @@ def test_only_the_control_keeps_its_starting_shape(kind):
     task = replace(DEMONSTRATIONS["spirals"](), steps=20)
     trial = trials.Trial(replace(arms.arms_from("relu,kaf")[1], kind=kind, width=8), 0.03, 1, 0)
     start, state = trial.arm.build(task)[0].state_dict(), trial.run(task, "cpu").state
-    assert np.array_equal(start["1.alpha"].numpy(), state["1.alpha"].numpy()) == (kind == "control")
-    assert not np.array_equal(start["0.weight"].numpy(), state["0.weight"].numpy())
+    assert np.array_equal(start["1.alpha"].numpy(), state["1.alpha"]) == (kind == "control")
+    assert not np.array_equal(start["0.weight"].numpy(), state["0.weight"])
 
 
 def test_nothing_is_chosen_on_test_data(tmp_path):
@@ -115,9 +115,64 @@ def test_a_rate_that_diverges_loses_the_search(tmp_path):
     assert {arm["rate"] for arm in results["arms"].values()} == {0.01}
 
 
-def test_finished_trials_are_kept_and_changed_ones_run_again(tmp_path, monkeypatch):
+@pytest.fixture
+def ran(monkeypatch):
+    """The trials that were trained, and not taken from the shelf."""
     ran, run = [], trials.Trial.run
     monkeypatch.setattr(trials.Trial, "run", lambda self, *args: ran.append(self) or run(self, *args))
+    monkeypatch.setattr("minigrad.experiments.comparison.command.pictures_for", lambda task: {})
+    return ran
+
+
+def test_arms_that_start_alike_have_their_own_trials(tmp_path, ran):
+    def waves(half_period):
+        return lambda units: nn.Fourier(units, half_period=half_period, base="relu")
+
+    options = {**TINY, "activations": {"relu": "relu", "short": waves(1.5), "long": waves(20)}}
+    results = compare(curve(), out=tmp_path, reuse="v1", **options)["arms"]
+    assert results["short"]["test"] != results["long"]["test"]
+
+
+def test_an_edited_model_gets_the_results_of_a_fresh_folder(tmp_path, ran):
+    class Network(nn.Sequential):
+        def forward(self, x):
+            return self[2](mg.functional.dropout(self[1](self[0](x)), chance, self.training))
+
+    def model(activation, width):
+        return Network(nn.Linear(2, width), activation(), nn.Linear(width, 1))
+
+    results = []
+    for chance, folder in [(0.0, "used"), (0.8, "used"), (0.8, "fresh")]:  # noqa: B007
+        results.append(without_times(compare(curve(), model=model, out=tmp_path / folder, **TINY)))
+    assert results[0] != results[1] == results[2]
+
+
+def test_your_own_arm_is_reused_only_under_the_name_that_you_give(tmp_path, ran):
+    options, names = {**TINY, "activations": {"relu": nn.ReLU, "kaf": lambda units: nn.KAF(units)}}, []
+    for reuse in (None, None, "v1", "v1", "v2", None):
+        compare(curve(), out=tmp_path, reuse=reuse, **options)
+        names.append({trial.arm.name for trial in ran})
+        ran.clear()
+    own = {"kaf", "kaf-frozen"}
+    assert names == [{"relu", *own}, own, own, set(), own, own]
+
+
+def test_no_trial_outlives_a_change_of_minigrad(tmp_path, ran, monkeypatch):
+    compare(curve(), out=tmp_path, **TINY)
+    monkeypatch.setattr(shelf, "_hash_of_source", lambda: "edited")
+    compare(curve(), out=tmp_path, **TINY)
+    assert len(ran) == 18
+
+
+def test_an_empty_or_changed_trial_runs_again(tmp_path, ran):
+    before = compare(curve(), out=tmp_path, **TINY)
+    empty, changed, *_ = tmp_path.glob("trials/*")
+    empty.write_bytes(b""), changed.write_bytes(b"mine")
+    assert without_times(compare(curve(), out=tmp_path, **TINY)) == without_times(before)
+    assert len(ran) == 9 + 2 and empty.stat().st_size and changed.read_bytes() == b"mine"
+
+
+def test_finished_trials_are_kept_and_changed_ones_run_again(tmp_path, ran):
     counts = []
     for change in ({}, {}, {"seeds": 3}, {"steps": 21}):
         compare(curve(), out=tmp_path, **{**TINY, **change})
@@ -160,6 +215,7 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         ({"activations": "relu,ReLU,kaf"}, "two arms are named 'relu'"),
         ({"activations": ["relu", nn.KAF(1)]}, "make a new Module"),
         ({"data": (np.arange(50.0), np.arange(50))}, "pass them as floats"),
+        ({"reuse": True}, "reuse must name"),
         ({"seeds": 0}, "seeds must be a whole number"),
         ({"steps": 10**9}, "steps must be at most"),
         ({"rates": [0.1, -1]}, "rates must be"),

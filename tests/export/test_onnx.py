@@ -86,6 +86,20 @@ def test_the_command_writes_one_file_without_paths_and_says_only_its_name(runtim
     assert_predicts_the_same(runtime, FINISHED, file, mg.data.load("sample").test.inputs)
 
 
+def test_an_export_replaces_an_earlier_one_and_no_other_network(released, tmp_path):
+    import onnx
+
+    model = onnx.load(released[0])
+    model.producer_name = "pytorch"  # as version 2 has it
+    onnx.save(model, file := tmp_path / "model.onnx")
+    mg.export.to_onnx(FINISHED, file)
+    assert onnx.load(file).producer_name == "minigrad"
+    model.ClearField("metadata_props")
+    onnx.save(model, file)
+    with pytest.raises(ValueError, match="so it stays"):
+        mg.export.to_onnx(FINISHED, file)
+
+
 def test_the_examples_in_the_manual_run(released, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(released[0], tmp_path)
@@ -100,7 +114,7 @@ def test_the_examples_in_the_manual_run(released, tmp_path, monkeypatch):
         ("nowhere", "model.onnx", "nowhere"),
         ("interrupted", "model.onnx", "has not finished"),
         ("finished", ".", "is a folder"),
-        ("finished", "finished/model.safetensors", "run's own files"),
+        ("finished", "finished/model.safetensors", "so it stays"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(runtime, run, out, words, tmp_path, monkeypatch, capsys):

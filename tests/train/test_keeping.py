@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 
-import filelock
 import numpy as np
 import pytest
 
@@ -49,7 +48,7 @@ def fail_from(monkeypatch, function, number, error):
     monkeypatch.setattr(os, function, failing)
 
 
-@pytest.mark.parametrize("writes", range(WRITES))
+@pytest.mark.parametrize("writes", range(0, 2 * WRITES, 3))  # each syncs the list, then its file
 def test_overwriting_on_a_full_disk_keeps_the_old_run(writes, old, runs, monkeypatch):
     fail_from(monkeypatch, "fsync", writes, OSError(errno.ENOSPC, "No space left on device"))
     with pytest.raises(OSError, match="No space"):
@@ -95,7 +94,9 @@ def test_resuming_leaves_a_model_that_the_user_replaced(old):
 @pytest.mark.parametrize("name", ["metrics.json", "shapes.safetensors"])
 def test_resuming_mends_what_follows_from_the_checkpoint(name, old, runs):
     (old / name).write_bytes(b"[damaged")
-    run(old, resume=True)
+    with pytest.warns(UserWarning, match="was damaged, and is now"):
+        run(old, resume=True)
+    assert [file.read_bytes() for file in old.glob("*.damaged-1.*")] == [b"[damaged"]
     assert outcome(old) == outcome(runs / "old")
 
 
@@ -123,11 +124,13 @@ def test_nan_is_never_a_prediction(old):
         load_run(old)
 
 
-def test_a_file_system_without_locks_gets_a_note(tmp_path, runs, monkeypatch):
-    def refuse(*args, **options):
-        raise NotImplementedError("FileSystem does not appear to support flock")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_gets_a_note(code, tmp_path, runs, monkeypatch):
+    def refuse(*args):
+        raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr(filelock.FileLock, "acquire", refuse)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    (tmp_path / ".lock").write_bytes(b"1234\nanother-node\n")  # the soft lock of a job that was killed
     with pytest.warns(UserWarning, match="no locks"):
         run(tmp_path)
     assert outcome(tmp_path) == outcome(runs / "old")

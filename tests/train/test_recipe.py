@@ -33,7 +33,7 @@ def test_recipes_survive_being_written_and_read(name, encoding, tmp_path):
         ("train = 3", "is a table"),
         ("", "no settings"),
         ("[train", "not valid TOML"),
-        ("format_version = 3", "newer minigrad"),
+        ("format_version = 4", "newer minigrad"),
         ("based_on = 'cifar-rellu'", "did you mean cifar-relu"),
         ("based_on = 3", "must name a built-in recipe"),
     ],

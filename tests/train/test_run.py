@@ -131,7 +131,7 @@ def test_a_run_broken_again_and_again_ends_on_the_same_bits(changes, tmp_path, m
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
-    fail_at_write(monkeypatch, 8, OSError(errno.ENOSPC, "No space left on device"), "fsync")
+    fail_at_write(monkeypatch, 17, OSError(errno.ENOSPC, "No space left on device"), "fsync")
     with pytest.raises(OSError, match="No space.*checkpoint"):
         run(tmp_path)
     assert len(RunFolder(tmp_path).load().metrics.stages[0]) == 1 and not list(tmp_path.glob("*.partial"))
@@ -193,7 +193,7 @@ def test_a_refusal_leaves_the_earlier_run_as_it_was(options, cause, finished, un
 
 def test_overwriting_removes_only_the_runs_own_files(finished):
     (finished / "notes.txt").write_bytes(b"mine")
-    (finished / "training.pdf").write_bytes(b"stale")
+    RunFolder(finished).write(finished / "training.pdf", b"stale")
     assert run(finished, RECIPE.updated({"seed": 5}), overwrite=True)["seed"] == 5
     assert (finished / "notes.txt").exists() and not (finished / "training.pdf").exists()
 
@@ -216,7 +216,7 @@ def test_divergence_keeps_a_checkpoint_that_is_finite(tmp_path):
 def test_a_damaged_or_newer_file_is_refused_by_name(name, fault, finished):
     content = (finished / name).read_bytes()
     for version in (b'"format_version":"', b'"format_version": ', b"format_version = "):
-        content = content.replace(version + b"2", version + b"3")
+        content = content.replace(version + b"3", version + b"4")
     (finished / name).write_bytes(content if fault == "newer" else (finished / name).read_bytes()[:25])
     folder = RunFolder(finished)
     with pytest.raises(ValueError, match=f"{name}: .*{'newer minigrad' * (fault == 'newer')}"):
@@ -254,6 +254,18 @@ def test_weights_move_to_and_from_pytorch(torch, tmp_path):
     safetensors.torch.save_file(theirs.state_dict(), tmp_path / "theirs.safetensors")
     mg.train.load_weights(ours, tmp_path / "theirs.safetensors")
     agree(ours, theirs)
+
+
+def test_a_valid_file_of_another_kind_is_named_with_its_way_in(torch, tmp_path):
+    import safetensors.torch
+
+    safetensors.torch.save_file({"weight": torch.ones(2, dtype=torch.bfloat16)}, tmp_path / "half")
+    torch.save({"weight": torch.ones(2)}, tmp_path / "new")
+    torch.save({"weight": torch.ones(2)}, tmp_path / "old", _use_new_zipfile_serialization=False)
+    for name, kind in [("half", "bfloat16"), ("new", r"\.pt"), ("old", r"\.pt")]:
+        with pytest.raises(ValueError, match=f"{kind}.*save_file") as caught:
+            load_tensors(tmp_path / name)
+        assert "damaged" not in caught.value.args[0].replace(str(tmp_path), "")
 
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1"

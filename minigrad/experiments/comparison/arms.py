@@ -24,6 +24,7 @@ class Arm:
     name: str
     activation: MakeActivation
     kind: str  # "fixed", "learned", or "control" for a learned one that keeps its starting shape
+    built_in: str | None = None  # which of ours it is; None for the user's code
     width: int = 0
 
     def build(self, task: Task, seed: int = 0, gain: float = 1) -> tuple[nn.Module, list[nn.Parameter]]:
@@ -51,7 +52,7 @@ class Arm:
         return sum(p.size for p in self.build(task)[0].parameters() if p.requires_grad)
 
     def frozen(self) -> "Arm":
-        return Arm(f"{self.name}-frozen", self.activation, "control")
+        return replace(self, name=f"{self.name}-frozen", kind="control")
 
 
 def arms_from(activations: Activations) -> list[Arm]:
@@ -91,10 +92,11 @@ def sized(arm: Arm, task: Task, budget: int) -> Arm:
 
 
 def _arm(name: str | None, given: Any) -> Arm:
+    known: dict[str, Any] = {**FIXED, **LEARNED}
+    built_in = next((f"nn.{kind.__name__}" for kind in known.values() if kind is given), None)
     if isinstance(given, str):
         key = given.strip().lower()
-        key = _OTHER_NAMES.get(key, key)
-        known: dict[str, Any] = {**FIXED, **LEARNED}
+        built_in = key = _OTHER_NAMES.get(key, key)
         if key not in known:
             close = difflib.get_close_matches(key, known, 1)
             hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
@@ -107,4 +109,5 @@ def _arm(name: str | None, given: Any) -> Arm:
         raise ValueError(
             f"compare: {name!r} must be an activation's name or class, or make a new Module from `units`"
         )
-    return Arm(name, make, "learned" if any(p.requires_grad for p in layer.parameters()) else "fixed")
+    kind = "learned" if any(p.requires_grad for p in layer.parameters()) else "fixed"
+    return Arm(name, make, kind, built_in)

@@ -16,15 +16,15 @@ from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, Activations, arms_from
 from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
-from minigrad.experiments.comparison.pictures import pictures
+from minigrad.experiments.comparison.pictures import pictures_for
 from minigrad.experiments.comparison.task import MakeModel, Task, task_for
 from minigrad.experiments.sources import describe, load_data
-from minigrad.files import check_version, read_bytes, write_atomically
+from minigrad.files import Folder, Kind, check_version, is_picture, read_bytes
 from minigrad.threads import thread_count
 from minigrad.train.recipes.recipe import DataSettings
-from minigrad.train.run_folders.folder import RunFolder
-from minigrad.viz.style import save
+from minigrad.viz.style import render
 
+_REPORT = "comparison.json"
 _LIMITS = {
     "seeds": 1000,
     "jobs": 1000,
@@ -49,6 +49,7 @@ def compare(
     batch_size: int | None = None,
     rates: Sequence[float] | None = None,
     out: str | Path | None = None,
+    reuse: str | None = None,
     device: str = "cpu",
     jobs: int | None = None,
     progress: bool = True,
@@ -60,27 +61,32 @@ def compare(
       must grow with `width`. `activation()` is one function for the whole layer.
     - `activations` are names or classes, or a mapping from your own names to those or to `make(units)`.
     - `width`, `steps`, `batch_size` and the `rates` to search have defaults that suit the data.
+    - `reuse` names this version of your own model and arms, such as "v2". Their trials are then kept, and
+      a later call with that name goes on from them. Without it they always run anew.
     - `jobs` trials run at once: by default one for each core, or one on a GPU.
     """
     sizes: dict[str, Any] = {"width": width, "steps": steps, "batch_size": batch_size}
     _check(rates, seeds=seeds, jobs=jobs, resize=resize, **sizes)
+    if reuse is not None and not (isinstance(reuse, str) and reuse):
+        raise ValueError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
     backend.module_for(device)
     arms, task = arms_from(activations), _task(data, model, target, target_kind, resize, progress)
     given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}
     task = replace(task, **given, rates=task.rates if rates is None else tuple(map(float, rates)))
-    folder = Path(out) if out is not None else _usual_folder(task)
-    with RunFolder(folder).locked():
-        _check_free(folder / "comparison.json", task)
-        contest = Contest(task, seeds, folder, device, jobs or (thread_count() if device == "cpu" else 1))
-        entries = contest.hold(arms, progress)
+    pictures = pictures_for(task)
+    kinds: dict[str, Kind] = {_REPORT: _data_of, **dict.fromkeys(pictures, is_picture)}
+    folder = Folder(_usual_folder(task) if out is None else out, kinds, proof=_REPORT)
+    with folder.locked():
+        _check_same_data(folder.path / _REPORT, task)
+        folder.check(folder.path / name for name in kinds)
+        jobs = jobs or (thread_count() if device == "cpu" else 1)
+        entries = Contest(task, seeds, folder, device, jobs, reuse).hold(arms, progress)
         results = report.results_of(entries)
-        write_atomically(folder / "comparison.json", f"{json.dumps(results, indent=2)}\n".encode())
-        figures = pictures(entries)
-        for name, figure in figures.items():
-            save(figure, folder / f"{name}.png")
+        folder.write(folder.path / _REPORT, f"{json.dumps(results, indent=2)}\n".encode())
+        for name, draw in pictures.items():
+            folder.write(folder.path / name, render(draw(entries), "png"))
     if progress:
-        print(f"\n{report.as_text(results)}")
-        print(f"\nIn {folder}: comparison.json, {', '.join(f'{name}.png' for name in figures)}")
+        print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join(kinds)}")
     return results
 
 
@@ -108,7 +114,7 @@ def _task(
         task = DEMONSTRATIONS[data]()
         if progress:
             print(f"{data}: a demonstration, chosen to show an effect")
-        return replace(task, model=model or task.model)
+        return task if model is None else replace(task, model=model, built_in=False)
     if isinstance(data, (str, Path)):
         if data not in NAMES and not Path(data).expanduser().exists():
             raise ValueError(f"{data}: no such file, and none of {', '.join([*DEMONSTRATIONS, *NAMES])}")
@@ -130,15 +136,18 @@ def _usual_folder(task: Task) -> Path:
     return Path("runs", f"compare-{name}-{task.fingerprint[:6]}")
 
 
-def _check_free(file: Path, task: Task) -> None:
+def _check_same_data(file: Path, task: Task) -> None:
     """Other arms or settings may share a folder, since all trials stay in it. Other data may not."""
-    if not file.exists():
-        return
+    if file.exists() and _data_of(file) != task.fingerprint:
+        raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
+
+
+def _data_of(file: Path) -> str:
+    """The fingerprint in a report."""
     try:
         former = json.loads(read_bytes(file))
         version, fingerprint = former["format_version"], former["data"]["sha256"]
     except (ValueError, LookupError, TypeError) as error:
-        raise ValueError(f"{file}: is damaged or no comparison; delete it, or pass another --out") from error
+        raise ValueError(f"{file}: is damaged or no comparison; move it, or pass another --out") from error
     check_version(file, version)
-    if fingerprint != task.fingerprint:
-        raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
+    return fingerprint

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.experiments.comparison.arms import Arm, matched, sized
+from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import Task
-from minigrad.experiments.comparison.trials import Outcome, Shelf, Trial, error_of, loss_for
+from minigrad.experiments.comparison.trials import Outcome, Trial, error_of, loss_for
+from minigrad.files import Folder
 from minigrad.threads import limited_to
 from minigrad.train.evaluation import check_data
 from minigrad.train.progress import progress_bar
@@ -53,9 +54,11 @@ def best(entries: Sequence[Entry], kind: str) -> Entry:
 
 
 class Contest:
-    def __init__(self, task: Task, seeds: int, folder: Path, device: str, jobs: int) -> None:
+    def __init__(
+        self, task: Task, seeds: int, folder: Folder, device: str, jobs: int, reuse: str | None = None
+    ) -> None:
         self.task, self.seeds, self.device, self.jobs = task, seeds, device, jobs
-        self.shelf = Shelf(folder / "trials", task, device)
+        self.shelf = Shelf(folder, task, device, reuse)
         self.bar, self.reused = progress_bar("", 0, 0, shown=False), 0
 
     def hold(self, arms: Sequence[Arm], progress: bool) -> list[Entry]:
@@ -71,15 +74,16 @@ class Contest:
 
     def enter(self, arms: Sequence[Arm]) -> list[Entry]:
         searches = [[Trial(arm, *setting, _SEARCH_SEED) for setting in self.task.settings] for arm in arms]
-        self._finish([trial for search in searches for trial in search])
-        chosen = [min(search, key=lambda trial: self.shelf.get(trial).rank.tolist()) for search in searches]
+        tried = self._outcomes([trial for search in searches for trial in search])
+        chosen = [min(search, key=lambda trial: tried[trial].rank.tolist()) for search in searches]
         finals = [[replace(trial, seed=seed) for seed in range(self.seeds)] for trial in chosen]
-        self._finish([trial for final in finals for trial in final])
-        return [Entry(self.task, final, [self.shelf.get(trial) for trial in final]) for final in finals]
+        outcomes = self._outcomes([trial for final in finals for trial in final])
+        return [Entry(self.task, final, [outcomes[trial] for trial in final]) for final in finals]
 
-    def _finish(self, trials: Sequence[Trial]) -> None:
-        """Run those that are not on the shelf."""
-        left = [trial for trial in trials if not self.shelf.path(trial).exists()]
+    def _outcomes(self, trials: Sequence[Trial]) -> dict[Trial, Outcome]:
+        """Take from the shelf what is there, and run the rest."""
+        outcomes = {trial: outcome for trial in trials if (outcome := self.shelf.get(trial))}
+        left = [trial for trial in trials if trial not in outcomes]
         self.bar.total -= len(trials) - len(left)  # so that they do not count in the time left
         self.reused += len(trials) - len(left)
         self.bar.set_postfix_str(f"{self.reused} were done before" if self.reused else "")
@@ -88,8 +92,10 @@ class Contest:
             in_processes(partial(_run, self.task, self.device), list(enumerate(left)), self.jobs)
         ) as done:
             for number, outcome in done:
+                outcomes[left[number]] = outcome
                 self.shelf.put(left[number], outcome)
                 self.bar.update()
+        return outcomes
 
 
 def _run(task: Task, device: str, job: tuple[int, Trial]) -> tuple[int, Outcome]:

@@ -1,11 +1,12 @@
 """A comparison's pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.experiments.comparison.contest import Entry, best
+from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.text import number
 from minigrad.train.curves import capture
 from minigrad.train.evaluation import outputs_of
@@ -17,9 +18,10 @@ _COLOURS = {"fixed": DARK, "learned": BLUE, "control": ORANGE}
 _MOST_LAYERS = 6
 
 
-def pictures(entries: Sequence[Entry]) -> dict[str, Figure]:
-    figures = {"scores": scores(entries), "curves": curves(entries), "shapes": shapes(entries)}
-    return figures | ({"result": result(entries)} if entries[0].task.view else {})
+def pictures_for(task: Task) -> dict[str, Callable[[Sequence[Entry]], Figure]]:
+    """Each file's name, and what draws it."""
+    always = {"scores.png": scores, "curves.png": curves, "shapes.png": shapes}
+    return {**always, "result.png": result} if task.view else {**always}
 
 
 def scores(entries: Sequence[Entry]) -> Figure:

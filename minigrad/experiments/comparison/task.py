@@ -47,6 +47,7 @@ class Task:
     weight_decay: float = 0.05
     unit: float = 1.0  # of a regression's targets, in the user's own units
     view: View | None = None
+    built_in: bool = True  # whether the model is ours, and so follows from the data
 
     @cached_property
     def fingerprint(self) -> str:
@@ -75,7 +76,7 @@ def task_for(data: Dataset, model: MakeModel | None) -> Task:
         raise ValueError(f"{data.name}: a comparison needs a validation part, and 2 or more test examples")
     unit = data.columns.target.spread if data.columns else 1.0
     if model is not None:
-        return Task(data, model, unit=unit)
+        return Task(data, model, unit=unit, built_in=False)
     shape, outputs = data.train.inputs.shape[1:], len(data.classes) or data.train.targets[0].size
     if len(shape) not in (1, 3) or data.train.targets.ndim > 2:
         raise ValueError(f"compare: inputs {shape} are neither rows nor images (C, H, W), so pass a model")

@@ -1,11 +1,9 @@
-"""One trial: an arm trained once, with one rate, gain and seed. Each is kept in a file of its own."""
+"""One trial: an arm trained once, with one rate, gain and seed."""
 
-import hashlib
 import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +19,6 @@ from minigrad.nn.module import load_own
 from minigrad.nn.running import as_numbers
 from minigrad.stability.descent import descend
 from minigrad.train.evaluation import Loss, outputs_of
-from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
 
 _CHECKS = 20  # of the validation error, in each trial
 
@@ -35,7 +32,7 @@ class Outcome:
     rank: Array  # the chosen check's validation error, and its loss to break ties
     test: Array  # each test example's cost, as `costs` has it
     seconds: Array
-    state: Mapping[str, Any]
+    state: Mapping[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +68,8 @@ class Trial:
         load_own(model, state)
         test, _ = costs(task, model, data.test)
         seconds = np.array(time.perf_counter() - began)
-        return Outcome(np.array(steps), np.array(errors), np.array(best), test, seconds, state)
+        weights = {name: value.numpy() for name, value in state.items()}
+        return Outcome(np.array(steps), np.array(errors), np.array(best), test, seconds, weights)
 
     def batches(self, task: Task) -> Array:
         """(steps, batch): shuffled epochs, end to end. They depend on the seed alone, so arms share them."""
@@ -112,29 +110,3 @@ def costs(task: Task, model: nn.Module, part: Split) -> tuple[Array, float]:
 def error_of(task: Task, each: Array) -> float:
     """The percentage of wrong classes, or the RMSE."""
     return float(each.mean() if task.data.classes else np.sqrt(each.mean()))
-
-
-class Shelf:
-    """Finished trials. A file's name is a hash of all that decides its trial, so none is ever stale."""
-
-    def __init__(self, folder: Path, task: Task, device: str) -> None:
-        self.folder, self.task, self._arms = folder, task, dict[Arm, str]()
-        training = task.steps, task.batch_size, task.weight_decay, device
-        self._shared = f"{task.fingerprint} {training}"
-
-    def path(self, trial: Trial) -> Path:
-        if trial.arm not in self._arms:  # the untrained outputs tell apart what prints alike
-            model, _ = trial.arm.build(self.task)
-            outputs = outputs_of(model, self.task.data.train.inputs[:8]).tobytes().hex()
-            self._arms[trial.arm] = f"{trial.arm.kind} {model} {outputs}"
-        text = f"{self._shared} {self._arms[trial.arm]} {trial.rate} {trial.gain} {trial.seed}"
-        return self.folder / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.safetensors"
-
-    def put(self, trial: Trial, outcome: Outcome) -> None:
-        self.folder.mkdir(exist_ok=True)
-        numbers = {name: value for name, value in vars(outcome).items() if name != "state"}
-        save_tensors(self.path(trial), prefixed("numbers", numbers) | prefixed("state", outcome.state))
-
-    def get(self, trial: Trial) -> Outcome:
-        parts = grouped(load_tensors(self.path(trial))[0])
-        return Outcome(**parts["numbers"], state=parts["state"])

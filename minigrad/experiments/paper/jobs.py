@@ -11,7 +11,7 @@ import numpy as np
 from minigrad import functional as F
 from minigrad.core.modes import no_grad
 from minigrad.experiments.paper.rows import Row
-from minigrad.files import write_atomically
+from minigrad.files import write_file
 from minigrad.nn.running import as_input
 from minigrad.train.evaluation import evaluate
 from minigrad.train.recipes import build
@@ -63,7 +63,7 @@ class Job:
         metrics = run(self.recipe, data, self.folder, device, True, progress=progress, first_stage=donor)
         score = evaluate(load_run(self.folder.path, device).model, data.prepared()[1].train)
         text = json.dumps({**metrics, "train_error": score.error}, indent=1, allow_nan=False)
-        write_atomically(self.result, f"{text}\n".encode())
+        write_file(self.result, f"{text}\n".encode())
         return metrics["test_error"]
 
 

@@ -53,6 +53,7 @@ def reproduce(
         check_settings(recipe)
     root = Path(out) / scale
     plan = [Job(row, r.updated({"seed": seed}), root) for seed in range(seeds) for row, r in recipes.items()]
+    folder = results.folder_for_figures(root)
     ranks.use(device)
     # One thread a run is the best use of cores on small networks, and gives the same bits on any number.
     processes = (
@@ -80,7 +81,7 @@ def reproduce(
     }
     done = {name: files for name, files in done.items() if files}
     if ranks.leads:
-        figures = results.draw(done, root)
+        figures = results.draw(done, folder)
         print(f"\n{results.table(done)}\n\n{_LEGEND}", *figures, sep="\n")
     if failures := [failure for rank in outcomes for chain in rank for failure in chain]:
         raise TrainingDiverged(

@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
 from minigrad.experiments.text import markdown_table
+from minigrad.files import Folder, is_picture
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.viz.style import as_text, new_figure, save
+from minigrad.viz.style import as_text, new_figure, render
 
 Results: TypeAlias = Mapping[str, Sequence[Path]]  # each row's files, one for each seed
 
@@ -54,7 +55,15 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def draw(results: Results, out: Path) -> list[Path]:
+def folder_for_figures(root: Path) -> Folder:
+    """It refuses if a file of the user's has a figure's name."""
+    names = [f"figure-{number}.png" for number in ("1", "2a", "2b")]
+    folder = Folder(root, dict.fromkeys(names, is_picture) if stored(root) else {}, proof=names[-1])
+    folder.check(root / name for name in names)
+    return folder
+
+
+def draw(results: Results, out: Folder) -> list[Path]:
     """Those of the paper's Figures 1, 2a and 2b that these rows allow. Returns the files."""
     figures = {}
     by_preference = [name for name in (*_SHOWN, *results) if name in results]
@@ -68,8 +77,8 @@ def draw(results: Results, out: Path) -> list[Path]:
     if results:
         figures["figure-2b"] = _against_updates(results)
     for name, figure in figures.items():
-        save(figure, out / f"{name}.png")
-    return [out / f"{name}.png" for name in figures]
+        out.write(out.path / f"{name}.png", render(figure, "png"))
+    return [out.path / f"{name}.png" for name in figures]
 
 
 def _against_updates(results: Results) -> Any:

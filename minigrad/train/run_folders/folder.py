@@ -1,21 +1,21 @@
 """A run's folder. The checkpoint holds all its state, and every other file can be made again from it."""
 
 import json
-import os
-import shutil
+import tomllib
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from minigrad.data.preprocess import Preprocessor
-from minigrad.files import partial_path, write_atomically
+from minigrad.files import Folder, Kind, is_of, is_picture, set_aside
 from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
-from minigrad.train.tensor_files import grouped, load_tensors, prefixed, save_tensors
+from minigrad.train.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 
 PICTURES, PICTURE_FORMATS = ("activations", "changes", "training"), ("png", "pdf", "svg")
 ANIMATION = "activations.gif"
@@ -31,76 +31,91 @@ class Checkpoint:
     layers: Mapping[str, Any] = field(default_factory=dict)  # their settings, which follow from the recipe
 
 
-class RunFolder:
+class RunFolder(Folder):
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        super().__init__(path)
         self.recipe, self.metrics = self.path / "recipe.toml", self.path / "metrics.json"
         self.model, self.checkpoint = self.path / "model.safetensors", self.path / "checkpoint.safetensors"
         self.shapes = self.path / "shapes.safetensors"
         self.preprocessing = self.path / "preprocessing.safetensors"
 
-    def files(self) -> list[Path]:
-        """All that a run may write."""
-        pictures = [self.path / f"{name}.{suffix}" for name in PICTURES for suffix in PICTURE_FORMATS]
-        derived = [self.path / ANIMATION, self.metrics, self.model, self.shapes, self.preprocessing]
-        return [*pictures, *derived, self.checkpoint, self.recipe]
+    def pictures(self) -> list[Path]:
+        names = [f"{name}.{suffix}" for name in PICTURES for suffix in PICTURE_FORMATS]
+        return [self.path / name for name in (*names, ANIMATION)]
+
+    def parts(self) -> list[Path]:
+        """The metrics let a run open, so they follow its other files. The checkpoint marks it as present."""
+        return [self.recipe, self.preprocessing, self.shapes, self.model, self.metrics, self.checkpoint]
+
+    def ours(self) -> list[Path]:
+        """What we wrote of a run. The folder may also hold the results of other commands."""
+        return [file for file in (*self.pictures(), *self.parts()) if self.owns(file)]
+
+    def recognised(self) -> list[Path]:
+        """Without a list, the checkpoint or the metrics show that this is a run, and what belongs to it."""
+        import tomli_w
+
+        try:
+            state = self.load() or Checkpoint(self.load_metrics())
+        except ValueError:
+            return []
+
+        def is_its_recipe(file: Path) -> bool:
+            text = file.read_text("utf-8")
+            return tomli_w.dumps(tomllib.loads(text)) == text and load_recipe(file) == state.metrics.recipe
+
+        def is_its_model(file: Path) -> bool:
+            return "starts" not in metadata_of(file) and self.has_model(state)  # `save_weights` adds those
+
+        kinds: dict[Path, Kind] = dict.fromkeys(self.parts(), lambda f: "format_version" in metadata_of(f))
+        kinds |= {self.recipe: is_its_recipe, self.model: is_its_model, self.metrics: read_metrics}
+        kinds |= dict.fromkeys(self.pictures(), is_picture)
+        return [file for file, kind in kinds.items() if is_of(kind, file)]
+
+    def has_model(self, state: Checkpoint) -> bool:
+        """Whether the model's file holds the weights of this checkpoint, as read from its file."""
+        weights = load_tensors(self.model)[0]
+        return all(np.array_equal(weights[name], array, True) for name, array in state.model.items())
 
     def check_free(self) -> None:
-        taken = [path.name for path in (self.successor.checkpoint, *self.files()) if path.exists()]
-        if taken:
+        if taken := self.ours() or self.successor.ours():
             raise ValueError(
-                f"{self.path}: already holds a run ({taken[-1]}). Pass --resume to go on with it, "
+                f"{self.path}: already holds a run ({taken[-1].name}). Pass --resume to go on with it, "
                 "--overwrite to replace it, or another --out"
             )
+
+    def check_room(self, recipe: Recipe) -> None:
+        """Refuse if a file of the user's is in a run's way. Their recipe.toml may stay if it is the run's."""
+        fits = is_of(lambda file: load_recipe(file) == recipe, self.recipe.resolve())
+        self.check(file for file in self.parts() if not (fits and file == self.recipe))
 
     @property
     def successor(self) -> "RunFolder":
         """Where a run that overwrites this one trains. This one stays whole until that one has finished."""
-        return RunFolder(self.path / "new-run.partial")
+        path = self.path / "new-run.partial"
+        if path.is_symlink():  # it may lead to another run, which must not be taken apart
+            raise ValueError(f"{path}: is a link, where minigrad needs a folder. Move or delete it")
+        return RunFolder(path)
 
     def to_resume(self) -> "RunFolder":
         """The run that was started last."""
         return self.successor if self.successor.checkpoint.exists() else self
 
     def to_overwrite(self) -> "RunFolder":
-        """An empty folder for a new run."""
-        if self.successor.path.exists():
-            shutil.rmtree(self.successor.path)
-        if not any(path.exists() for path in self.files()):
-            return self
-        self.successor.path.mkdir()
-        return self.successor
+        """A folder without a run, for a new one."""
+        self.successor.dissolve()
+        self.successor.check(self.successor.parts())
+        return self.successor if self.ours() else self
 
-    def adopt_successor(self) -> None:
+    def adopt_successor(self, recipe: Recipe) -> None:
         """Move its files here. That takes no disk space, and `--resume` repeats it if it is cut short."""
-        for path in self.files():
-            path.unlink(missing_ok=True)
-        # The metrics let a run open, so they follow its other files. The checkpoint marks it as not yet here.
-        for path in (self.recipe, self.preprocessing, self.shapes, self.model, self.metrics, self.checkpoint):
-            os.replace(self.successor.path / path.name, path)
-        shutil.rmtree(self.successor.path)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Make the folder, and keep other runs out. The system drops the lock when a process dies."""
-        import filelock
-
-        held = ExitStack()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            held.enter_context(filelock.FileLock(self.path / ".lock", timeout=0))
-        except NotImplementedError:
-            warnings.warn(
-                f"{self.path}: this file system has no locks; start no other run here", stacklevel=1
-            )
-        except filelock.Timeout as error:
-            raise ValueError(f"{self.path}: another run is writing to this folder") from error
-        except OSError as error:
-            raise ValueError(f"{self.path}: cannot be used as a run folder: {error.strerror}") from error
-        with held:
-            for path in self.files():
-                partial_path(path).unlink(missing_ok=True)  # left by a run that was killed while writing
-            yield
+        successor = self.successor
+        self.check_room(recipe)
+        self.remove(self.ours())
+        for file in self.parts():
+            if not (file == self.recipe and file.exists() and load_recipe(file) == recipe):
+                self.move_in(file, successor)
+        successor.dissolve()
 
     # Writing
 
@@ -116,15 +131,19 @@ class RunFolder:
             )
             for position, slots in state.optimizer.items():
                 tensors |= prefixed(f"optimizer/{position}", slots)
-            save_tensors(self.checkpoint, tensors, metrics=text)
+            self.write(self.checkpoint, packed(tensors, metrics=text))
         if not self.recipe.exists():
-            write_atomically(self.recipe, state.metrics.recipe.to_toml().encode())
+            self.write(self.recipe, state.metrics.recipe.to_toml().encode())
         if not self.preprocessing.exists():
-            save_tensors(self.preprocessing, {k: v for k, v in vars(preprocess).items() if v is not None})
+            arrays = {name: array for name, array in vars(preprocess).items() if array is not None}
+            self.write(self.preprocessing, packed(arrays))
         if state.metrics.finished and not (mending and self.model.exists()):
-            save_tensors(self.model, state.model, layers=json.dumps(state.layers))
-        save_tensors(self.shapes, curves)
-        write_atomically(self.metrics, text.encode())
+            self.write(self.model, packed(state.model, layers=json.dumps(state.layers)))
+        for file, kind in [(self.shapes, load_tensors), (self.metrics, read_metrics)] if mending else []:
+            if file.is_file() and not is_of(kind, file.resolve()):
+                warnings.warn(f"{file}: was damaged, and is now {set_aside(file, 'damaged')}", stacklevel=1)
+        self.write(self.shapes, packed(curves))
+        self.write(self.metrics, text.encode())
 
     # Reading
 

@@ -80,6 +80,8 @@ def run(
             state = _resumed(target, recipe, data.facts) or _borrowed(first_stage, fresh)
         elif ranks.leads and not overwrite:
             folder.check_free()
+        if ranks.leads and not (state and state.metrics.finished and target is folder):
+            folder.check_room(recipe)
         state, theirs = ranks.broadcast((state or Checkpoint(fresh), fresh))
         if (theirs.recipe, theirs.data.sha256) != (recipe, data.facts.sha256):
             raise ValueError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
@@ -92,7 +94,7 @@ def run(
         if ranks.leads and resume:
             _check_kept_files(target, state)
         if target is not folder:
-            folder.adopt_successor()
+            folder.adopt_successor(recipe)
     return state.metrics.to_dict()
 
 
@@ -228,7 +230,7 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
             "Pass the same --data as before"
         )
     if state is None:
-        folder.preprocessing.unlink(missing_ok=True)  # nothing shows what data it was fitted on
+        folder.remove([folder.preprocessing])  # nothing shows what data it was fitted on
     return state
 
 
