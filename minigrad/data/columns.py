@@ -1,22 +1,19 @@
-"""How a table's columns become a network's inputs and targets, and its outputs become answers again."""
+"""What training decided about a table's columns, and how that turns cells into a network's inputs."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.sheet import ROW_NUMBER, fold
+from minigrad.data.readers.numerals import EMPTY, fold
 from minigrad.data.readers.table import Table
 
-_MOST_CATEGORIES = 100  # of one column; rarer ones get no input of their own
-_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d")
-_ID = re.compile(r".*([ _.-](?i:id)|[a-z]I[dD])")
+FAR = 10  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -27,20 +24,23 @@ class Column:
     mean: float = 0.0
     spread: float = 1.0
     categories: Sequence[str] = ()
+    as_written: bool = False  # the user asked for categories
 
-    @classmethod
-    def of_numbers(cls, name: str, values: Array) -> Column:
-        return cls(name, float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
-
-    def encode(self, table: Table) -> Array:
-        """(rows, inputs). A category that training did not see is all zeros."""
+    def values(self, table: Table) -> Array:
+        """Each row's number, or the index of its category. That is -1 for one that training did not see."""
         if not self.categories:
-            return np.nan_to_num((table.numbers(self.name) - self.mean) / self.spread)[:, None]
-        return self.positions(table)[:, None] == np.arange(len(self.categories))
+            return table.numbers(self.name)
+        exact = {category: i for i, category in enumerate(self.categories)}
+        loose = {_loosely(category): i for category, i in exact.items()}
+        texts = table.texts(self.name)
+        index = {text: exact.get(text, loose.get(_loosely(text), -1)) for text in set(texts)}
+        return np.array([index[text] for text in texts], np.int64)
 
-    def positions(self, table: Table) -> Array:
-        known = {fold(category): i for i, category in enumerate(self.categories)}
-        return np.array([known.get(fold(text), -1) for text in table.texts(self.name)])
+    def encode(self, values: Array) -> Array:
+        """float32 (rows, inputs). An unknown category is all zeros."""
+        if self.categories:
+            return np.float32(values[:, None] == np.arange(len(self.categories)))
+        return np.float32(np.nan_to_num((values[:, None] - self.mean) / self.spread).clip(-1e30, 1e30))
 
 
 @dataclass(frozen=True)
@@ -50,29 +50,37 @@ class Columns:
     target: Column
     inputs: Sequence[Column]
     left_out: Mapping[str, str]  # each name with the reason
-    decimal_commas: bool = False  # a few rows to predict may not show whether 1.250 is over a thousand
-
-    @classmethod
-    def fit(cls, table: Table, target: Column, rows: Array) -> Columns:
-        """Only these rows count, so nothing about the held-out ones gets into training."""
-        names = [name for name in table.names if name and fold(name) != fold(target.name)]
-        fitted = {name: _fit_input(table, name, rows) for name in names}
-        left_out = {name: reason for name, reason in fitted.items() if isinstance(reason, str)}
-        inputs = [column for column in fitted.values() if isinstance(column, Column)]
-        if not inputs:
-            reasons = "".join(f"; {name!r} {reason}" for name, reason in left_out.items())
-            raise table.file.error(f"has no column to learn {target.name!r} from{reasons}")
-        return cls(target, inputs, left_out, table.decimal_commas)
+    decimal: str = ""  # the training file's mark, if it showed one
+    separator: str = ""
+    copies: int = 0  # rows that went to the same part as an equal one
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Columns:
         target, inputs = Column(**values["target"]), [Column(**column) for column in values["inputs"]]
-        return cls(**{**values, "target": target, "inputs": inputs})
+        values = {**values, "target": target, "inputs": inputs}
+        if values.pop("decimal_commas", False):  # format 2
+            values |= {"decimal": ",", "separator": ";"}
+        return cls(**values)
 
-    def encode(self, table: Table) -> Array:
-        return (
-            np.hstack([column.encode(table) for column in self.inputs]).clip(-1e30, 1e30).astype(np.float32)
-        )
+    def apply(self, table: Table, decimal: str | None = None) -> tuple[Array, list[str]]:
+        """The inputs for new rows, and what could make their answers worthless."""
+        numeric = [column.name for column in self.inputs if not column.categories]
+        table.settle_decimal(numeric, decimal, self.decimal, self.separator)
+        values = [column.values(table) for column in self.inputs]
+        return self.encode(values), [*table.notes, *self._doubts(table, values)]
+
+    def encode(self, values: Sequence[Array]) -> Array:
+        return np.hstack([column.encode(own) for column, own in zip(self.inputs, values, strict=True)])
+
+    def _doubts(self, table: Table, values: Sequence[Array]) -> Iterator[str]:
+        for column, own in zip(self.inputs, values, strict=True):
+            if column.categories:
+                odd, why = own < 0, "a value that the run does not know, and ignores"
+            else:
+                odd, why = abs(own - column.mean) > FAR * column.spread, "a number far from those in training"
+            if odd.any():
+                first = table.where(odd, column.name)
+                yield f"in {odd.sum():,} of the rows, {column.name!r} is {why}: {first}"
 
     def describe(self) -> str:
         """Which columns are used, and how."""
@@ -89,22 +97,9 @@ class Columns:
         return "\n".join(f"  {title}: {text}" for title, text in lines.items() if text)
 
 
-def _fit_input(table: Table, name: str, rows: Array) -> Column | str:
-    """The column, or why it is left out."""
-    numeric = table.holds_numbers(name)
-    values = table.numbers(name)[rows] if numeric else np.array([fold(t) for t in table.texts(name)])[rows]
-    counts = Counter((values[~np.isnan(values)] if numeric else values).tolist())
-    if len(counts) < 2:
-        return "is the same in all training rows"
-    if len(counts) == len(rows) and (ROW_NUMBER.fullmatch(name) or _ID.fullmatch(name)):
-        return "names the rows"
-    if numeric:
-        return Column.of_numbers(name, values)
-    if all(_DATE.match(text) for text in counts if text):
-        return "holds dates"
-    if len(counts) > max(len(rows) / 2, 10):
-        return "has another text in most rows"
-    return Column(name, categories=sorted(text for text, _ in counts.most_common(_MOST_CATEGORIES)))
+def _loosely(text: str) -> str:
+    """Another program may write a category in another case, NA for nothing, or 1.0 for 01."""
+    return "" if fold(text) in EMPTY else re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", fold(text))
 
 
 def _some(names: Sequence[str], most: int = 12) -> str:

@@ -31,7 +31,7 @@ def load_data(source: str | Path, target: str | None, kind: str | None, spec: Da
 
 def _columns_of(source: str | Path) -> str:
     try:
-        return Table(source).listed()
+        return Table.read(source).listed()
     except BadData:  # it is no CSV
         return ""
 

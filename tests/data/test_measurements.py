@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.data.judging import holds_numbers
 from minigrad.data.readers.table import Table
 
 HEADER = ["id", "area", "town", "rooms", "price"]
@@ -81,7 +82,7 @@ def test_each_column_is_treated_in_the_usual_way(tmp_path):
     data = load(tmp_path, CLEAN)
     area, town, rooms = data.columns.inputs
     assert data.columns.left_out == {"id": "names the rows"} and not data.classes
-    assert town.categories == ["=ulm", "bonn", "köln, deutz"] and (data.test.inputs[:, 1:4].sum(1) == 1).all()
+    assert town.categories == ["=Ulm", "Bonn", "Köln, Deutz"] and (data.test.inputs[:, 1:4].sum(1) == 1).all()
     for column in (data.train.inputs[:, 0], data.train.targets):
         assert (column.mean(), column.std()) == pytest.approx((0, 1), abs=1e-6)
     assert data.columns.target.spread == pytest.approx(2 * area.spread, rel=1e-3)
@@ -162,16 +163,16 @@ def test_a_bad_table_gets_a_message_with_the_cause(text, message, tmp_path):
 @pytest.mark.parametrize("cell", ["1_000", "inf", "e", "1-2", "1.2.3", "٣"])
 def test_what_only_looks_like_a_number_is_text(cell, tmp_path):
     (tmp_path / "t.csv").write_text("code,size\n" + f"{cell},1\n" * 20, "utf-8")
-    assert not Table(tmp_path / "t.csv", ["size"]).holds_numbers("code")
+    assert not holds_numbers(Table.read(tmp_path / "t.csv", ["size"]), "code")
 
 
 @pytest.mark.parametrize("mark", ["NA", "?", "-"])
 def test_a_mark_for_empty_may_be_typed_at_full_width(mark, tmp_path):
     wide = "".join(chr(ord(letter) + 0xFEE0) for letter in mark)
     (tmp_path / "t.csv").write_text(f"area,size\n7,1\n{wide},2\n", "utf-8")
-    np.testing.assert_array_equal(Table(tmp_path / "t.csv", ["size"]).numbers("area"), [7, np.nan])
+    np.testing.assert_array_equal(Table.read(tmp_path / "t.csv", ["size"]).numbers("area"), [7, np.nan])
 
 
 def test_separators_inside_text_do_not_mislead(tmp_path):
     (tmp_path / "t.csv").write_text("tags,size\n" + "a;b|c,1\n" * 20)
-    assert Table(tmp_path / "t.csv", ["size"]).texts("tags") == ["a;b|c"] * 20
+    assert Table.read(tmp_path / "t.csv", ["size"]).texts("tags") == ["a;b|c"] * 20

@@ -100,7 +100,8 @@ def test_the_order_of_colours_is_found(axes, tmp_path):
         (csv(TRAIN).replace("\n7,", "\n,", 1), "has no label"),
         (csv(TRAIN).replace("\n7,", "\nseven,", 1), "holds 'seven'"),
         (csv(TRAIN).replace("\n7,", "\n#DIV/0!,", 1), "holds '#DIV/0!'"),
-        (csv(TRAIN).replace("\n7,", '\n"a\nb",', 1), "quotation mark"),
+        (csv(TRAIN).replace("\n7,", '\n"a\nb",', 1), "holds 'a b'"),
+        (csv(TRAIN).replace("\n7,", '\n"a,', 1), "quotation mark"),
         (csv(TRAIN).splitlines()[0], "no rows of numbers"),
         (
             csv(
@@ -112,7 +113,7 @@ def test_the_order_of_colours_is_found(axes, tmp_path):
         (csv(Split(TRAIN.images[..., :20], TRAIN.labels)), "561 columns"),
         ("01" * 50_000 + "x", "no rows of numbers"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, cause, tmp_path):
     with pytest.raises(ValueError, match=f"a.csv: .*{cause}"):

@@ -1,54 +1,78 @@
-"""Numbers as people write them: with a decimal point or comma, marks between thousands, and a unit."""
+"""Cells as people write them: marks for an empty one, and numbers with units and marks between thousands."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.sheet import fold, is_number
 
-_NO_NUMBER = {"none", "-", "--", "–", "—", "."}  # in a column of text, these may be meant
+EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+NO_NUMBER = EMPTY | {"none", "-", "--", "–", "—", "."}  # in a column of text, the last ones may be meant
 _DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’](?=\d{3}(?!\d))")  # units, and gaps between thousands
-_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d?\d?([{mark}]\d\d\d)+((?![{mark}])[.,]\d*)?") for mark in ".,"}
 _LARGEST = 1e100  # squares of it can still be summed
+_FORMS = {  # The first that fits counts. A form that is named by a mark shows that it is the decimal one.
+    "whole": r"\d+([eE][+-]?\d+)?",
+    ". in doubt": r"[1-9]\d?\d?\.\d\d\d",
+    ", in doubt": r"[1-9]\d?\d?,\d\d\d",
+    ".": r"(\d+\.\d*|\.\d+)([eE][+-]?\d+)?|[1-9]\d?\d?(,\d\d\d)+(\.\d*)?",
+    ",": r"(\d+,\d*|,\d+)([eE][+-]?\d+)?|[1-9]\d?\d?(\.\d\d\d)+(,\d*)?",
+}
+_THOUSANDS = {".": ",", ",": "."}
+_NOT_FINITE = {"empty": "nan", "word": "inf"}
+_SHAPE = str.maketrans("0123456789\t", "99999999990")
 
 
-def plain_numbers(cells: Sequence[str]) -> Array | None:
-    """Most columns hold nothing but digits and decimal points, and are read in one call. Otherwise None."""
-    points = [cell for cell in cells if "." in cell]
-    if re.search(r"[^-+.0-9eE]", "".join(cells)) or (points and all(is_grouped(c, ".") for c in points)):
-        return None
-    try:
-        values = np.array([cell or "nan" for cell in cells], float)
-    except ValueError:
-        return None
-    return None if (abs(values) >= _LARGEST).any() else values
+class Numbers:
+    """A column, parsed once. `counts` says how many cells have each form, or are "empty" or a "word"."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self._forms = _forms(cells)
+        if "word" in self._forms:  # perhaps only a unit, or a mark for empty
+            cells = [_bare(c) if form == "word" else c for c, form in zip(cells, self._forms, strict=True)]
+            self._forms = _forms(cells)
+        self.counts = Counter(self._forms)
+        if self.counts["word"] or self.counts["empty"] or self.counts[","] or "," in "".join(cells):
+            cells = list(map(_plain, cells, self._forms))
+        self._values = np.array(cells, float)
+
+    def values(self, decimal: str = "") -> Array:
+        """NaN for an empty cell, infinity for a word. A mark in doubt is `decimal`, or parts thousands."""
+        values = np.where(abs(self._values) >= _LARGEST, np.inf, self._values)
+        if decimal and self.counts[grouped := f"{_THOUSANDS[decimal]} in doubt"]:
+            values = np.where([form == grouped for form in self._forms], np.rint(1000 * values), values)
+        return values
 
 
-def number_in(cell: str, decimal: str) -> float | None:
-    """The value of a bare cell whose decimal mark is known, or None if it is no number."""
-    thousands = "." if decimal == "," else ","
-    plain = (cell.replace(thousands, "") if is_grouped(cell, thousands) else cell).replace(",", ".")
-    return float(plain) if is_number(plain) and abs(float(plain)) < _LARGEST else None
+def is_number(cell: str) -> bool:
+    return _form(_bare(cell)) not in ("empty", "word")
 
 
-def bare(cell: str) -> str:
-    """Without a unit, and empty if it says that there is no number."""
-    return "" if fold(cell) in _NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip()
+@lru_cache(1 << 12)
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
-def is_grouped(cell: str, mark: str) -> bool:
-    """Whether `mark` could stand between the thousands of this number."""
-    return mark in cell and bool(_GROUPED[mark].fullmatch(cell))
+def _bare(cell: str) -> str:
+    """Without a unit, and empty if it says that there is no number. A unit alone stays a word."""
+    return "" if fold(cell) in NO_NUMBER else _DECORATION.sub("", cell).replace("−", "-").strip() or cell
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that these bare cells leave no doubt about."""
-    marks = set()
-    for cell in set(cells):
-        if is_number(cell):  # such as 1,5
-            marks |= {mark for mark in ".," if mark in cell and not is_grouped(cell, mark)}
-        else:  # perhaps 1.234,5 or 1.234.567
-            marks |= {mark for mark, other in (".,", ",.") if is_grouped(cell, other)}
-    return marks
+def _plain(cell: str, form: str) -> str:
+    """As `float` reads it."""
+    return _NOT_FINITE.get(form) or cell.replace(_THOUSANDS.get(form, " "), "").replace(",", ".")
+
+
+def _forms(cells: Sequence[str]) -> list[str]:
+    """A column has few shapes, such as 99.9, so each is judged once. A tab keeps a first zero a zero."""
+    shapes = re.sub(r"\n[+-]?0", "\n\t", "\n".join(["", *cells])).translate(_SHAPE)
+    return list(map(_form, shapes.split("\n")[1:]))
+
+
+@lru_cache(1 << 12)
+def _form(cell: str) -> str:
+    fitting = (name for name, form in _FORMS.items() if re.fullmatch(f"[+-]?({form})", cell, re.ASCII))
+    return next(fitting, "word") if cell else "empty"

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.data.readers.numerals import EMPTY, Numbers, fold, is_number
 from minigrad.data.readers.parts import (
     FEWEST_PIXELS,
     FOR_TABLES,
@@ -20,7 +22,7 @@ from minigrad.data.readers.parts import (
     is_a_table,
     names_pixels,
 )
-from minigrad.data.readers.sheet import ROW_NUMBER, SEPARATORS, Sheet, decode, is_number
+from minigrad.data.readers.sheet import ROW_NUMBER, Sheet, counts_rows, decode
 from minigrad.data.sources import File
 
 _LABEL_NAME = re.compile(
@@ -44,13 +46,14 @@ def _read(files: list[File]) -> Reading:
     reading = Reading()
     label_name, classes = "", set[str]()  # those of the training file, which is read first
     for file in sorted(files, key=lambda file: file_role(file) in ("test", "validation")):
-        table = _PixelRows(file, reading.notes)
-        column, pixels = table.columns()
-        if column is not None and not classes:
-            label_name, classes = table.name(column), set(table.texts(column))
-        if column is not None and not table.holds_ids(column, label_name, classes):
-            images = as_images(table.numbers(pixels), file, reading.notes, [table.name(i) for i in pixels])
-            reading.parts.append(Part(file_role(file), file, images, table.labels(column)))
+        sheet = _sheet(file)
+        reading.notes += [f"{file.label}: {note}" for n, note in sheet.skipped.items() if n > min(sheet.rows)]
+        label, pixels = _label_and_pixels(sheet)
+        if label is not None and not classes:
+            label_name, classes = sheet.names[label], set(sheet.column(label))
+        if label is not None and not _holds_ids(sheet, label, label_name, classes):
+            images = as_images(_numbers(sheet, pixels), file, reading.notes, [sheet.names[i] for i in pixels])
+            reading.parts.append(Part(file_role(file), file, images, _labels(sheet, label)))
         elif file_role(file) == "test" and len(files) > 1:
             reading.notes.append(f"{file.label}: has no labels, so it is not used")
         else:
@@ -58,187 +61,104 @@ def _read(files: list[File]) -> Reading:
     return reading
 
 
-class _PixelRows(Sheet):
-    """The rows of a file, without title, header, comments and empty lines."""
+def _sheet(file: File) -> Sheet:
+    sheet = Sheet(file, ["label"])
+    last = sheet.cells(max(sheet.rows)) if sheet.rows else []
+    if _crowded(last):
+        if len(last) > 2 or not _crowded(sheet.names):  # as in fer2013.csv
+            raise file.error("has all the pixels of an image in one cell; give each its own column")
+        return Sheet(file, separator=" ")  # only the label is set apart by more than a space
+    if not last:
+        raise file.error(f"holds no rows of numbers, each with a label and an image's pixels. {FOR_TABLES}")
+    if len(last) <= FEWEST_PIXELS and not names_pixels(sheet.names):
+        raise is_a_table(file, f"it has only {len(last)} columns")
+    return sheet
 
-    def __init__(self, file: File, notes: list[str]) -> None:
-        super().__init__(file)
-        self._check_one_number_a_cell(self.sample)
-        self.header: list[str] = []
-        for number, line in list(self.lines.items()):  # all that comes before the first row of numbers
-            cells = self.cells(line)
-            if self._is_data(cells):
-                break
-            if len(set(cells)) > max(2, len(cells) / 2):  # a title or a row of units has few different cells
-                self.header = cells
-            del self.lines[number]
-        self._drop_remarks(notes)
-        if not self.lines:
-            raise file.error(
-                "holds no rows of numbers, each with a label and the pixels of one image. " + FOR_TABLES
-            )
-        widest = max(len(self.cells(line)) for line in list(self.lines.values())[:50])
-        if widest <= FEWEST_PIXELS and not names_pixels(self.header):
-            raise is_a_table(file, f"it has only {widest} columns")
-        self.width = self._width()
 
-    def find_separator(self) -> str | None:
-        """Pixels are short, so theirs is frequent."""
-        least = max(map(len, self.sample)) / 40
-        return next((s for s in SEPARATORS if sum(line.count(s) for line in self.sample) > least), None)
+def _crowded(cells: list[str]) -> bool:
+    return any(sum(map(is_number, cell.split())) >= FEWEST_PIXELS for cell in cells)
 
-    def _check_one_number_a_cell(self, sample: list[str]) -> None:
-        """Some files, such as fer2013.csv, have a few columns, and all the pixels in one of them."""
-        for separator in ";|,":
-            rows = [re.findall(f'(?:"[^"]*"|[^"{separator}])+', line) for line in sample]
-            crowded = any(sum(map(is_number, cell.split())) >= FEWEST_PIXELS for cell in rows[-1])
-            glued = re.search(rf"\S[{separator}]\S", sample[-1])  # otherwise spaces part all the values
-            if crowded and glued and len(rows[-1]) > 1 and len(set(map(len, rows))) == 1:
-                raise self.file.error("has all the pixels of an image in one cell; give each its own column")
 
-    def name(self, column: int) -> str:
-        return self.header[column] if self.header else ""
-
-    def holds_ids(self, column: int, label_name: str, classes: set[str]) -> bool:
-        """Whether no value comes twice, and the column is unlike the labels of the training file."""
-        name, values = self.name(column), set(self.texts(column))
-        if _LABEL_NAME.fullmatch(name) or len(values) < len(self.lines):
-            return False
-        return bool(name and name.lower() != label_name.lower()) or not values <= classes
-
-    def _is_data(self, cells: list[str]) -> bool:
-        numbers = [cell for cell in cells if is_number(cell)]
-        if len(numbers) < max(4, len(cells) / 2) or any(_LABEL_NAME.fullmatch(cell) for cell in cells):
-            return False
-        counting = [[str(i) for i in range(start, start + len(numbers))] for start in (0, 1)]
-        return bool(self.header) or numbers not in counting  # pandas numbers the columns that have no name
-
-    def _drop_remarks(self, notes: list[str]) -> None:
-        """Comments, a header that comes again, and a last line of words."""
-        last = max(self.lines, default=0)
-        for number, line in list(self.lines.items()):
-            cells = self.cells(line) if number == last or not line[0].isdigit() else ["0"]
-            # A row may start with the value #DIV/0!, so "#" alone makes no comment.
-            comment = line.lstrip().startswith(("#", "```")) and not self._is_data(cells)
-            if comment or cells == self.header:
-                del self.lines[number]
-            elif number == last and len(filled := list(filter(None, cells))) < 3 and " " in filled[0]:
-                notes.append(f"{self.file.label}: the last line, {filled[0]!r}, is no image and was skipped")
-                del self.lines[number]
-
-    def _width(self) -> int:
-        """The number of columns, without empty ones at the end. All rows must agree."""
-        ending = f" \t{self.separator or ''}"
-        widths = {}
-        for number, line in self.lines.items():
-            if line.count('"') % 2:
-                raise self.file.error(f"line {number} has a quotation mark that is not closed")
-            line = re.sub(r'(.""){1,99}$', "", line) if line.endswith('""') else line
-            self.lines[number] = line = line.rstrip(ending)
-            widths[number] = (
-                line.count(self.separator) + 1
-                if self.separator and '"' not in line
-                else len(self.cells(line))
-            )
-        while self.header and not self.header[-1]:
-            self.header.pop()
-        width = Counter(widths.values()).most_common(1)[0][0]
-        if len(self.header) == width - 1 and self.header[0]:  # R leaves out the name of its row numbers
-            self.header.insert(0, "")
-        width = len(self.header) or width
-        for number, count in widths.items():
-            if count != width:
-                cut = "; the file may be cut short" if number == max(widths) and count < width else ""
-                raise self.file.error(
-                    f"line {number} has {count} values, but {width} columns are expected{cut}"
-                )
-        return width
-
-    def columns(self) -> tuple[int | None, list[int]]:
-        """The label's column, if there is one, and those of the pixels."""
-        names = self.header or ["?"] * self.width
-        rest = [i for i in range(self.width) if not ROW_NUMBER.fullmatch(names[i])]
-        named = [i for i in rest if _LABEL_NAME.fullmatch(names[i])]
-        if len(named) > 1:
-            raise self.file.error(
-                f"has the columns {' and '.join(repr(names[i]) for i in named)}; keep one as the label"
-            )
-        if named and (pixels := self._numbered_pixels(named[0])):
-            return named[0], pixels
-        if not named and _fills_image(len(rest)):
-            return None, rest
-        if not named and _fills_image(len(rest) - 2) and self._counts_rows(rest[0]):
-            rest = rest[1:]
-        if not _fills_image(len(rest) - 1):
-            raise self.file.error(
-                f"has {len(rest)} columns, which is not a label and a square grey or colour image. "
-                + FOR_TABLES
-            )
-        column = named[0] if named else self._label_at_either_end(rest)
-        return column, [i for i in rest if i != column]
-
-    def _numbered_pixels(self, label: int) -> list[int]:
-        """The columns named like pixel7 or 3x12, in the order of their numbers, if they fill an image."""
-        stems = [re.sub(r"\d+", "0", name.lower()) for name in self.header]
-        usual = Counter(stems).most_common(1)[0][0]
-        pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
-        pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", self.header[i])])
-        return pixels if _fills_image(len(pixels)) and len(pixels) > 0.8 * self.width else []
-
-    def _counts_rows(self, column: int) -> bool:
-        return any(self.texts(column) == [str(i + start) for i in range(len(self.lines))] for start in (0, 1))
-
-    def _label_at_either_end(self, columns: list[int]) -> int:
-        """The end whose name is the odd one out or, failing that, whose values look like classes."""
-        ends = columns[0], columns[-1]
-        stems = [re.sub(r"\d+", "", name) for name in self.header or [""] * self.width]
-        tests = [
-            lambda end: stems[end] != stems[columns[1]],
-            lambda end: not any(map(is_number, self.texts(end))),
-            lambda end: _looks_like_classes(self.numbers([end])[:, 0]),
-        ]
-        for test in tests:
-            if len(passing := [end for end in ends if test(end)]) == 1:
-                return passing[0]
-        raise self.file.error(
-            "the label could be in the first or the last column; add a header that names one 'label'"
+def _label_and_pixels(sheet: Sheet) -> tuple[int | None, list[int]]:
+    """The label's column, if there is one, and those of the pixels."""
+    rest = [i for i, name in enumerate(sheet.names) if not (sheet.has_header and ROW_NUMBER.fullmatch(name))]
+    named = [i for i in rest if _LABEL_NAME.fullmatch(sheet.names[i])]
+    if len(named) > 1:
+        both = " and ".join(repr(sheet.names[i]) for i in named)
+        raise sheet.file.error(f"has the columns {both}; keep one as the label")
+    if named and (pixels := _numbered_pixels(sheet.names, named[0])):
+        return named[0], pixels
+    if not named and _fills_image(len(rest)):
+        return None, rest
+    if not named and _fills_image(len(rest) - 2) and counts_rows(sheet.column(rest[0])):
+        rest = rest[1:]
+    if not _fills_image(len(rest) - 1):
+        raise sheet.file.error(
+            f"has {len(rest)} columns, which is not a label and a square grey or colour image. {FOR_TABLES}"
         )
+    label = named[0] if named else _label_at_either_end(sheet, rest)
+    return label, [i for i in rest if i != label]
 
-    def texts(self, column: int) -> list[str]:
-        return [cell.strip() for cell in self._load([column], str)[:, 0].tolist()]
 
-    def labels(self, column: int) -> Array:
-        texts = self.texts(column)
-        for number, value in zip(self.lines, texts, strict=True):
-            if value.lower() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"):
-                raise self.file.error(f"line {number} has no label, but {value!r}")
-        numeric = sum(map(is_number, texts)) > 0.9 * len(texts)  # then a stray word is a slip, and no class
-        return as_labels(self.numbers([column])[:, 0] if numeric else np.array(texts), self.file)
+def _numbered_pixels(names: list[str], label: int) -> list[int]:
+    """The columns named like pixel7 or 3x12, in the order of their numbers, if they fill an image."""
+    stems = [re.sub(r"\d+", "0", name.lower()) for name in names]
+    usual = Counter(stems).most_common(1)[0][0]
+    pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
+    pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", names[i])])
+    return pixels if _fills_image(len(pixels)) and len(pixels) > 0.8 * len(names) else []
 
-    def numbers(self, columns: list[int]) -> Array:
-        try:
-            values = self._load(columns, np.float32)
-            if np.isfinite(values).all():
-                return values
-        except ValueError:
-            pass
-        return np.array([self._slowly(number, columns) for number in self.lines], np.float32)
 
-    def _load(self, columns: list[int], dtype: type) -> Array:
-        lines = list(self.lines.values())
-        if self.separator is None or any('"' in line for line in lines):  # quotes may hide separators
-            return np.array([[cells[i] for i in columns] for cells in map(self.cells, lines)]).astype(dtype)
-        return np.loadtxt(lines, dtype, comments=None, delimiter=self.separator, usecols=columns, ndmin=2)
+def _label_at_either_end(sheet: Sheet, columns: list[int]) -> int:
+    """The end whose name is the odd one out or, failing that, whose values look like classes."""
+    stems = [re.sub(r"\d+", "", name) for name in sheet.names]
+    for test in (
+        lambda end: stems[end] != stems[columns[1]],
+        lambda end: not any(map(is_number, sheet.column(end))),
+        lambda end: _looks_like_classes(_numbers(sheet, [end])[:, 0]),
+    ):
+        if len(passing := [end for end in (columns[0], columns[-1]) if test(end)]) == 1:
+            return passing[0]
+    raise sheet.file.error(
+        "the label could be in the first or the last column; add a header that names one 'label'"
+    )
 
-    def _slowly(self, number: int, columns: list[int]) -> Array:
-        """One row, with decimal commas, or with an error that says where."""
-        cells = self.cells(self.lines[number])
-        for i in columns:
-            if not is_number(cells[i]) or not abs(float(cells[i].replace(",", "."))) < 1e30:
-                raise self.file.error(
-                    f"line {number}, column {i + 1} holds {cells[i]!r}, which is not a number"
-                )
-        return np.array([cells[i].replace(",", ".") for i in columns], np.float32)
+
+def _holds_ids(sheet: Sheet, column: int, label_name: str, classes: set[str]) -> bool:
+    """Whether no value comes twice, and the column is unlike the labels of the training file."""
+    name, values = sheet.names[column], set(sheet.column(column))
+    if _LABEL_NAME.fullmatch(name) or len(values) < len(sheet.rows):
+        return False
+    return bool(name and name.lower() != label_name.lower()) or not values <= classes
+
+
+def _labels(sheet: Sheet, column: int) -> Array:
+    texts = sheet.column(column)
+    for number, text in zip(sheet.rows, texts, strict=True):
+        if fold(text) in {*EMPTY, "none", "-"}:
+            raise sheet.file.error(f"line {number} has no label, but {text!r}")
+    numeric = Numbers(texts).counts["word"] < 0.1 * len(texts)  # then a stray word is a slip, and no class
+    return as_labels(_numbers(sheet, [column])[:, 0] if numeric else np.array(texts), sheet.file)
+
+
+def _numbers(sheet: Sheet, columns: list[int]) -> Array:
+    """No pixel reaches a thousand, so a comma in one is a decimal mark."""
+    rows = (row.replace(",", ".") for row in sheet.rows.values())
+    with suppress(ValueError):
+        values = np.loadtxt(rows, np.float32, comments=None, delimiter="\t", usecols=columns, ndmin=2)
+        if np.isfinite(values).all():
+            return values
+    return np.array([_slowly(sheet, number, columns) for number in sheet.rows], np.float32)
+
+
+def _slowly(sheet: Sheet, number: int, columns: list[int]) -> Array:
+    """One row, or an error that says where."""
+    cells = sheet.cells(number)
+    values = Numbers([cells[i] for i in columns]).values()
+    if not (sound := abs(values) < 1e30).all():
+        i = columns[sound.argmin()]
+        raise sheet.file.error(f"line {number}, column {i + 1} holds {cells[i]!r}, which is not a number")
+    return values
 
 
 def _looks_like_classes(values: Array) -> bool:

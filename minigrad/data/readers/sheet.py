@@ -1,77 +1,169 @@
-"""The CSV reader: a file's lines and cells, in the many ways that people and spreadsheets save them.
+"""The CSV reader: a file's separator, header and rows, in the ways that people and spreadsheets save them.
 
 Rows of pixels and tables of named columns both start from a `Sheet`.
 """
 
 import csv
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
+import numpy as np
+
+from minigrad.data.readers.numerals import EMPTY, Numbers, fold, is_number
 from minigrad.data.sources import File
 
-SEPARATORS = "\t;|,"  # a comma comes last, since it may also be a decimal mark
-ROW_NUMBER = re.compile(r"|unnamed: 0|id|index|image[ _-]?id|row", re.IGNORECASE)  # such a column's name
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+ROW_NUMBER = re.compile(r"|unnamed: 0|id|index|image[ _-]?id|row([ _]?(no|num|number))?", re.IGNORECASE)
+_SEPARATORS = "\t;|,"  # a comma comes last, since it may also be a decimal mark
+_TOTAL = re.compile(r"(grand )?((totals?|sum|summe)|mean|average)\b.*", re.IGNORECASE)
+_SAMPLE = 50  # rows that decide the separator and the header
 
 
 class Sheet:
-    """`lines` holds each line that is not empty, under its number. A `separator` of None is white space."""
+    """`rows` holds each row under the number of its line, with tabs between its cells.
 
-    def __init__(self, file: File) -> None:
-        self.file = file
-        text = decode(file.read()).replace("\xa0", " ").rstrip("\x1a")
-        self._all_lines = re.split(r"\r\n?|\n", text)
-        self.lines = {n: line for n, line in enumerate(self._all_lines, 1) if line.strip(' \t,;|"')}
-        if not self.lines:
+    `names` is the header: the row with the most `wanted` names. Without one, all names are empty. `blanks`
+    are the lines that hold only separators. `skipped` has a note for each other row that can be no example.
+    """
+
+    def __init__(self, file: File, wanted: Sequence[str] = (), separator: str = "") -> None:
+        self.file, self.skipped = file, dict[int, str]()
+        lines = decode(file.read()).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").split("\n")
+        self.separator = separator or _separator(list(islice(filter(_has_text, lines), _SAMPLE)))
+        records = dict(self._records(lines))
+        self.rows = {number: row for number, row in records.items() if row.strip()}
+        self.blanks = [number for number, row in records.items() if "\t" in row and not row.strip()]
+        if not self.rows:
             raise file.error("holds no rows")
-        self.empty_lines = [n for n in range(1, len(self._all_lines)) if n not in self.lines]
-        self.sample = list(self.lines.values())[:50]
-        self.separator = self.find_separator()
+        self._take_header({fold(name) for name in wanted})
+        self._drop_comments()
+        self._drop_units()
+        self._drop_closing_rows()
+        self._check_widths()
 
-    def find_separator(self) -> str | None:
-        """The one that cuts most lines into the same number of cells."""
+    def cells(self, number: int) -> list[str]:
+        return [cell.strip() for cell in self.rows[number].split("\t")]
 
-        def regularity(separator: str | None) -> int:
-            bare = [re.sub(r'"[^"]*"', "text", line) for line in self.sample]
-            widths = Counter(len(line.split(separator)) for line in bare)
-            return max((count for width, count in widths.items() if width > 1), default=0)
+    def column(self, place: int) -> list[str]:
+        return ["".join(row.split("\t", place + 1)[place : place + 1]).strip() for row in self.rows.values()]
 
-        best = max(SEPARATORS, key=regularity)
-        if regularity(best) >= len(self.sample) / 4:
-            return best
-        return None if regularity(None) > 0.8 * len(self.sample) else ","
-
-    def cells(self, line: str) -> list[str]:
-        if '"' not in line:
-            return [cell.strip() for cell in line.split(self.separator)]
-        try:
-            quoted = csv.reader([line], delimiter=self.separator or " ", skipinitialspace=True)
-            return [cell.strip() for cell in next(quoted)]
-        except csv.Error as error:
-            raise self.file.error(f"has a line that is not CSV ({error})") from error
-
-    def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line number and cells. A quoted cell may run over several lines."""
-        separator = re.escape(self.separator or " ")
-        left_open = re.compile(rf'(^|{separator}) *"([^"]|"")*$')
-        lines = enumerate(self._all_lines, 1)
-        for number, line in lines:
+    def _records(self, lines: list[str]) -> Iterator[tuple[int, str]]:
+        """A quoted cell may run over several lines."""
+        separator, numbered = self.separator, enumerate(lines, 1)
+        left_open = re.compile(rf'(^|{re.escape(separator)}) *"([^"]|"")*$')
+        for number, line in numbered:
+            line = line.replace("\xa0", " ")
             while line.count('"') % 2 and left_open.search(line):
-                if (following := next(lines, None)) is None or following[0] > number + 100:
+                if (following := next(numbered, None)) is None or following[0] > number + 100:
                     raise self.file.error(f"line {number} has a quotation mark that is not closed")
                 line += " " + following[1]
-            if number in self.lines:
-                yield number, [" ".join(cell.split()) for cell in self.cells(line)]
+            if '"' in line:
+                try:
+                    (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
+                except csv.Error as error:
+                    raise self.file.error(f"line {number} is not CSV ({error})") from error
+                yield number, "\t".join([cell.replace("\t", " ") for cell in cells])
+            elif separator == " ":
+                yield number, "\t".join(line.split())
+            else:
+                yield number, line if separator == "\t" else line.replace("\t", " ").replace(separator, "\t")
+
+    def _take_header(self, wanted: set[str]) -> None:
+        """A title fills few cells, and a header most. A header is unlike the rows below it."""
+        top = {number: self.cells(number) for number in islice(self.rows, _SAMPLE)}
+        filled = {number: sum(map(bool, cells)) for number, cells in top.items()}
+        half = np.median(list(filled.values())) / 2
+        full = sorted((n for n in top if filled[n] > half), key=lambda n: top[n][0].startswith("#"))
+        first = max(full, key=lambda n: len(wanted & set(map(fold, top[n]))))
+        names, below = top[first], [cells for number, cells in top.items() if number > first]
+        numbers = [name for name in names if is_number(name)]
+        counting = all(map(str.isdecimal, numbers)) and set(np.diff(np.array(numbers, float))) == {1}
+        alike = [] if counting else self._alike(first)  # years, or the numbers that pandas gives
+        found = wanted & set(map(fold, names))
+        self.has_header = (
+            len(alike) <= len(names) / 2 or len(found) > 1 or bool(found - set(map(fold, alike)))
+        )
+        width = Counter(map(_width, below or [names])).most_common(1)[0][0]
+        self.start = first + 1 if self.has_header else min(first, full[0])
+        self.rows = {number: row for number, row in self.rows.items() if number >= self.start}
+        self._header = names if self.has_header else []
+        self.names = names[: max(_width(names), width)] if self.has_header else [""] * width
+        if width == len(names) + 1 and self._has_row_names():
+            self.names.insert(0, "")
+
+    def _has_row_names(self) -> bool:
+        """R gives its first column no name. Any other row that is wider than the header is an error."""
+        firsts = self.column(0)
+        quoted = re.match('[^\n]*\n"', decode(self.file.read(1 << 20)))
+        return counts_rows(firsts) or bool(quoted and len(set(firsts)) == len(firsts))
+
+    def _alike(self, number: int) -> list[str]:
+        """The cells of this row that are like others in their column: a number, or the same text."""
+        others = [
+            self.cells(n)
+            for n in islice(self.rows, 2 * _SAMPLE)
+            if n > number and self.rows[n] != self.rows[number]
+        ]
+        return [
+            cell
+            for i, cell in enumerate(self.cells(number))
+            if cell and (is_number(cell) or any(row[i : i + 1] == [cell] for row in others))
+        ]
+
+    def _drop_comments(self) -> None:
+        """And a header that comes again. A row may start with #DIV/0!, so "#" alone proves nothing."""
+        width, header = len(self.names), "\t".join(self._header).replace(" ", "")
+        for number, row in list(self.rows.items()):
+            cells = self.cells(number) if row.lstrip().startswith(("#", "```")) else []
+            comment = cells and not 1 < _width(cells) <= width <= len(cells)
+            if comment or row.replace(" ", "") == header:
+                del self.rows[number]
+
+    def _drop_units(self) -> None:
+        """A first row with nothing that an example has, and with words where the next row has numbers."""
+        if len(self.rows) > 1:
+            first, second = islice(self.rows, 2)
+            pairs = zip(self.cells(first), self.cells(second), strict=False)
+            if not self._alike(first) and any(fold(a) not in EMPTY and is_number(b) for a, b in pairs):
+                self._skip(first)
+
+    def _drop_closing_rows(self) -> None:
+        while len(self.rows) > 1 and self._closes(last := next(reversed(self.rows))):
+            self._skip(last)
+
+    def _skip(self, number: int) -> None:
+        text = " ".join(self.rows.pop(number).split())[:40]
+        self.skipped[number] = f"line {number}, {text!r}, is no example and was skipped"
+
+    def _closes(self, number: int) -> bool:
+        """Whether this last row holds a sentence or totals. A category may be called "average" as well."""
+        label, *rest = self.cells(number)
+        sentence, total = len(self.names) > 1 and " " in label and not any(rest), _TOTAL.fullmatch(label)
+        if not (sentence or total) or (labels := self.column(0)).count(label) > 1:
+            return False
+        if sentence or is_number(labels[0]) or (total and total[3] and not all(rest)):
+            return True
+        columns = [Numbers(self.column(i)).values() for i, cell in enumerate(rest, 1) if is_number(cell)]
+        sums = np.array([[np.nansum(c[:-1]), np.nansum(c[:-1]) / (len(c) - 1), c[-1]] for c in columns])
+        return len(sums) > 0 and len(labels) > 2 and np.isclose(sums[:, :2], sums[:, 2:], 1e-3).all(0).any()
+
+    def _check_widths(self) -> None:
+        """Empty cells beyond the last column are cut off."""
+        for number, row in self.rows.items():
+            if extra := row.count("\t") + 1 - len(self.names):
+                self.rows[number], *beyond = row.rsplit("\t", max(extra, 0))
+                if extra < 0 or any(map(str.strip, beyond)):
+                    has = "the header names" if self.has_header else "the other rows have"
+                    cut = "; the file may be cut short" if extra < 0 and number == max(self.rows) else ""
+                    raise self.file.error(
+                        f"line {number} has {len(self.names) + extra} values, but {has} "
+                        f"{len(self.names)} columns{cut}"
+                    )
 
 
-def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+def counts_rows(cells: Sequence[str]) -> bool:
+    return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
 
 
 def decode(content: bytes) -> str:
@@ -81,3 +173,25 @@ def decode(content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return content.decode("cp1252", "replace")
+
+
+def _has_text(line: str) -> bool:
+    return bool(line.strip(' \t,;|"'))
+
+
+def _width(cells: Sequence[str]) -> int:
+    return max((i for i, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _separator(sample: list[str]) -> str:
+    """The one that cuts most lines into the same number of cells. A space stands for any white space."""
+    sample = [re.sub(r'"[^"]*"', "text", line) for line in sample]
+
+    def regularity(separator: str | None) -> int:
+        widths = Counter(len(line.split(separator)) for line in sample)
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max(_SEPARATORS, key=regularity)
+    if regularity(best) >= len(sample) / 4:
+        return best
+    return " " if regularity(None) > 0.8 * len(sample) else ","

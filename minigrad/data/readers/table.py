@@ -1,138 +1,167 @@
-"""A CSV of named columns: finding its header, and telling numbers from text and from empty cells."""
+"""Named columns of cells, from a CSV or from Python, and the one decimal mark of their numbers."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
-from minigrad.data.readers.numerals import bare, decimal_marks, is_grouped, number_in, plain_numbers
-from minigrad.data.readers.sheet import Sheet, fold, is_number
+from minigrad.backend import Array, to_host
+from minigrad.data.readers.numerals import Numbers, fold
+from minigrad.data.readers.sheet import Sheet
 from minigrad.data.sources import BadData, on_disk
 
-_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|mean|average)\b.*", re.IGNORECASE)
+DECIMALS = {"point": ".", "comma": ","}
+_BLOCK = 500  # rows that are cut into cells at a time
 
 
-class Table(Sheet):
-    """`names` holds the header, and `rows` the cells below it, under each row's line number.
+class Table:
+    """Names match whatever their letter case. `lines` says where each row stands, for messages."""
 
-    The header is the row with the most `wanted` names. Names match whatever their letter case.
-    `decimal_commas` decides where the file leaves the mark in doubt, and is set once a column shows them.
-    """
+    def __init__(self, label: str, names: Sequence[str], rows: Mapping[int, str]) -> None:
+        """`rows` are as a `Sheet` has them. An empty `separator` says that they are from no file."""
+        self.label, self.names = label, names
+        self.separator, self.decimal, self.notes = "", "", list[str]()
+        self._places = defaultdict(list)
+        for place, name in enumerate(names):
+            self._places[fold(name)].append(place)
+        self.set_rows(rows)
 
-    def __init__(self, path: str | Path, wanted: Sequence[str] = (), decimal_commas: bool = False) -> None:
+    def set_rows(self, rows: Mapping[int, str]) -> None:
+        """Each column is kept as one text. That takes a tenth of the room of a string for each cell."""
+        self.rows, self.lines, self._numbers = rows, sorted(rows), dict[str, Numbers]()
+        self._columns: list[list[str]] = [[] for _ in self.names]
+        for start in range(0, len(rows), _BLOCK):
+            cells = "\t".join(rows[line] for line in self.lines[start : start + _BLOCK]).split("\t")
+            for place, column in enumerate(self._columns):
+                column.append("\t".join(map(str.strip, cells[place :: len(self.names)])))
+
+    @classmethod
+    def read(cls, path: str | Path, wanted: Sequence[str] = (), blanks: bool = False) -> "Table":
+        """With `blanks`, a row of empty cells counts, unless only such rows follow it."""
         path = Path(path).expanduser()
         if not path.is_file():
             raise BadData(f"{path}: a table must be one CSV file, and there is no such file")
         if (file := on_disk(path)).kind != "text":
             raise file.not_what_it_should_be("a table saved as CSV")
-        super().__init__(file)
-        self.notes: list[str] = []
-        self.decimal_commas = decimal_commas
-        records = list(self.records())
-        start = self._header_among([cells for _, cells in records[:50]], {fold(name) for name in wanted})
-        self.names, self.rows = records[start][1], dict(records[start + 1 :])
-        self._drop_remarks()
-        if not self.rows:
+        sheet = Sheet(file, wanted)
+        if not sheet.has_header:
+            raise file.error(
+                f"has no header: line {sheet.start} is like the rest. Add a row of names above it"
+            )
+        if not sheet.rows:
             raise file.error("has no rows below its header")
-        self._fit_rows_to_header()
+        inner = range(sheet.start, max(sheet.rows) if blanks else 0)
+        rows = sheet.rows | {line: "\t" * (len(sheet.names) - 1) for line in sheet.blanks if line in inner}
+        table = cls(file.label, sheet.names, rows)
+        table.separator, table.notes = sheet.separator, list(sheet.skipped.values())
+        if empty := sorted(rows.keys() - sheet.rows.keys()):
+            table.notes.append(f"rows with nothing in them: {len(empty):,}, from line {empty[0]} on")
+        return table
 
-    def _header_among(self, rows: list[list[str]], wanted: set[str]) -> int:
-        """A title fills few cells, and a header most."""
-        filled = [sum(map(bool, cells)) for cells in rows]
-        full = [i for i, count in enumerate(filled) if count > np.median(filled) / 2]
-        uncommented = [i for i in full if not rows[i][0].startswith("#")]
-        return max([*uncommented, *full], key=lambda i: len(wanted & set(map(fold, rows[i]))), default=0)
-
-    def _drop_remarks(self) -> None:
-        """Comments, a header that comes again, and last lines that hold words or totals."""
-        for number, cells in list(self.rows.items()):
-            alone = len(cells) != len(self.names) or not any(cells[1:])
-            if cells == self.names or (cells[0].startswith(("#", "```")) and alone):
-                del self.rows[number]
-        for number, cells in reversed(list(self.rows.items())):
-            words = len(self.names) > 1 and not any(cells[1:]) and " " in cells[0]
-            unique = sum(row[0] == cells[0] for row in self.rows.values()) == 1
-            if not unique or not (words or _TOTAL.fullmatch(cells[0])):
-                break
-            self.notes.append(f"line {number}, {cells[0]!r}, is no example and was skipped")
-            del self.rows[number]
-
-    def _fit_rows_to_header(self) -> None:
-        def width_of(cells: list[str]) -> int:
-            return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-        usual = Counter(map(width_of, self.rows.values())).most_common(1)[0][0]
-        if usual == len(self.names) + 1 and len({row[0] for row in self.rows.values()}) == len(self.rows):
-            self.names.insert(0, "")  # R leaves out the name of its row numbers
-        self.names = self.names[: width_of(self.names)]
-        for number, cells in self.rows.items():
-            if not width_of(cells) <= len(self.names) <= len(cells):
-                raise self.file.error(
-                    f"line {number} has {len(cells)} values, but the header names {len(self.names)} columns"
+    @classmethod
+    def of(cls, given: Any, names: Sequence[str], numeric: Sequence[bool]) -> "Table":
+        """The columns `names` of a dict, a DataFrame or a list of dicts. Or rows of them, in that order."""
+        if isinstance(given, (list, tuple)) and given and isinstance(given[0], Mapping):
+            given = {
+                name: [row.get(name) for row in given] for name in {name for row in given for name in row}
+            }
+        own = given if isinstance(given, Mapping) else getattr(given, "columns", None)
+        own = getattr(getattr(given, "dtype", None), "names", None) if own is None else own
+        if own is None:
+            rows = np.array(given if isinstance(given, (list, tuple)) else to_host(given), object)
+            if rows.ndim != 2 or rows.shape[1] != len(names):
+                raise ValueError(
+                    f"predict: takes a dict of columns, a DataFrame, or rows of the {len(names)} values "
+                    f"{', '.join(names)}; not shape {rows.shape}"
                 )
+        else:
+            keys = list(own)
+            header = cls("predict", [str(key) for key in keys], {})
+            columns = [np.array(given[keys[header.position(name)]], object, ndmin=1) for name in names]
+            if len(shapes := {column.shape for column in columns}) > 1 or columns[0].ndim > 1:
+                raise ValueError(f"predict: the columns must be lists of one length, not {sorted(shapes)}")
+            rows = np.column_stack(columns)
+        return cls("predict", names, dict(enumerate("\t".join(map(_text, row, numeric)) for row in rows)))
 
-    def position(self, name: str) -> int:
-        places = [i for i, own in enumerate(self.names) if fold(own) == fold(name)]
-        if not places:
-            raise self.file.error(f"has no column {name!r}. Its columns are {self.listed()}")
-        if len(places) > 1:
-            raise self.file.error(f"has {len(places)} columns named {name!r}; give each its own name")
-        return places[0]
+    def error(self, cause: str) -> BadData:
+        return BadData(f"{self.label}: {cause}")
+
+    def where(self, mask: Array, name: str) -> str:
+        """The first cell of a column that `mask` marks."""
+        row = int(np.argmax(mask))
+        return f"{'line' if self.separator else 'row'} {self.lines[row]} has {self.texts(name)[row]!r}"
 
     def listed(self) -> str:
         return ", ".join(repr(name) for name in self.names if name)
 
-    def texts(self, name: str) -> list[str]:
-        """A column's cells, with "" for each that is empty."""
-        place = self.position(name)
-        return ["" if fold(row[place]) in _EMPTY else row[place] for row in self.rows.values()]
+    def position(self, name: str) -> int:
+        if not (places := self._places[fold(name)]):
+            raise self.error(f"has no column {name!r}. Its columns are {self.listed()}")
+        if len(places) > 1:
+            raise self.error(f"has {len(places)} columns named {name!r}; give each its own name")
+        return places[0]
 
-    def holds_numbers(self, name: str) -> bool:
-        """Whether most cells do. A stray word among them is then a slip, and no category."""
-        texts = self.texts(name)
-        if plain_numbers(texts) is not None:
-            return any(texts)
-        cells = [cell for cell in map(bare, texts) if cell]
-        return sum(is_number(cell) or bool(decimal_marks([cell])) for cell in cells) > 0.8 * len(cells)
+    def name(self, name: str) -> str:
+        """As the header spells it."""
+        return self.names[self.position(name)]
+
+    def texts(self, name: str) -> list[str]:
+        return [cell for block in self._columns[self.position(name)] for cell in block.split("\t")]
+
+    def parsed(self, name: str) -> Numbers:
+        if name not in self._numbers:
+            self._numbers[name] = Numbers(self.texts(name))
+        return self._numbers[name]
 
     def numbers(self, name: str) -> Array:
         """A column as float64, with NaN for each empty cell."""
-        texts = self.texts(name)
-        if (plain := plain_numbers(texts)) is not None:
-            return plain
-        cells = [bare(text) for text in texts]
-        decimal = self._decimal_mark(name, cells)
-        values = [number_in(cell, decimal) if cell else math.nan for cell in cells]
-        if None in values:
-            slip = values.index(None)
-            raise self.file.error(
-                f"line {list(self.rows)[slip]} has {texts[slip]!r} in the column {name!r}, which is read as "
-                "numbers; correct that cell, or leave it empty"
+        values = self.parsed(name).values(self.decimal)
+        if np.isinf(values).any():
+            raise self.error(
+                f"{self.where(np.isinf(values), name)} in the column {name!r}, which is read as numbers; "
+                "correct that cell or leave it empty, or train with --categories or --ignore for the column"
             )
-        return np.array(values)
+        return values
 
-    def _decimal_mark(self, name: str, cells: list[str]) -> str:
-        """1,234 can be read in two ways. The rest of its column may tell which, or else the other columns."""
-        doubtful = [cell for cell in cells if is_grouped(cell, ",") or is_grouped(cell, ".")]
-        marks = decimal_marks(cells)
-        if doubtful and not marks:
-            marks = self._all_marks or ({","} if self.decimal_commas else set())
-        if marks == {","}:
-            self.decimal_commas = True
-            return ","
-        if marks != {"."} and (commas := [cell for cell in doubtful if "," in cell]):
-            raise self.file.error(
-                f"the comma of {commas[0]!r} in the column {name!r} could mark decimals or thousands; "
-                "save the table with decimal points, and with no marks between thousands"
+    def settle_decimal(
+        self, numeric: Iterable[str], given: str | None, known: str = "", of: str = ""
+    ) -> None:
+        """Decide whether 1,234 and 1.234 are above a thousand. Only the `numeric` columns vote.
+
+        `known` is the mark of a run's training file, and `of` is that file's separator.
+        """
+        if given not in (None, *DECIMALS):
+            raise ValueError(f"the decimal mark must be {' or '.join(DECIMALS)}, not {given!r}")
+        counts = {name: self.parsed(name).counts for name in numeric}
+        doubtful = {name: c for name, c in counts.items() if c[". in doubt"] or c[", in doubt"]}
+        total, theirs = sum(counts.values(), Counter()), sum(doubtful.values(), Counter())
+        doubts = total[". in doubt"] + total[", in doubt"]
+        # The columns in doubt know best. Of the others, a stray cell or two prove nothing.
+        marks = {mark for mark in ".," if theirs[mark]}
+        marks = marks or {mark for mark in ".," if total[mark] > max(doubts, total["."], total[","]) / 10}
+        if known and self.separator in (of, ""):
+            marks = {known, *marks} if self.separator else {known}
+        elif not marks:  # a point is the usual mark, but not beside semicolons, nor in 990, 1.000, 1.010
+            unusual = self.separator == ";" or total[", in doubt"] or theirs["whole"] > doubts / 10
+            marks = {".", ","} if unusual or not doubts else {".", known or "."}
+        self.decimal = DECIMALS[given] if given else marks.pop() if len(marks) == 1 else ""
+        if doubts and not self.decimal:
+            name = next(iter(doubtful))
+            differs = np.not_equal(*(np.nan_to_num(self.parsed(name).values(mark)) for mark in ".,"))
+            raise self.error(
+                f"{self.where(differs, name)} in the column {name!r}, whose mark could mark decimals or "
+                "thousands; say which is the decimal one with --decimal point or --decimal comma"
             )
-        return "."
 
-    @cached_property
-    def _all_marks(self) -> set[str]:
-        return decimal_marks(bare(cell) for row in self.rows.values() for cell in row)
+
+def _text(value: Any, numeric: bool) -> str:
+    """A value from Python as a cell. None, NaN, and the NA and NaT of pandas are empty."""
+    if str(value) in ("None", "nan", "<NA>", "NaT") and not isinstance(value, str):
+        return ""
+    if numeric and isinstance(value, (Real, np.bool_)):  # 1.2340 leaves no doubt about its mark
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(float(value)))
+    return " ".join(str(value).split())
