@@ -39,8 +39,8 @@ class Column:
     def encode(self, values: Array) -> Array:
         """float32 (rows, inputs). An unknown category is all zeros."""
         if self.categories:
-            return np.float32(values[:, None] == np.arange(len(self.categories)))
-        return np.float32(np.nan_to_num((values[:, None] - self.mean) / self.spread).clip(-1e30, 1e30))
+            return (values[:, None] == np.arange(len(self.categories))).astype(np.float32)
+        return np.nan_to_num((values[:, None] - self.mean) / self.spread).clip(-1e30, 1e30).astype(np.float32)
 
 
 @dataclass(frozen=True)

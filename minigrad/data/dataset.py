@@ -83,16 +83,14 @@ class Dataset:
 
     def map(self, change: Callable[[Array], Array]) -> Dataset:
         """The same data set with `change` applied to the inputs of every part."""
-        changed: Any = {name: Split(change(part.inputs), part.targets) for name, part in self.parts().items()}
-        return replace(self, **changed)
+        return self._each(lambda part: Split(change(part.inputs), part.targets))
 
     def to(self, device: str) -> Dataset:
         """The same data set with its arrays on "cpu" or "cuda". `fit` does this by itself."""
-        moved: Any = {
-            name: Split(to_device(part.inputs, device), to_device(part.targets, device))
-            for name, part in self.parts().items()
-        }
-        return replace(self, **moved)
+        return self._each(lambda part: Split(to_device(part.inputs, device), to_device(part.targets, device)))
+
+    def _each(self, change: Callable[[Split], Any]) -> Dataset:
+        return replace(self, **{name: change(part) for name, part in self.parts().items()})
 
     def parts(self) -> dict[str, Split]:
         parts = {"train": self.train, "validation": self.validation, "test": self.test}

@@ -12,14 +12,13 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.data.columns import Column, Columns
 from minigrad.data.dataset import Dataset, Split, notes_on_classes
-from minigrad.data.judging import COUNTER, FEW, categories_of, holds_numbers, numbered_classes, why_left_out
+from minigrad.data.judging import COUNTER, Read, categories_of, holds_numbers, read_input, read_target, unfit
 from minigrad.data.readers.table import DECIMALS, Table
 
 TARGET_KINDS = ("classes", "number")
 _MOST_CATEGORIES = 100  # of one column; rarer ones get no input of their own
 _FEWEST_ROWS = 10
 Names = str | Sequence[str] | None  # of columns, as a list or as "A,B"
-Read = tuple[Array, list[str]]  # a column's numbers and no texts, or each row's index into its texts
 
 
 def load_table(
@@ -60,46 +59,43 @@ def load_table(
     ignored, used, written = (_named(table, names) for names in (ignore, use, categories))
     if both := ignored & {target, *used, *written}:
         raise table.error(f"the column {min(both)!r} cannot be both ignored and used")
-
     _keep_rows_with(table, target, target in written)
-    names = [name for name in table.names if name and name not in ignored and name != target]
-    numeric = {name for name in [target, *names] if name not in written and holds_numbers(table, name)}
-    numeric |= {target} if kind == "number" else set()
-    table.settle_decimal([name for name in table.names if name in numeric], decimal)
-    values, classes = answers = _read_target(table, target, kind, target in numeric, target in written)
-    read = {name: _read_input(table, name, name in numeric, name in written) for name in names}
 
-    left_out = {name: why for name in names if (why := why_left_out(table, name, *read[name]))}
-    if len(left_out) == len(names):  # with nothing beside it, a counter is the x of a curve
-        used |= {name for name, why in left_out.items() if why == COUNTER}
-    left_out = {name: why for name, why in left_out.items() if name not in used | written}
-    left_out |= dict.fromkeys(sorted(ignored), "you ignore")
+    # First the file's decimal mark, then each column by its own cells.
+    names = [name for name in table.names if name and name not in ignored]
+    numeric = {name: name not in written and holds_numbers(table, name) for name in names}
+    numeric[target] |= kind == "number"
+    table.settle_decimal(filter(numeric.get, names), decimal)
+    answers = read_target(table, target, kind, numeric.pop(target), target in written)
+    read = {name: read_input(table, name, numeric[name], name in written) for name in numeric}
+    left_out = dict.fromkeys(sorted(ignored), "you ignore") | unfit(table, read, used | written)
     read = {name: column for name, column in read.items() if name not in left_out}
-    firsts = _first_equal_rows([values, *(own for own, _ in read.values())], stored)
-    training, validating, held_out = _split(firsts, values, test, validation, seed)
-    for name, (own, _) in list(read.items()):
-        if name not in used and len(np.unique(own[training])) < 2:
+
+    # Then the split. Only training rows count from here on, so nothing of the others gets into training.
+    firsts = _originals([column.values for column in (answers, *read.values())], stored)
+    training, validating, held_out = _split(firsts, answers.values, test, validation, seed)
+    for name, column in read.items():
+        if name not in used and len(np.unique(column.values[training])) < 2:
             left_out[name] = "is the same in all training rows"
-            del read[name]
-    if not read:
+    inputs = [_fit(name, read[name], training, name in written) for name in read if name not in left_out]
+    if not inputs:
         reasons = "".join(f"; {name!r} {reason}" for name, reason in left_out.items())
         raise table.error(f"has no column to learn {target!r} from{reasons}. --use keeps any column")
-
-    inputs = [_fit(name, own[training], texts, name in written) for name, (own, texts) in read.items()]
-    goal = Column(target, categories=classes, as_written=target in written)
-    goal = goal if classes else _fit(target, values[training], [], False)
+    values, classes = answers
+    goal = (
+        Column(target, 0.0, 1.0, classes, target in written) if classes else _fit(target, answers, training)
+    )
     copies = len(firsts) - len(np.unique(firsts))
     columns = stored or Columns(goal, inputs, left_out, table.decimal, table.separator, copies)
+
     encoded = columns.encode([column.values(table) for column in columns.inputs])
     whole = Split(encoded, values if classes else columns.target.encode(values))
-
     notes = [f"{path}: {note}" for note in (*table.notes, *_notes(columns, answers, read))]
     notes += notes_on_classes(str(path), whole[training], classes) if classes else []
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    return Dataset(
-        whole[training], whole[held_out], classes, Path(path).name, whole[validating], notes, columns
-    )
+    parts = whole[training], whole[held_out]
+    return Dataset(*parts, classes, Path(path).name, whole[validating], notes, columns)
 
 
 def _named(table: Table, names: Names) -> set[str]:
@@ -125,31 +121,7 @@ def _keep_rows_with(table: Table, target: str, as_written: bool) -> None:
         raise table.error(f"has {len(table.lines)} rows with a {target!r}, and {_FEWEST_ROWS} are the least")
 
 
-def _read_target(table: Table, name: str, kind: str | None, numeric: bool, as_written: bool) -> Read:
-    if numeric and kind != "classes":
-        values = table.numbers(name)
-        if kind or (values % 1).any() or len(np.unique(values)) > min(FEW, len(values) / 2):
-            return values, []
-    labels, classes = numbered_classes(table, name) if numeric else categories_of(table, name, as_written)
-    if not 2 <= len(classes) <= len(labels) / 2:
-        raise table.error(
-            f"the target {name!r} has {len(classes)} different values in {len(labels)} rows, such as "
-            f"{classes[0]!r}. Classes must be 2 or more, with several rows each"
-        )
-    return labels, classes
-
-
-def _read_input(table: Table, name: str, numeric: bool, as_written: bool) -> Read:
-    """With one number or nothing in each row, all that counts is which of them. Those are two categories."""
-    if not numeric:
-        return categories_of(table, name, as_written)
-    values = table.numbers(name)
-    if np.isnan(values).any() and np.nanmin(values) == np.nanmax(values):
-        return categories_of(table, name, as_written)
-    return values, []
-
-
-def _first_equal_rows(columns: list[Array], stored: Columns | None) -> Array:
+def _originals(columns: list[Array], stored: Columns | None) -> Array:
     """For each row, the first that it is a copy of, or else itself.
 
     Rows that must come again are no copies: where the columns allow few different rows, or one is common.
@@ -170,13 +142,13 @@ def _split(firsts: Array, targets: Array, test: float, validation: float, seed: 
     return [np.isin(firsts, part.inputs) for part in (*rest.divide(validation, seed), held_out)]
 
 
-def _fit(name: str, values: Array, texts: list[str], as_written: bool) -> Column:
-    """These are the training rows alone, so nothing about the held-out ones gets into training."""
-    if not texts:
-        known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
-        return Column(name, float(known.mean()), float(known.std()) or 1.0)
-    common = sorted(index for index, _ in Counter(values.tolist()).most_common(_MOST_CATEGORIES))
-    return Column(name, categories=[texts[index] for index in common], as_written=as_written)
+def _fit(name: str, column: Read, rows: Array, as_written: bool = False) -> Column:
+    values = column.values[rows]
+    if column.texts:
+        common = sorted(index for index, _ in Counter(values.tolist()).most_common(_MOST_CATEGORIES))
+        return Column(name, categories=[column.texts[index] for index in common], as_written=as_written)
+    known = np.zeros(1) if np.isnan(values).all() else values
+    return Column(name, float(np.nanmean(known)), float(np.nanstd(known)) or 1.0)
 
 
 def _notes(columns: Columns, target: Read, inputs: Mapping[str, Read]) -> Iterator[str]:
@@ -185,15 +157,18 @@ def _notes(columns: Columns, target: Read, inputs: Mapping[str, Read]) -> Iterat
     for name, reason in columns.left_out.items():
         if reason == COUNTER:
             yield f"{name!r} counts the rows and was left out; --use {name} keeps it"
-    for name, (values, texts) in inputs.items():
-        if _tell_the_same(values, target[0], bool(texts or target[1])):
+    for name, column in inputs.items():
+        if _tell_the_same(column, target):
             yield f"{name!r} gives away {columns.target.name!r}; unless that is meant, say --ignore {name}"
 
 
-def _tell_the_same(a: Array, b: Array, one_to_one: bool) -> bool:
-    """Whether each value of one goes with one value of the other. Two numbers must lie on a line."""
-    if one_to_one:
-        kinds = len(np.unique(b))
-        return len(np.unique(a)) == kinds and len(np.unique(np.nan_to_num(a) + 1j * b)) == kinds
+def _tell_the_same(column: Read, target: Read) -> bool:
+    """Whether each value of one goes with one value of the other. Numbers must lie on a line."""
+    filled = ~np.isnan(column.values)
+    if filled.mean() < 0.5:
+        return False
+    a, b = column.values[filled], target.values[filled]
+    if column.texts or target.texts:
+        return len(np.unique(a)) == len(np.unique(b)) == len(np.unique(a + 1j * b))
     a, b = a - a.mean(), b - b.mean()
     return abs(a @ b) > 0.99999 * np.linalg.norm(a) * np.linalg.norm(b)

@@ -1,13 +1,13 @@
 """Making one data set of the parts that a reader found."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from minigrad.data import pictures
 from minigrad.data.dataset import Dataset, Split, notes_on_classes
+from minigrad.data.readers.numerals import fold
 from minigrad.data.readers.parts import Candidate, Part
 from minigrad.data.sources import File
 
@@ -70,33 +70,23 @@ def _by_role(first: File, found: list[Part]) -> dict[str, Part]:
 
 
 def _number_the_labels(parts: dict[str, Part], classes: Sequence[str] | None) -> list[str]:
-    """Turn class names into numbers, in place, and return the names. Their case does not count."""
-
-    def key(name: object) -> str:
-        return unicodedata.normalize("NFC", str(name)).casefold()
-
-    if any(part.labels.dtype.kind == "U" for part in parts.values()):
-        names = [str(name) for name in np.unique(parts["train"].labels)]
-        spelling = {key(name): name for name in names}
-        if len(spelling) < len(names):  # but "a" and "A" may be two classes
-            return _numbered(parts, classes or names, str)
-        return _numbered(parts, classes or [spelling[name] for name in sorted(spelling)], key)
-    highest = max(parts.values(), key=lambda part: part.labels.max())
-    if classes is not None and highest.labels.max() >= len(classes):
-        raise highest.file.error(
-            f"holds the label {highest.labels.max()}, but only {len(classes)} classes are named"
-        )
-    return list(classes or map(str, range(highest.labels.max() + 1)))
-
-
-def _numbered(parts: dict[str, Part], classes: Sequence[str], key: Callable[[object], str]) -> list[str]:
+    """Turn class names into numbers, in place, and return the names."""
+    if all(part.labels.dtype.kind != "U" for part in parts.values()):
+        highest = max(parts.values(), key=lambda part: part.labels.max())
+        if classes is not None and highest.labels.max() >= len(classes):
+            raise highest.file.error(
+                f"holds the label {highest.labels.max()}, but only {len(classes)} classes are named"
+            )
+        return list(classes or map(str, range(highest.labels.max() + 1)))
+    names = np.unique(parts["train"].labels).astype(str).tolist()
+    key: Callable[[str], str] = fold if len(set(map(fold, names))) == len(names) else str  # "a" beside "A"
+    classes = classes or sorted(names, key=key)
     position = {key(name): i for i, name in enumerate(classes)}
     for role, part in parts.items():
-        names, which = np.unique(part.labels, return_inverse=True)
-        for name in names:
-            if key(name) not in position:
-                raise part.file.error(
-                    f"this {role} part has the class '{name}', which the training part lacks"
-                )
-        part.labels = np.array([position[key(name)] for name in names], np.int64)[which]
+        found = part.labels.astype(str).tolist()
+        if unknown := [name for name in found if key(name) not in position]:
+            raise part.file.error(
+                f"this {role} part has the class '{min(unknown)}', which the training part lacks"
+            )
+        part.labels = np.array([position[key(name)] for name in found], np.int64)
     return list(classes)

@@ -29,17 +29,20 @@ class Sheet:
 
     def __init__(self, file: File, wanted: Sequence[str] = (), separator: str = "") -> None:
         self.file, self.skipped = file, dict[int, str]()
-        lines = decode(file.read()).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").split("\n")
+        text = decode(file.read()).replace("\xa0", " ").rstrip("\x1a")
+        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         self.separator = separator or _separator(list(islice(filter(_has_text, lines), _SAMPLE)))
         records = dict(self._records(lines))
         self.rows = {number: row for number, row in records.items() if row.strip()}
         self.blanks = [number for number, row in records.items() if "\t" in row and not row.strip()]
         if not self.rows:
             raise file.error("holds no rows")
-        self._take_header({fold(name) for name in wanted})
-        self._drop_comments()
+        header = self._take_header({fold(name) for name in wanted})
+        self.names = ["", *header] if self._has_row_names(lines, len(header)) else header
+        self._drop_comments(header)
         self._drop_units()
-        self._drop_closing_rows()
+        while len(self.rows) > 1 and self._closes(last := next(reversed(self.rows))):
+            self._skip(last)
         self._check_widths()
 
     def cells(self, number: int) -> list[str]:
@@ -53,7 +56,6 @@ class Sheet:
         separator, numbered = self.separator, enumerate(lines, 1)
         left_open = re.compile(rf'(^|{re.escape(separator)}) *"([^"]|"")*$')
         for number, line in numbered:
-            line = line.replace("\xa0", " ")
             while line.count('"') % 2 and left_open.search(line):
                 if (following := next(numbered, None)) is None or following[0] > number + 100:
                     raise self.file.error(f"line {number} has a quotation mark that is not closed")
@@ -69,34 +71,37 @@ class Sheet:
             else:
                 yield number, line if separator == "\t" else line.replace("\t", " ").replace(separator, "\t")
 
-    def _take_header(self, wanted: set[str]) -> None:
-        """A title fills few cells, and a header most. A header is unlike the rows below it."""
+    def _take_header(self, wanted: set[str]) -> list[str]:
+        """A title fills few cells, and a header most. Returns its cells, once the rows above it are gone."""
         top = {number: self.cells(number) for number in islice(self.rows, _SAMPLE)}
         filled = {number: sum(map(bool, cells)) for number, cells in top.items()}
         half = np.median(list(filled.values())) / 2
         full = sorted((n for n in top if filled[n] > half), key=lambda n: top[n][0].startswith("#"))
-        first = max(full, key=lambda n: len(wanted & set(map(fold, top[n]))))
-        names, below = top[first], [cells for number, cells in top.items() if number > first]
+        best = max(full, key=lambda n: len(wanted & set(map(fold, top[n]))))
+        self.has_header = self._is_header(best, wanted)
+        self.start = best + 1 if self.has_header else min(best, full[0])
+        self.rows = {number: row for number, row in self.rows.items() if number >= self.start}
+        below = [cells for number, cells in top.items() if number >= self.start]
+        width = Counter(map(_width, below or [[]])).most_common(1)[0][0]
+        return top[best][: max(_width(top[best]), width)] if self.has_header else [""] * width
+
+    def _is_header(self, number: int, wanted: set[str]) -> bool:
+        """A header is unlike the rows below it. Its numbers may count, as years do and those of pandas."""
+        names, alike = self.cells(number), self._alike(number)
         numbers = [name for name in names if is_number(name)]
         counting = all(map(str.isdecimal, numbers)) and set(np.diff(np.array(numbers, float))) == {1}
-        alike = [] if counting else self._alike(first)  # years, or the numbers that pandas gives
         found = wanted & set(map(fold, names))
-        self.has_header = (
-            len(alike) <= len(names) / 2 or len(found) > 1 or bool(found - set(map(fold, alike)))
+        return (
+            counting or len(alike) <= len(names) / 2 or len(found) > 1 or bool(found - set(map(fold, alike)))
         )
-        width = Counter(map(_width, below or [names])).most_common(1)[0][0]
-        self.start = first + 1 if self.has_header else min(first, full[0])
-        self.rows = {number: row for number, row in self.rows.items() if number >= self.start}
-        self._header = names if self.has_header else []
-        self.names = names[: max(_width(names), width)] if self.has_header else [""] * width
-        if width == len(names) + 1 and self._has_row_names():
-            self.names.insert(0, "")
 
-    def _has_row_names(self) -> bool:
-        """R gives its first column no name. Any other row that is wider than the header is an error."""
-        firsts = self.column(0)
-        quoted = re.match('[^\n]*\n"', decode(self.file.read(1 << 20)))
-        return counts_rows(firsts) or bool(quoted and len(set(firsts)) == len(firsts))
+    def _has_row_names(self, lines: list[str], named: int) -> bool:
+        """R gives its first column no name, and numbers or quotes it. Any other row this wide is an error."""
+        top = [self.cells(number) for number in islice(self.rows, _SAMPLE)]
+        if sum(_width(cells) == named + 1 for cells in top) <= len(top) / 2:
+            return False
+        firsts, quoted = self.column(0), lines[min(self.rows) - 1].startswith('"')
+        return len(set(firsts)) == len(firsts) if quoted else len(firsts) > 2 and counts_rows(firsts)
 
     def _alike(self, number: int) -> list[str]:
         """The cells of this row that are like others in their column: a number, or the same text."""
@@ -111,13 +116,13 @@ class Sheet:
             if cell and (is_number(cell) or any(row[i : i + 1] == [cell] for row in others))
         ]
 
-    def _drop_comments(self) -> None:
+    def _drop_comments(self, header: list[str]) -> None:
         """And a header that comes again. A row may start with #DIV/0!, so "#" alone proves nothing."""
-        width, header = len(self.names), "\t".join(self._header).replace(" ", "")
-        for number, row in list(self.rows.items()):
-            cells = self.cells(number) if row.lstrip().startswith(("#", "```")) else []
-            comment = cells and not 1 < _width(cells) <= width <= len(cells)
-            if comment or row.replace(" ", "") == header:
+        starts = ("#", "```", next(filter(None, header), "#"))
+        for number in [number for number, row in self.rows.items() if row.lstrip().startswith(starts)]:
+            cells = self.cells(number)
+            fits = 1 < _width(cells) <= len(self.names) <= len(cells)
+            if cells[: len(header)] == header or (cells[0].startswith(starts[:2]) and not fits):
                 del self.rows[number]
 
     def _drop_units(self) -> None:
@@ -127,10 +132,6 @@ class Sheet:
             pairs = zip(self.cells(first), self.cells(second), strict=False)
             if not self._alike(first) and any(fold(a) not in EMPTY and is_number(b) for a, b in pairs):
                 self._skip(first)
-
-    def _drop_closing_rows(self) -> None:
-        while len(self.rows) > 1 and self._closes(last := next(reversed(self.rows))):
-            self._skip(last)
 
     def _skip(self, number: int) -> None:
         text = " ".join(self.rows.pop(number).split())[:40]
@@ -144,9 +145,12 @@ class Sheet:
             return False
         if sentence or is_number(labels[0]) or (total and total[3] and not all(rest)):
             return True
-        columns = [Numbers(self.column(i)).values() for i, cell in enumerate(rest, 1) if is_number(cell)]
-        sums = np.array([[np.nansum(c[:-1]), np.nansum(c[:-1]) / (len(c) - 1), c[-1]] for c in columns])
-        return len(sums) > 0 and len(labels) > 2 and np.isclose(sums[:, :2], sums[:, 2:], 1e-3).all(0).any()
+        places = [i for i, cell in enumerate(rest, 1) if is_number(cell)]
+        if not places or len(labels) < 3:
+            return False
+        values = np.ma.masked_invalid([Numbers(self.column(i)).values() for i in places])
+        above, last = values[:, :-1], values[:, -1]
+        return any(np.ma.allclose(summary, last, False, 1e-3) for summary in (above.sum(1), above.mean(1)))
 
     def _check_widths(self) -> None:
         """Empty cells beyond the last column are cut off."""
