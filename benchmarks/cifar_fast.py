@@ -15,7 +15,7 @@ import minigrad as mg
 from benchmarks import pages, papers
 from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.run_folders.run import run
+from minigrad.train.run_folders.run import run_recipe
 from minigrad.train.run_folders.run_data import RunData
 
 RESULTS, PAGE = pages.STORED / "cifar-fast", pages.DOCS / "cifar.md"
@@ -26,10 +26,10 @@ def train_pair(data: RunData, seed: int, out: Path) -> list[Run]:
     """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
     recipe = mg.train.load_recipe("cifar-fast").updated({"seed": seed})
     first = RunFolder(out / "stage-1")
-    run(recipe.first_stage(), data, first, resume=True)
+    run_recipe(recipe.first_stage(), data, first.path, resume=True)
     pair = []
     for name, arm in {"learned": recipe, "control": recipe.updated({"stage2.activation": "keep"})}.items():
-        metrics = run(arm, data, RunFolder(out / name), resume=True, first_stage=first)
+        metrics = run_recipe(arm, data, out / name, resume=True, first_stage=first)
         unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name).model)
         metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
         metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB

@@ -72,7 +72,7 @@ def coin_flips(folder: Path) -> list[dict[str, Any]]:
         results = compare(data, activations="relu,tanh,prelu,kaf", out=folder / str(number), **options)
         return {"table": number, **results["contrast"]}
 
-    return sorted(in_processes(trial, range(100), thread_count()), key=lambda row: row["table"])
+    return [row for _, row in sorted(in_processes(trial, range(100), thread_count()))]
 
 
 def stored(name: str) -> Any:

@@ -106,7 +106,7 @@ def _reference(name: str) -> str:
     return f"{name}\n{'=' * len(name)}\n\n" + "\n   ".join([f".. automodule:: {name}", *options]) + "\n"
 
 
-def _executed(quick: bool, cifar: Path | None, number: int) -> tuple[int, str]:
+def _executed(quick: bool, cifar: Path | None, number: int) -> str:
     """The lesson as a notebook with its output, and with a link to the clean one."""
     notebook, name = nbformat.reads(notebook_of(LESSONS[number]).decode(), 4), f"{LESSONS[number].stem}.ipynb"
     flags = ["--quick"] * quick + [f"--data={cifar and cifar.resolve()}"] * bool(cifar and number == 9)
@@ -122,7 +122,7 @@ def _executed(quick: bool, cifar: Path | None, number: int) -> tuple[int, str]:
     notebook.cells[
         0
     ].source = f"{title}\n\n{{download}}`Download this lesson as a notebook <../notebooks/{name}>`\n{rest}"
-    return number, nbformat.writes(notebook)
+    return nbformat.writes(notebook)
 
 
 def _write(file: Path, text: str) -> None:

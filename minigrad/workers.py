@@ -24,14 +24,14 @@ def shares(costs: Sequence[float], count: int) -> list[list[int]]:
 
 
 def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], count: int) -> Generator[Any, None, None]:
-    """`work(task)` for every task, as each is ready, on `count` processes."""
+    """Each task with `work(task)`, as it is ready, on `count` processes."""
     if min(count, len(tasks)) < 2:
-        yield from map(work, tasks)
+        yield from ((task, work(task)) for task in tasks)
         return
     try:
         with pool_for(work, min(count, len(tasks))) as submit:
-            for future in as_completed([submit(task) for task in tasks]):
-                yield future.result()
+            futures = {submit(task): task for task in tasks}
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
     except BrokenExecutor as error:
         raise OSError("a worker process died; the same command goes on from there") from error
 

@@ -1,4 +1,4 @@
-"""The `minigrad` command. Each subcommand has a file, which only turns flags into a call."""
+"""The `minigrad` command. Each subcommand has a file, whose `run` gets its flags by name."""
 
 import argparse
 import errno
@@ -37,13 +37,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     ranks = ALONE
     try:
         ranks = join()
-        args = _parser().parse_args(argv, argparse.Namespace(ranks=ranks))
+        flags = vars(_parser().parse_args(argv))
+        command = flags.pop("command")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: (
                 print(f"note: {_one_line(str(message))}") if ranks.leads else None
             )
-            if ranks.leads or args.command in (train, reproduce):
-                return args.command.run(args) or 0
+            if command in (train, reproduce):  # all ranks take part
+                command.run(**flags, ranks=ranks)
+            elif ranks.leads:
+                return command.run(**flags) or 0
     except (Exception, KeyboardInterrupt) as error:
         message, code = _explained(error)
         reports = ranks.give_up(code)

@@ -1,6 +1,7 @@
 """Find out whether a learned activation helps on a task, against fixed ones with as many parameters."""
 
 import argparse
+from typing import Any
 
 from minigrad import experiments
 from minigrad.cli.flags import add_target
@@ -26,10 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="print nothing but the verdict")
 
 
-def run(args: argparse.Namespace) -> None:
-    options = {name: value for name, value in vars(args).items() if name not in ("command", "ranks", "quiet")}
-    results = experiments.compare(**options, progress=not args.quiet)
-    if args.quiet:
+def run(quiet: bool, **flags: Any) -> None:
+    results = experiments.compare(**flags, progress=not quiet)
+    if quiet:
         print(results["verdict"])
 
 

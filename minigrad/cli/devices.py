@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """It has none."""
 
 
-def run(args: argparse.Namespace) -> None:
+def run() -> None:
     try:
         gpus = devices.describe_gpus()
     except DeviceError as error:

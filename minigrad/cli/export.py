@@ -10,9 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", required=True, help="the file to write, such as model.onnx")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(folder: str, out: str) -> None:
     try:
-        export.to_onnx(args.folder, args.out)
+        export.to_onnx(folder, out)
     except ImportError as error:  # it says what to install, and needs no traceback
         raise ValueError(str(error)) from error
-    print(args.out)
+    print(out)

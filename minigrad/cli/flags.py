@@ -17,13 +17,9 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
+    words = "change a setting, as in train.lr=0.01"
     parser.add_argument(
-        "--set",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in train.lr=0.01",
+        "--set", dest="settings", type=_setting, action="append", metavar="KEY=VALUE", help=words
     )
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from minigrad import course
 from minigrad.course.grading import as_text
@@ -13,22 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a folder that `minigrad lessons` wrote")
     add("--only", metavar="PARTS", help="lessons and steps, as in 1,2,step1 or workshop (default: all)")
-    add("--json", type=Path, metavar="FILE", help="also write the results to this file")
+    add("--json", dest="file", type=Path, metavar="FILE", help="also write the results to this file")
     add("--solutions", action="store_true", help="check our solutions in place of yours")
     add("--seed", type=int, metavar="N", help="repeat the random inputs of an earlier check")
     add("--seconds", type=float, default=5, metavar="S", help="the time limit of one answer (default: 5)")
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.json:
-        check_file(args.json, _holds_grades)
-    only = args.only.split(",") if args.only else ()
-    results = course.grade(
-        args.folder, solutions=args.solutions, only=only, seed=args.seed, seconds=args.seconds
-    )
+def run(file: Path | None, only: str | None, **flags: Any) -> int:
+    if file:
+        check_file(file, _holds_grades)
+    results = course.grade(only=only.split(",") if only else (), **flags)
     print(as_text(results))
-    if args.json:
-        write_file(args.json, f"{json.dumps(results, indent=2)}\n".encode(), _holds_grades)
+    if file:
+        write_file(file, f"{json.dumps(results, indent=2)}\n".encode(), _holds_grades)
     return 0 if results["correct"] == results["total"] else 1
 
 

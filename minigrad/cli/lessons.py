@@ -16,10 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
-    if args.take is not None:
-        ours, *kept = course.take_solution(args.folder, args.take)
+def run(folder: str, notebooks: bool, solutions: bool, take: int | None) -> None:
+    if take is not None:
+        ours, *kept = course.take_solution(folder, take)
         print(f"{ours} is now our solution.", *(f"Yours is kept as {file}." for file in kept))
         return
-    for path in course.copy_lessons(args.folder, args.notebooks, args.solutions):
+    for path in course.copy_lessons(folder, notebooks, solutions):
         print(path)

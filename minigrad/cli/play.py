@@ -12,5 +12,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
-def run(args: argparse.Namespace) -> None:
-    serve(args.port, browser=not args.no_browser)
+def run(port: int, no_browser: bool) -> None:
+    serve(port, browser=not no_browser)

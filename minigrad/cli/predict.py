@@ -16,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COLUMN", help="check that the run has learned this column")
 
 
-def run(args: argparse.Namespace) -> None:
-    if args.target is not None or RunFolder(args.folder).load_metrics().data.columns:
-        for file in args.files:
-            for answer in experiments.predict_table(args.folder, file, args.device, target=args.target):
+def run(folder: str, files: list[str], device: str, invert: bool, target: str | None) -> None:
+    if target is not None or RunFolder(folder).load_metrics().data.columns:
+        for file in files:
+            for answer in experiments.predict_table(folder, file, device, target=target):
                 print(f"{answer[0]}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.9g}")
         return
-    results = experiments.predict(args.folder, args.files, args.device, invert=args.invert)
-    for file, (name, probability) in zip(args.files, results, strict=True):
+    results = experiments.predict(folder, files, device, invert=invert)
+    for file, (name, probability) in zip(files, results, strict=True):
         print(f"{file}\t{name}\t{probability:.4f}")

@@ -1,6 +1,7 @@
 """Rerun rows of the Fourier paper's tables, and print ours beside the paper's."""
 
 import argparse
+from typing import Any
 
 from minigrad import experiments
 from minigrad.cli.flags import add_settings
@@ -23,26 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", choices=["cpu", "cuda"], default="cpu")
     add("--out", default="runs/reproduce", metavar="DIR", help="where runs are kept (default: %(default)s)")
     add("--jobs", type=int, metavar="N", help="runs at once (default: one per core at laptop scale, else 1)")
-    add("--estimate", action="store_true", help="only say how long it would take")
+    add("--estimate", dest="estimate_only", action="store_true", help="only say how long it would take")
     add_settings(parser)
-    add("--quiet", action="store_true", help="print nothing but the table")
+    add("--quiet", dest="progress", action="store_false", help="print nothing but the table")
 
 
-def run(args: argparse.Namespace) -> None:
-    paths = {name: path for name in ("mnist", "cifar10") if (path := getattr(args, name))}
-    if paths and args.data:
+def run(data: str | None, settings: list[tuple[str, Any]] | None, **flags: Any) -> None:
+    paths = {name: path for name in ("mnist", "cifar10") if (path := flags.pop(name))}
+    if paths and data:
         raise ValueError("give either --data, or --mnist and --cifar10")
-    experiments.reproduce(
-        args.rows,
-        scale=args.scale,
-        seeds=args.seeds,
-        data=args.data or paths,
-        epochs=args.epochs,
-        settings=dict(args.set),
-        device=args.device,
-        out=args.out,
-        jobs=args.jobs,
-        estimate_only=args.estimate,
-        progress=not args.quiet,
-        ranks=args.ranks,
-    )
+    experiments.reproduce(data=data or paths, settings=dict(settings or ()), **flags)

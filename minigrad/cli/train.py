@@ -1,6 +1,7 @@
 """Train a network from a recipe, and draw the activations that it learned."""
 
 import argparse
+from typing import Any
 
 from minigrad import experiments
 from minigrad.cli.flags import add_settings, add_target
@@ -36,26 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--resume", action="store_true", help="go on with the run in --out")
     add("--overwrite", action="store_true", help="replace the run in --out")
     add_settings(parser)
-    add("--quiet", action="store_true", help="print no progress and no summary")
+    add("--quiet", dest="progress", action="store_false", help="print no progress and no summary")
 
 
-def run(args: argparse.Namespace) -> None:
-    experiments.train(
-        args.recipe,
-        data=args.data,
-        activation=args.activation,
-        epochs=args.epochs,
-        seed=args.seed,
-        settings=dict(args.set),
-        device=args.device,
-        out=args.out,
-        resume=args.resume,
-        overwrite=args.overwrite,
-        progress=not args.quiet,
-        ranks=args.ranks,
-        target=args.target,
-        target_kind=args.target_kind,
-    )
+def run(settings: list[tuple[str, Any]] | None, **flags: Any) -> None:
+    experiments.train(settings=dict(settings or ()), **flags)
 
 
 def _epochs(text: str) -> list[int]:

@@ -43,13 +43,13 @@ def take_solution(folder: str | Path, step: int) -> list[Path]:
     if not file.parent.is_dir():
         raise ValueError(f"{folder}: has no workshop; `minigrad lessons {folder}` hands it out")
     kept = [set_aside(file, "mine")] if os.path.lexists(file) else []
-    write_file(file, _solution_of(file.stem).encode())
+    write_file(file, solution_of(file.stem).read_bytes())
     return [file, *kept]
 
 
 def stub_of(step: str) -> str:
     """A step's text stands once, in its solution. The stub is that file without the answers."""
-    return _SOLUTION.sub(r"\1raise NotImplementedError\n", _solution_of(step))
+    return _SOLUTION.sub(r"\1raise NotImplementedError\n", solution_of(step).read_text("utf-8"))
 
 
 def notebook_of(script: Path) -> bytes:
@@ -60,5 +60,5 @@ def notebook_of(script: Path) -> bytes:
     return jupytext.writes(notebook, "ipynb").encode()
 
 
-def _solution_of(step: str) -> str:
-    return (COURSE / "solutions" / "workshop" / f"{step}.py").read_text("utf-8")
+def solution_of(step: str) -> Path:
+    return COURSE / "solutions" / "workshop" / f"{step}.py"

@@ -14,7 +14,7 @@ import numpy as np
 
 from minigrad.course.answers import engine_from, exercise_in
 from minigrad.course.checks import CORRECT, NOT_DONE, WRONG, Verdict, checks_in, failure, solutions_to
-from minigrad.course.copies import COURSE, LESSONS, STEPS
+from minigrad.course.copies import COURSE, LESSONS, STEPS, solution_of
 from minigrad.files import FORMAT_VERSION
 from minigrad.workers import pool_for
 
@@ -108,7 +108,7 @@ def _lesson(folder: Path | None, number: int, seed: int, sandbox: "_Sandbox") ->
             tried, key=lambda t: _BEST_FIRST.index(t[0].status), default=(Verdict(MISSING), None)
         )
         note = f"in {file}" if len(files) > 1 and verdict.status in (CORRECT, WRONG) else ""
-        yield {"name": f"{number:02}/{name}", "file": file, **verdict._asdict(), "note": note}
+        yield _row(f"{number:02}/{name}", file, verdict, note)
 
 
 def _workshop(folder: Path, parts: set[Any], seed: int, sandbox: "_Sandbox") -> Iterator[dict[str, Any]]:
@@ -122,19 +122,14 @@ def _workshop(folder: Path, parts: set[Any], seed: int, sandbox: "_Sandbox") -> 
         if borrowed and verdict.status in (CORRECT, WRONG):
             note = f"on top of our solution to {', '.join(borrowed)}"
         if step in parts:
-            yield {
-                "name": f"workshop/{step}",
-                "file": f"workshop/{file.name}",
-                **verdict._asdict(),
-                "note": note,
-            }
+            yield _row(f"workshop/{step}", f"workshop/{file.name}", verdict, note)
         if verdict.status != CORRECT:
-            engine[step] = _our_step(step)
+            engine[step] = solution_of(step)
             borrowed.append(step.partition("_")[0])
 
 
-def _our_step(step: str) -> Path:
-    return COURSE / "solutions" / "workshop" / f"{step}.py"
+def _row(name: str, file: str | None, verdict: Verdict, note: str) -> dict[str, Any]:
+    return {"name": name, "file": file, **verdict._asdict(), "note": note}
 
 
 def _judge_exercise(file: Path, number: int, name: str, seed: int) -> Verdict:
@@ -147,7 +142,7 @@ def _judge_step(files: dict[str, Path], seed: int) -> Verdict:
     """The verdict on the last of these steps: that of its first part that is not correct."""
     step, file = list(files.items())[-1]
     sys.path.append(str(file.parent))  # for helpers in files of their own
-    ours, theirs = engine_from({name: _our_step(name) for name in files}), engine_from(files)
+    ours, theirs = engine_from({name: solution_of(name) for name in files}), engine_from(files)
     verdicts = (check.judge(theirs, ours, seed) for check in checks_in(step).values())
     return next((verdict for verdict in verdicts if verdict.status != CORRECT), Verdict(CORRECT))
 
@@ -165,13 +160,12 @@ class _Sandbox:
             self.submit(_silence).result()  # its start does not count against an answer's time
         try:
             return self.submit(judge).result(self.seconds)
-        except (TimeoutError, BrokenExecutor) as error:
-            self.close()
-            if isinstance(error, TimeoutError):
-                return Verdict(
-                    WRONG, f"it was still running after {self.seconds:g} s. Is there an endless loop?"
-                )
-            return Verdict(WRONG, "it ended Python itself")
+        except TimeoutError:
+            fault = f"it was still running after {self.seconds:g} s. Is there an endless loop?"
+        except BrokenExecutor:
+            fault = "it ended Python itself"
+        self.close()
+        return Verdict(WRONG, fault)
 
     def close(self) -> None:
         self.stack.close()

@@ -23,11 +23,8 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
         )
     depths = _depths(y)
     differentiable = [node for node in depths if node.requires_grad] if y.size == 1 else []
-    gradients = (
-        dict(zip(differentiable, grad(y, differentiable, retain_graph=True), strict=True))
-        if differentiable
-        else {}
-    )
+    found = grad(y, differentiable, retain_graph=True) if differentiable else ()
+    gradients = dict(zip(differentiable, found, strict=True))
     labels = {node: name for name, node in (names or {}).items()}
 
     columns = defaultdict(list)
@@ -40,14 +37,10 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
     ax = ax or new_figure(1.9 * len(columns), 1.1 * height + 0.8).subplots()
     boxes = {}
     for node, place in places.items():
-        title = " = ".join(filter(None, [labels.get(node), node.op])) or (
-            "input" if node.requires_grad else "constant"
-        )
-        lines = [
-            title,
-            f"value {_brief(node)}",
-            *([f"grad {_brief(gradients[node])}"] if node in gradients else []),
-        ]
+        leaf = "input" if node.requires_grad else "constant"
+        lines = [" = ".join(filter(None, [labels.get(node), node.op])) or leaf, f"value {_brief(node)}"]
+        if node in gradients:
+            lines.append(f"grad {_brief(gradients[node])}")
         colour = BLUE if node.op else ORANGE if node.requires_grad else LIGHT
         box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": colour, "linewidth": 1.6}
         boxes[node] = ax.text(
@@ -55,9 +48,8 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
         )
     for node in places:
         for position, parent in enumerate(node.parents):
-            bend = 0.3 * (depths[parent] - depths[node] > 1) + 0.15 * any(
-                p is parent for p in node.parents[:position]
-            )
+            skips, repeats = depths[parent] - depths[node] > 1, id(parent) in map(id, node.parents[:position])
+            bend = 0.3 * skips + 0.15 * repeats
             arrow = {"arrowstyle": "-|>", "color": DARK, "connectionstyle": f"arc3,rad={bend}"}
             ends = {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[node].get_bbox_patch()}
             ax.annotate("", places[node], places[parent], arrowprops=arrow | ends)

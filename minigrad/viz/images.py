@@ -25,11 +25,8 @@ def filters(source: Source, ax: Axes | None = None, *, most: int = 96) -> Figure
         raise ValueError("viz.filters: needs a model with a Conv2d or a Linear layer, and most >= 1")
     weights = layer.weight.numpy()[:most]
     if weights.ndim == 2:
-        shapes = [
-            (c, side, side)
-            for c in (1, 3)
-            if c * (side := math.isqrt(weights.shape[1] // c)) ** 2 == weights.shape[1]
-        ]
+        squares = [(c, *[math.isqrt(weights.shape[1] // c)] * 2) for c in (1, 3)]
+        shapes = [shape for shape in squares if math.prod(shape) == weights.shape[1]]
         weights = weights.reshape(len(weights), *(shapes or [(1, 1, -1)])[0])
     title = f"{len(weights)} of the first layer's {len(layer.weight)} filters"
     if weights.shape[1] not in (1, 3):

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import backend
-from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
 from minigrad.experiments.comparison import report
@@ -18,6 +17,7 @@ from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.pictures import pictures_for
 from minigrad.experiments.comparison.task import MakeModel, Task, task_for
+from minigrad.experiments.jobs import check_sizes
 from minigrad.experiments.sources import describe, load_data
 from minigrad.files import Folder, Kind, check_version, is_picture, read_bytes
 from minigrad.threads import thread_count
@@ -25,14 +25,6 @@ from minigrad.train.recipes.recipe import DataSettings
 from minigrad.viz.style import render
 
 _REPORT = "comparison.json"
-_LIMITS = {
-    "seeds": 1000,
-    "jobs": 1000,
-    "steps": 1_000_000,
-    "width": 10_000,
-    "batch_size": 10_000,
-    "resize": 8192,
-}
 
 
 def compare(
@@ -66,7 +58,9 @@ def compare(
     - `jobs` trials run at once: by default one for each core, or one on a GPU.
     """
     sizes: dict[str, Any] = {"width": width, "steps": steps, "batch_size": batch_size}
-    _check(rates, seeds=seeds, jobs=jobs, resize=resize, **sizes)
+    check_sizes("compare", seeds=seeds, jobs=jobs, resize=resize, **sizes)
+    if rates is not None and not (len(rates) and all(0 < rate < math.inf for rate in rates)):
+        raise ValueError(f"compare: rates must be one or more numbers above 0, not {rates}")
     if reuse is not None and not (isinstance(reuse, str) and reuse):
         raise ValueError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
     backend.module_for(device)
@@ -77,27 +71,19 @@ def compare(
     kinds: dict[str, Kind] = {_REPORT: _data_of, **dict.fromkeys(pictures, is_picture)}
     folder = Folder(_usual_folder(task) if out is None else out, kinds, proof=_REPORT)
     with folder.locked():
-        _check_same_data(folder.path / _REPORT, task)
+        file = folder.path / _REPORT
+        if file.exists() and _data_of(file) != task.fingerprint:  # other arms or settings may share a folder
+            raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
         folder.check(folder.path / name for name in kinds)
         jobs = jobs or (thread_count() if device == "cpu" else 1)
         entries = Contest(task, seeds, folder, device, jobs, reuse).hold(arms, progress)
         results = report.results_of(entries)
-        folder.write(folder.path / _REPORT, f"{json.dumps(results, indent=2)}\n".encode())
+        folder.write(file, f"{json.dumps(results, indent=2)}\n".encode())
         for name, draw in pictures.items():
             folder.write(folder.path / name, render(draw(entries), "png"))
     if progress:
         print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join(kinds)}")
     return results
-
-
-def _check(rates: Sequence[float] | None, **counts: int | None) -> None:
-    for name, count in counts.items():
-        if count is not None:
-            check_counts("compare", **{name: count})
-            if count > _LIMITS[name]:
-                raise ValueError(f"compare: {name} must be at most {_LIMITS[name]:,}, not {count:,}")
-    if rates is not None and not (len(rates) and all(0 < rate < math.inf for rate in rates)):
-        raise ValueError(f"compare: rates must be one or more numbers above 0, not {rates}")
 
 
 def _task(
@@ -134,12 +120,6 @@ def _usual_folder(task: Task) -> Path:
     """The same data leads to the same folder, so the same command goes on where it stopped."""
     name = re.sub(r"\W+", "-", Path(task.data.name).stem)
     return Path("runs", f"compare-{name}-{task.fingerprint[:6]}")
-
-
-def _check_same_data(file: Path, task: Task) -> None:
-    """Other arms or settings may share a folder, since all trials stay in it. Other data may not."""
-    if file.exists() and _data_of(file) != task.fingerprint:
-        raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
 
 
 def _data_of(file: Path) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from minigrad.experiments.comparison.arms import Arm, matched, sized
 from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Outcome, Trial, error_of, loss_for
+from minigrad.experiments.jobs import run_jobs
 from minigrad.files import Folder
-from minigrad.threads import limited_to
+from minigrad.nn.module import Module, load_own
 from minigrad.train.evaluation import check_data
 from minigrad.train.progress import progress_bar
-from minigrad.workers import in_processes
 
 _SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's luck stays out of them
 
@@ -46,6 +46,12 @@ class Entry:
     @property
     def test_errors(self) -> list[float]:
         return [error_of(self.task, each) for each in self.costs]
+
+    def first_model(self) -> Module:
+        """The first seed's trained network."""
+        model, _ = self.arm.build(self.task, self.trials[0].seed)
+        load_own(model, self.outcomes[0].state)
+        return model.eval()
 
 
 def best(entries: Sequence[Entry], kind: str) -> Entry:
@@ -88,17 +94,10 @@ class Contest:
         self.reused += len(trials) - len(left)
         self.bar.set_postfix_str(f"{self.reused} were done before" if self.reused else "")
         left.sort(key=lambda trial: (trial.seed, trial.rate))  # mixes slow arms with quick ones, likewise
-        with closing(
-            in_processes(partial(_run, self.task, self.device), list(enumerate(left)), self.jobs)
-        ) as done:
-            for number, outcome in done:
-                outcomes[left[number]] = outcome
-                self.shelf.put(left[number], outcome)
+        work = methodcaller("run", self.task, self.device)
+        with closing(run_jobs(work, left, self.jobs)) as done:
+            for trial, outcome in done:
+                outcomes[trial] = outcome
+                self.shelf.put(trial, outcome)
                 self.bar.update()
         return outcomes
-
-
-def _run(task: Task, device: str, job: tuple[int, Trial]) -> tuple[int, Outcome]:
-    """One thread for each trial is the best use of cores, and gives the same bits on any number of them."""
-    with limited_to(1):
-        return job[0], job[1].run(task, device)

@@ -47,10 +47,8 @@ def curves(entries: Sequence[Entry]) -> Figure:
     figure, (left, right) = subplots(1, 2, size=(4.8, 3.8))
     right.sharey(left)
     for entry, style in zip(entries, line_styles(), strict=False):
-        errors, ax = (
-            [outcome.errors for outcome in entry.outcomes],
-            left if entry.arm.kind == "fixed" else right,
-        )
+        errors = [outcome.errors for outcome in entry.outcomes]
+        ax = left if entry.arm.kind == "fixed" else right
         band(ax, entry.outcomes[0].steps, errors, as_text(entry.arm.name), style)
     drawn = np.concatenate([outcome.errors for entry in entries for outcome in entry.outcomes])
     log_if_wide(left, drawn[np.isfinite(drawn)].tolist())
@@ -64,7 +62,7 @@ def curves(entries: Sequence[Entry]) -> Figure:
 def shapes(entries: Sequence[Entry]) -> Figure:
     """A column for each learned arm and a row for each layer, on the first seed."""
     learned, probe = [e for e in entries if e.arm.kind == "learned"], probe_inputs(entries[0].task.data.train)
-    columns = [capture(_first_model(entry), probe)[:_MOST_LAYERS] for entry in learned]
+    columns = [capture(entry.first_model(), probe)[:_MOST_LAYERS] for entry in learned]
     figure, axes = subplots(
         max(1, *map(len, columns)), len(columns), size=(max(3.4, 4.6 / len(columns)), 2.8)
     )
@@ -85,7 +83,7 @@ def result(entries: Sequence[Entry]) -> Figure:
     for entry in shown:
         error = number(entry.test_errors[0]) + ("%" if entry.task.data.classes else "")
         images[f"{entry.arm.name}: test error {error}"] = view.image(
-            outputs_of(_first_model(entry), view.inputs)
+            outputs_of(entry.first_model(), view.inputs)
         )
     figure, axes = subplots(1, len(images), size=(2.5, 3.0))
     for ax, (title, image) in zip(axes, images.items(), strict=True):
@@ -94,10 +92,6 @@ def result(entries: Sequence[Entry]) -> Figure:
         ax.axis("off")
     figure.supxlabel(view.caption, fontsize=9)
     return figure
-
-
-def _first_model(entry: Entry) -> Any:
-    return entry.trials[0].trained(entry.task, entry.outcomes[0])
 
 
 def _label(part: str, entries: Sequence[Entry]) -> str:

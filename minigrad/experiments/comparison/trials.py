@@ -11,14 +11,12 @@ import numpy as np
 from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.backend import Array
-from minigrad.core.tensor import tensor
 from minigrad.data.dataset import Split
 from minigrad.experiments.comparison.arms import Arm
 from minigrad.experiments.comparison.task import Task
 from minigrad.nn.module import load_own
-from minigrad.nn.running import as_numbers
 from minigrad.stability.descent import descend
-from minigrad.train.evaluation import Loss, outputs_of
+from minigrad.train.evaluation import Loss, score_each
 
 _CHECKS = 20  # of the validation error, in each trial
 
@@ -78,11 +76,6 @@ class Trial:
         epochs = [rng.permutation(count) for _ in range(math.ceil(task.steps * size / count))]
         return np.concatenate(epochs)[: task.steps * size].reshape(task.steps, size)
 
-    def trained(self, task: Task, outcome: Outcome) -> nn.Module:
-        model, _ = self.arm.build(task, self.seed)
-        load_own(model, outcome.state)
-        return model.eval()
-
 
 def optimizer_for(task: Task, model: nn.Module, shapes: list[nn.Parameter], rate: float) -> optim.Optimizer:
     """AdamW. Weight decay would pull a learned shape towards 0, so shapes get none."""
@@ -97,14 +90,8 @@ def loss_for(task: Task) -> Loss:
 
 def costs(task: Task, model: nn.Module, part: Split) -> tuple[Array, float]:
     """For each example, 100 if its class is wrong, or its squared error in the user's units. And the loss."""
-    outputs = outputs_of(model, part.inputs)
-    if task.data.classes:
-        return 100.0 * (outputs.argmax(1) != part.targets), F.cross_entropy(
-            tensor(outputs), part.targets
-        ).item()
-    wanted = as_numbers(part.targets, like=tensor(outputs)).numpy().reshape(len(part), -1)
-    squares = ((outputs.reshape(wanted.shape) - wanted).astype(np.float64) ** 2).mean(1)
-    return task.unit**2 * squares, float(squares.mean())
+    losses, wrong = score_each(model, part, loss_for(task))
+    return 100.0 * wrong if task.data.classes else task.unit**2 * losses, float(losses.mean())
 
 
 def error_of(task: Task, each: Array) -> float:

@@ -5,22 +5,23 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from minigrad import functional as F
-from minigrad.core.modes import no_grad
+from minigrad.data.dataset import Split
 from minigrad.experiments.paper.rows import Row
 from minigrad.files import write_file
-from minigrad.nn.running import as_input
-from minigrad.train.evaluation import evaluate
+from minigrad.train.evaluation import evaluate, outputs_of
+from minigrad.train.loop import train_step
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences
 from minigrad.train.recipes.updates import build_optimizer
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, read_metrics
-from minigrad.train.run_folders.run import run
+from minigrad.train.run_folders.run import run_recipe
 from minigrad.train.run_folders.run_data import RunData
 from minigrad.train.run_folders.trained import load_run
 
@@ -57,10 +58,10 @@ class Job:
             left[number] -= len(stage)
         return None if path == self.result else left
 
-    def run(self, data: RunData, device: str, progress: bool, first_stage: "Job | None") -> float:
+    def run(self, data: RunData, device: str, progress: bool, donor: "Job | None") -> float:
         """Train or resume, and store the metrics with the model's training error. Returns its test error."""
-        donor = None if first_stage is None else first_stage.folder
-        metrics = run(self.recipe, data, self.folder, device, True, progress=progress, first_stage=donor)
+        options: Any = {"device": device, "progress": progress, "first_stage": donor and donor.folder}
+        metrics = run_recipe(self.recipe, data, self.folder.path, resume=True, **options)
         score = evaluate(load_run(self.folder.path, device).model, data.prepared()[1].train)
         text = json.dumps({**metrics, "train_error": score.error}, indent=1, allow_nan=False)
         write_file(self.result, f"{text}\n".encode())
@@ -71,7 +72,7 @@ def first_stage_of(job: Job, jobs: Sequence[Job]) -> Job | None:
     """The job whose whole run is this one's stage 1, bit for bit. That stage need not be trained twice."""
     if not job.recipe.stage2.epochs:
         return None
-    wanted = (job.row.data, job.recipe.first_stage())
+    wanted = job.row.data, job.recipe.first_stage()
     single = (
         other for other in jobs if other.recipe.seed == job.recipe.seed and not other.recipe.stage2.epochs
     )
@@ -86,15 +87,13 @@ def seconds_per_epoch(recipe: Recipe, facts: DataFacts, device: str) -> list[flo
     for stage in (1, 2) if recipe.stage2.epochs else (1,):
         if stage == 2:
             build.hand_over(recipe, model, noise[:2])
-        optimizer, x = build_optimizer(recipe, model, stage), as_input(model, noise)
+        optimizer = build_optimizer(recipe, model, stage)
         for _ in range(2):  # the first round warms up
             start = time.perf_counter()
-            F.cross_entropy(model.train()(x), np.zeros(size, int)).backward()
-            optimizer.step()
+            train_step(model.train(), Split(noise, np.zeros(size, int)), F.cross_entropy, optimizer)
             optimizer.parameters()[0].sum().item()  # waits for a GPU
             middle = time.perf_counter()
-            with no_grad():
-                model.eval()(x).sum().item()
+            outputs_of(model, noise)
             end = time.perf_counter()
         trained = facts.examples["train"]
         evaluated = sum(facts.examples.values()) - trained

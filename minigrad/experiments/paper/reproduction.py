@@ -1,13 +1,12 @@
 """`minigrad reproduce`: plan the runs, estimate their time, do those that are left, and report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from minigrad import workers
-from minigrad.checks import check_counts
 from minigrad.data.loading import load
+from minigrad.experiments.jobs import check_sizes, run_jobs
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select
@@ -16,8 +15,6 @@ from minigrad.threads import limited_to, thread_count
 from minigrad.train.loop import TrainingDiverged
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.run_folders.run_data import RunData
-
-_MOST = 1000  # seeds, and jobs at once
 
 
 def reproduce(
@@ -40,12 +37,7 @@ def reproduce(
     `data` maps "mnist" and "cifar10" to paths, or is the one path that all these rows need. `jobs` runs
     go at once; None is one per core at laptop scale.
     """
-    check_counts(
-        "reproduce", seeds=seeds, jobs=1 if jobs is None else jobs, epochs=1 if epochs is None else epochs
-    )
-    for name, count in {"seeds": seeds, "jobs": jobs or 1}.items():
-        if count > _MOST:
-            raise ValueError(f"reproduce: {name} must be at most {_MOST:,}, not {count}")
+    check_sizes("reproduce", seeds=seeds, jobs=jobs, epochs=epochs)
     if "seed" in (settings or {}):
         raise ValueError("reproduce: the seeds run from 0 up; give their number with --seeds")
     recipes = {row: recipe_at(row, scale, epochs).updated(settings or {}) for row in select(rows, scale)}
@@ -55,15 +47,13 @@ def reproduce(
     plan = [Job(row, r.updated({"seed": seed}), root) for seed in range(seeds) for row, r in recipes.items()]
     folder = results.folder_for_figures(root)
     ranks.use(device)
-    # One thread a run is the best use of cores on small networks, and gives the same bits on any number.
-    processes = (
-        1 if ranks.size > 1 else jobs or (thread_count() if (scale, device) == ("laptop", "cpu") else 1)
-    )
+    usual = thread_count() if (scale, device) == ("laptop", "cpu") else 1
+    processes = 1 if ranks.size > 1 else jobs or usual
     threads = 1 if scale == "laptop" else max(1, thread_count() // processes)
-    runner = _Runner(_load(plan, data), plan, device, threads, progress)
+    loaded = _load(plan, data)
 
     with limited_to(threads):
-        chains, costs = ranks.broadcast(runner.chains() if ranks.leads else None)
+        chains, costs = ranks.broadcast(_chains(plan, loaded, device) if ranks.leads else None)
     processes = min(processes, len(chains))
     hands = workers.shares(costs, max(processes, ranks.size))
     if ranks.leads and (progress or estimate_only):
@@ -73,20 +63,29 @@ def reproduce(
     if estimate_only:
         return {}
 
-    runner.bars = progress and len(hands) == 1
+    def run(chain: Sequence[Job]) -> list[str]:
+        """Returns a line for each run that diverged. That is a result too, and stops no other run."""
+        failures, bars = [], progress and len(hands) == 1
+        for job in chain:
+            try:
+                error = job.run(loaded[job.row.data], device, bars, first_stage_of(job, plan))
+                news = f"test error {error:.2f}%"
+            except TrainingDiverged as cause:
+                failures.append(f"{job}: {cause}")
+                news = "diverged"
+            if progress:
+                print(f"{job}: {news}", flush=True)
+        return failures
+
     mine = chains if ranks.size == 1 else [chains[i] for i in hands[ranks.rank]]
-    outcomes = ranks.gather(list(workers.in_processes(runner, mine, processes)))
-    done = {
-        row.name: [job.result for job in plan if job.row is row and job.result.exists()] for row in recipes
-    }
-    done = {name: files for name, files in done.items() if files}
+    failures = ranks.gather([line for _, lines in run_jobs(run, mine, processes, threads) for line in lines])
+    finished = [job for job in plan if job.result.exists()]
+    done = {row.name: files for row in recipes if (files := [j.result for j in finished if j.row is row])}
     if ranks.leads:
         figures = results.draw(done, folder)
         print(f"\n{results.table(done)}\n\n{_LEGEND}", *figures, sep="\n")
-    if failures := [failure for rank in outcomes for chain in rank for failure in chain]:
-        raise TrainingDiverged(
-            f"{len(failures)} of the runs diverged, and are not in the table. {failures[0]}"
-        )
+    if lost := [line for lines in failures for line in lines]:
+        raise TrainingDiverged(f"{len(lost)} of the runs diverged, and are not in the table. {lost[0]}")
     return {name: results.read(files) for name, files in done.items()}
 
 
@@ -94,54 +93,26 @@ _LEGEND = """Errors are percentages: the mean ± standard deviation over seeds, 
 "Test error" is at the epoch that validation picks. "Lowest seen" is at any epoch, as the paper reports."""
 
 
-@dataclass
-class _Runner:
-    """Runs chains of jobs, in this process or in another."""
-
-    data: Mapping[str, RunData]
-    plan: Sequence[Job]
-    device: str
-    threads: int
-    progress: bool
-    bars: bool = False
-    _timed: dict[str, list[float]] = field(default_factory=dict)
-
-    def chains(self) -> tuple[list[list[Job]], list[float]]:
-        """The jobs that are left, in chains that share a first stage, and each chain's seconds."""
-        chains: dict[Job, list[Job]] = {}
-        costs: dict[Job, float] = {}
-        for job in sorted(self.plan, key=lambda job: (job.recipe.seed, job.recipe.stage2.epochs > 0)):
-            facts, donor = self.data[job.row.data].facts, first_stage_of(job, self.plan)
-            if (left := job.epochs_left(facts)) is None:
-                continue
-            if job.row.name not in self._timed:
-                self._timed[job.row.name] = seconds_per_epoch(job.recipe, facts, self.device)
-            first, second = self._timed[job.row.name]
-            borrows = donor is not None and (donor in chains or donor.folder.model.exists())
-            head = donor if donor in chains else job
-            chains.setdefault(head, []).append(job)
-            costs[head] = costs.get(head, 0) + left[0] * first * (not borrows) + left[1] * second
-        order = sorted(
-            chains, key=lambda head: (head.recipe.seed, -costs[head])
-        )  # so that workers end together
-        return [chains[head] for head in order], [costs[head] for head in order]
-
-    def __call__(self, chain: Sequence[Job]) -> list[str]:
-        """Returns a line for each run that diverged. That is a result too, and stops no other run."""
-        failures = []
-        for job in chain:
-            try:
-                with limited_to(self.threads):
-                    error = job.run(
-                        self.data[job.row.data], self.device, self.bars, first_stage_of(job, self.plan)
-                    )
-                news = f"test error {error:.2f}%"
-            except TrainingDiverged as cause:
-                failures.append(f"{job}: {cause}")
-                news = "diverged"
-            if self.progress:
-                print(f"{job}: {news}", flush=True)
-        return failures
+def _chains(
+    plan: Sequence[Job], data: Mapping[str, RunData], device: str
+) -> tuple[list[list[Job]], list[float]]:
+    """The jobs that are left, in chains that share a first stage, and each chain's seconds."""
+    chains: dict[Job, list[Job]] = {}
+    costs: dict[Job, float] = {}
+    timed: dict[str, list[float]] = {}
+    for job in sorted(plan, key=lambda job: (job.recipe.seed, job.recipe.stage2.epochs > 0)):
+        facts, donor = data[job.row.data].facts, first_stage_of(job, plan)
+        if (left := job.epochs_left(facts)) is None:
+            continue
+        if job.row.name not in timed:
+            timed[job.row.name] = seconds_per_epoch(job.recipe, facts, device)
+        first, second = timed[job.row.name]
+        borrows = donor is not None and (donor in chains or donor.folder.model.exists())
+        head = donor if donor in chains else job
+        chains.setdefault(head, []).append(job)
+        costs[head] = costs.get(head, 0) + left[0] * first * (not borrows) + left[1] * second
+    order = sorted(chains, key=lambda head: (head.recipe.seed, -costs[head]))  # so that workers end together
+    return [chains[head] for head in order], [costs[head] for head in order]
 
 
 def _load(plan: Sequence[Job], sources: Mapping[str, str | Path] | str | Path | None) -> dict[str, RunData]:

@@ -39,7 +39,7 @@ _FOR_IMAGES += ["data.resize", "data.flip", "data.crop"]
 
 def run_recipe(
     recipe: Recipe,
-    data: Dataset,
+    data: Dataset | RunData,
     out: str | Path,
     *,
     device: str = "cpu",
@@ -47,30 +47,17 @@ def run_recipe(
     overwrite: bool = False,
     progress: bool = True,
     ranks: Ranks = ALONE,
+    first_stage: RunFolder | None = None,
 ) -> dict[str, Any]:
     """Train as the recipe says, keep the run in the folder `out`, and return what `metrics.json` holds.
 
     A folder that holds a run is refused, unless it is to be resumed or overwritten. Of several `ranks`,
-    the first alone touches the folder.
+    the first alone touches the folder. `first_stage` may hold a run that spares a resumed one stage 1.
     """
     if resume and overwrite:
         raise ValueError("a run can be resumed or overwritten, not both")
     ranks.use(device)
-    return run(recipe, RunData(recipe.data, data), RunFolder(out), device, resume, overwrite, progress, ranks)
-
-
-def run(
-    recipe: Recipe,
-    data: RunData,
-    folder: RunFolder,
-    device: str = "cpu",
-    resume: bool = False,
-    overwrite: bool = False,
-    progress: bool = True,
-    ranks: Ranks = ALONE,
-    first_stage: RunFolder | None = None,
-) -> dict[str, Any]:
-    """`run_recipe` on data that may be shared. `first_stage` may hold a run that spares us stage 1."""
+    data, folder = data if isinstance(data, RunData) else RunData(recipe.data, data), RunFolder(out)
     _check(recipe, data.raw)
     fresh = Metrics(recipe, data.facts, thread_count(), _environment(device, ranks))
     with folder.locked() if ranks.leads else nullcontext():
@@ -91,8 +78,6 @@ def run(
             if overwrite and ranks.leads:
                 live.folder = target = folder.to_overwrite()
             live.finish()
-        if ranks.leads and resume:
-            _check_kept_files(target, state)
         if target is not folder:
             folder.adopt_successor(recipe)
     return state.metrics.to_dict()
@@ -129,6 +114,8 @@ class _Run:
         if not (was_finished and self.state.shapes):
             self.capture_shapes(epoch=None)
         self.save(mending=was_finished)
+        if was_finished and self.ranks.leads:
+            _check_kept_files(self.folder, self.state)
 
     def train_stage(self, stage: int) -> None:
         recipe, state = self.recipe, self.state
@@ -238,10 +225,10 @@ def _check_kept_files(folder: RunFolder, state: Checkpoint) -> None:
     """Resuming writes over no recipe, preprocessing or model, so it says what is wrong with those."""
     try:
         folder.load_recipe()
-        weights = load_run(folder.path).model.state_dict()
+        load_run(folder.path)
     except ValueError as error:
         raise ValueError(f"{error}. If you delete that file, --resume writes it again") from error
-    if not all(np.array_equal(weights[name].numpy(), tensor(x).numpy()) for name, x in state.model.items()):
+    if not folder.has_model(state):
         warnings.warn(
             f"{folder.model}: was replaced, and stays. The metrics describe the original", stacklevel=1
         )
