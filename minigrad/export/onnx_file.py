@@ -10,7 +10,7 @@ from typing import Any
 
 import onnx
 import torch
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from minigrad.data.preprocess import CONTRAST
 from minigrad.export.layers import converted

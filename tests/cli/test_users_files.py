@@ -1,8 +1,11 @@
 """minigrad replaces or deletes only what it wrote."""
 
 import os
+import runpy
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -205,3 +208,24 @@ def test_our_pictures_are_told_from_others_of_matplotlib(tmp_path, monkeypatch):
     log = mg.train.ShapeLog(nn.Sequential(nn.ReLU()), np.ones((2, 2), "f4"))
     log(mg.train.History(mg.train.history.Epoch(0)))
     assert is_picture(viz.animate(log, tmp_path / "a.gif"))
+
+
+def test_the_book_replaces_its_own_pages_and_keeps_others(tmp_path, monkeypatch):
+    def build(*pages):
+        def write_pages(arguments):
+            for page in pages:
+                Path(arguments[1], page).parent.mkdir(parents=True, exist_ok=True)
+                Path(arguments[1], page).write_bytes(b"built")
+
+        monkeypatch.setitem(sys.modules, "sphinx.cmd.build", SimpleNamespace(build_main=write_pages))
+        runpy.run_module("book")
+
+    monkeypatch.setattr("book.sources", SimpleNamespace(ROOT=tmp_path, gather=print), raising=False)
+    monkeypatch.setattr(sys, "argv", ["book"])
+    build("index.html", "docs/old.html")
+    (mine := tmp_path / "site" / "CNAME").write_bytes(b"mine")
+    build("index.html")
+    assert [file.name for file in tmp_path.rglob("*.html")] == ["index.html"]
+    with pytest.raises(SystemExit):
+        build("index.html", "CNAME")
+    assert mine.read_bytes() == b"mine"
