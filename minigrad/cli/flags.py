@@ -4,16 +4,23 @@ import argparse
 import tomllib
 from typing import Any
 
-from minigrad.data.tables import TARGET_KINDS
+from minigrad.data.tables import DECIMALS, TARGET_KINDS
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--target", metavar="COLUMN", help="read --data as a CSV table, and learn this column"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("--target", metavar="COLUMN", help="read --data as a CSV table, and learn this column")
+    add(
         "--target-kind", choices=TARGET_KINDS, help="by default, text and up to ten whole numbers are classes"
     )
+    add("--ignore", metavar="A,B", help="leave these columns out")
+    add("--use", metavar="A,B", help="keep these columns, which would be left out")
+    add("--categories", metavar="A,B", help="read these columns as categories, as for postcodes")
+    add_decimal(parser)
+
+
+def add_decimal(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--decimal", choices=DECIMALS, help="the table's decimal mark, if it leaves a doubt")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

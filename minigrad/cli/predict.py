@@ -3,6 +3,8 @@
 import argparse
 
 from minigrad import experiments
+from minigrad.cli.flags import add_decimal
+from minigrad.experiments.table_prediction import answers_by_line, as_text
 from minigrad.train.run_folders.folder import RunFolder
 
 
@@ -14,14 +16,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--invert", action="store_true", help="swap dark and light in each picture")
     parser.add_argument("--target", metavar="COLUMN", help="check that the run has learned this column")
+    add_decimal(parser)
 
 
-def run(folder: str, files: list[str], device: str, invert: bool, target: str | None) -> None:
-    if target is not None or RunFolder(folder).load_metrics().data.columns:
+def run(folder: str, files: list[str], device: str, invert: bool, **table: str | None) -> None:
+    if any(table.values()) or RunFolder(folder).load_metrics().data.columns:
         for file in files:
-            for answer in experiments.predict_table(folder, file, device, target=target):
-                print(f"{answer[0]}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.9g}")
+            for line, answer in answers_by_line(folder, file, device, **table).items():
+                _print(f"{file}:{line}" if len(files) > 1 else str(line), answer)
         return
-    results = experiments.predict(folder, files, device, invert=invert)
-    for file, (name, probability) in zip(files, results, strict=True):
-        print(f"{file}\t{name}\t{probability:.4f}")
+    for file, answer in zip(files, experiments.predict(folder, files, device, invert=invert), strict=True):
+        _print(file, answer)
+
+
+def _print(place: str, answer: tuple[str, float] | float) -> None:
+    shown = f"{as_text(answer[0])}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.9g}"
+    print(f"{as_text(place)}\t{shown}")

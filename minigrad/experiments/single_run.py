@@ -8,12 +8,14 @@ from typing import Any
 
 from minigrad import viz
 from minigrad.data.loading import NAMES
+from minigrad.data.tables import Names
 from minigrad.experiments.sources import describe, load_data
 from minigrad.experiments.text import number
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, PICTURES, RunFolder
+from minigrad.train.run_folders.metrics import DataFacts
 from minigrad.train.run_folders.run import run_recipe
 from minigrad.viz.animation import gif_of
 from minigrad.viz.style import render
@@ -35,6 +37,10 @@ def train(
     ranks: Ranks = ALONE,
     target: str | None = None,
     target_kind: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    categories: Names = None,
+    decimal: str | None = None,
 ) -> dict[str, Any]:
     """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
     if not out and (resume or overwrite):
@@ -54,15 +60,18 @@ def train(
     saved = ranks.broadcast(latest.load_recipe() if reads and recipe is None else None)
     chosen = _changed(saved or load_recipe(recipe or built_in), activation, epochs, seed, settings or {})
     check_settings(chosen)
-    source = ranks.broadcast(_former_data(latest) if reads else "sample") if data is None else data
-    if resume and target is None:
-        target, target_kind = ranks.broadcast(_former_target(latest) if reads else None)
+    former = ranks.broadcast(_former_data(latest) if reads else None)
+    if data is None and former and former.name not in NAMES:  # a run knows its data's name, but not its path
+        raise ValueError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
+    source = data if data is not None else former.name if former else "sample"
+    table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
+    table |= {"categories": categories, "decimal": decimal}
+    dataset = load_data(source, table, chosen.data, former and former.columns)
     progress = progress and ranks.leads
-    dataset = load_data(source, target, target_kind, chosen.data)
     if progress:
         if latest is not folder:
             print(f"note: going on with {latest.path}, which replaces the earlier run when it finishes")
-        elif resume and not folder.checkpoint.exists() and not folder.model.exists():
+        elif resume and not former:
             print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
         print(describe(dataset))
     options: Any = {"device": device, "resume": resume, "overwrite": overwrite, "progress": progress}
@@ -130,21 +139,9 @@ def _new_folder(name: str) -> Path:
     return path
 
 
-def _former_data(folder: RunFolder) -> str:
-    """A run knows its data's name but not its path, so only a named set can be found again."""
+def _former_data(folder: RunFolder) -> DataFacts | None:
     state = folder.load()
-    name = "sample" if state is None else state.metrics.data.name
-    if name not in NAMES:
-        raise ValueError(f"{folder.path}: this run used the data '{name}'; pass its path with --data again")
-    return name
-
-
-def _former_target(folder: RunFolder) -> tuple[str | None, str | None]:
-    """The column that a run on a table learns, and its kind."""
-    state = folder.load()
-    if state is None or (columns := state.metrics.data.columns) is None:
-        return None, None
-    return columns.target.name, "classes" if columns.target.categories else "number"
+    return None if state is None else state.metrics.data
 
 
 def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:

@@ -1,7 +1,10 @@
 """What `--data` and `--target` name: images, or a table."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+from minigrad.data.columns import Columns
 from minigrad.data.dataset import Dataset
 from minigrad.data.loading import load
 from minigrad.data.readers.parts import FOR_TABLES
@@ -11,12 +14,18 @@ from minigrad.data.tables import load_table
 from minigrad.train.recipes.recipe import DataSettings
 
 
-def load_data(source: str | Path, target: str | None, kind: str | None, spec: DataSettings) -> Dataset:
-    if target is not None:
-        shares = {"test": spec.test, "validation": spec.validation}
-        return load_table(source, target, kind=kind, seed=spec.split_seed, **shares)
-    if kind is not None:
-        raise ValueError("--target-kind needs --target, the column to learn")
+def load_data(
+    source: str | Path, table: Mapping[str, Any], spec: DataSettings, stored: Columns | None = None
+) -> Dataset:
+    """`table` holds options of `load_table`. `stored` are the columns of a run that is resumed."""
+    given = {name: value for name, value in table.items() if value is not None}
+    if stored and given in ({}, {"target": stored.target.name}):  # other options decide anew
+        given = {"target": stored.target.name, "stored": stored}
+    if "target" in given:
+        return load_table(source, **given, test=spec.test, validation=spec.validation, seed=spec.split_seed)
+    if given:
+        flag = next(iter(given)).replace("kind", "target-kind")
+        raise ValueError(f"--{flag} needs --target, the column to learn")
     try:
         return load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
     except BadData as error:

@@ -42,6 +42,23 @@ def test_training_on_a_folder_of_idx_files(activation, second, tmp_path, capsys,
     assert minigrad("train", "--out", folder, "--resume") == 2 and "'digits'" in capsys.readouterr().err
 
 
+def test_a_tables_flags_reach_the_run_and_resuming_needs_none_of_them(tmp_path, capsys):
+    rows = [f"{n + 1};{n % 7},5;{75000 + n % 3};{n * 5 % 11};{['=1+1', 'b'][n % 2]}" for n in range(40)]
+    (table := tmp_path / "t.csv").write_text("\n".join(["id;size;code;noise;kind", *rows]), "utf-8")
+    flags = ["--target=kind", "--ignore=noise", "--use=id", "--categories=code", "--decimal=comma"]
+    train = ["train", "--data", table, "--out", tmp_path / "run", "--quiet"]
+    assert minigrad(*train, *flags, "--epochs=1,0") == minigrad(*train, "--resume") == 0
+    inputs = mg.train.load_run(tmp_path / "run").columns.inputs
+    assert {c.name: bool(c.categories) for c in inputs} == {"id": False, "size": False, "code": True}
+    capsys.readouterr()
+    assert minigrad("predict", tmp_path / "run", table) == 0
+    lines = [line.split("\t") for line in capsys.readouterr().out.splitlines()]
+    assert [int(line[0]) for line in lines] == list(range(2, 42))
+    assert {line[1] for line in lines} <= {"'=1+1", "b"}
+    assert minigrad("compare", "--data", table, "--target=kind", "--ignore=nothing") == 2
+    assert "nothing" in capsys.readouterr().err
+
+
 def test_plot_needs_only_the_run_folder(run, tmp_path):
     for name in ("metrics.json", "shapes.safetensors"):
         shutil.copy(run / name, tmp_path)
@@ -92,6 +109,7 @@ def test_predict_prints_what_the_loaded_model_gives(run, tmp_path, capsys):
         ("train --seed -1", "seed"),
         ("train --device cuda", "cupy"),
         ("train --resume", "--out"),
+        ("train --ignore a", "--ignore needs --target"),
         ("train --out RUN", "already holds a run"),
         ("train --out RUN --resume --seed 3", "seed was 0"),
         ("train --out RUN/metrics.json", "cannot be used"),

@@ -35,7 +35,9 @@ def test_a_regression_answers_in_the_targets_units_and_matches_columns_by_name(f
         tmp_path / "new.csv", {"TOWN": ["South", "north"], "extra": "ab", "noise": [0, ""], "Area": [100, 50]}
     )
     assert cli.main(["predict", str(flats / "price"), new, "--target", "price"]) == 0
-    assert list(map(float, capsys.readouterr().out.split())) == pytest.approx([500_000, 150_000], abs=15_000)
+    assert list(map(float, capsys.readouterr().out.split()[1::2])) == pytest.approx(
+        [500_000, 150_000], abs=15_000
+    )
 
 
 def test_the_reported_error_is_the_rmse_in_those_units(flats):
@@ -53,7 +55,7 @@ def test_classes_get_a_line_each_and_an_unknown_category_a_note(flats, tmp_path,
     new = write(tmp_path / "new.csv", {"area": [190, 25], "town": ["south", "east"], "noise": [0, 0]})
     assert cli.main(["predict", str(flats / "band"), new]) == 0
     out, err = capsys.readouterr()
-    assert [line.split("\t")[0] for line in out.splitlines()] == ["dear", "cheap"] and "'east'" in err
+    assert [line.split("\t")[1] for line in out.splitlines()] == ["dear", "cheap"] and "'east'" in err
 
 
 def test_an_empty_row_and_a_far_number_get_a_note(flats, tmp_path, capsys):

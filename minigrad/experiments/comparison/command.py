@@ -11,6 +11,7 @@ from typing import Any
 from minigrad import backend
 from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
+from minigrad.data.tables import Names
 from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, Activations, arms_from
 from minigrad.experiments.comparison.contest import Contest
@@ -35,6 +36,10 @@ def compare(
     seeds: int = 5,
     target: str | None = None,
     target_kind: str | None = None,
+    ignore: Names = None,
+    use: Names = None,
+    categories: Names = None,
+    decimal: str | None = None,
     resize: int | None = None,
     width: int | None = None,
     steps: int | None = None,
@@ -49,6 +54,7 @@ def compare(
     """What `minigrad compare` does. Returns what it writes to `comparison.json`.
 
     - `data` is a demonstration, images by name or path, a CSV with a `target`, a `Dataset`, or (x, y).
+    - `target_kind`, `ignore`, `use`, `categories` and `decimal` say how to read a CSV, as for `load_table`.
     - `model(activation, width)` builds your network. It calls `activation(units)` for each activation, and
       must grow with `width`. `activation()` is one function for the whole layer.
     - `activations` are names or classes, or a mapping from your own names to those or to `make(units)`.
@@ -64,7 +70,9 @@ def compare(
     if reuse is not None and not (isinstance(reuse, str) and reuse):
         raise ValueError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
     backend.module_for(device)
-    arms, task = arms_from(activations), _task(data, model, target, target_kind, resize, progress)
+    table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
+    table |= {"categories": categories, "decimal": decimal}
+    arms, task = arms_from(activations), _task(data, model, table, resize, progress)
     given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}
     task = replace(task, **given, rates=task.rates if rates is None else tuple(map(float, rates)))
     pictures = pictures_for(task)
@@ -87,15 +95,10 @@ def compare(
 
 
 def _task(
-    data: Any,
-    model: MakeModel | None,
-    target: str | None,
-    kind: str | None,
-    resize: int | None,
-    progress: bool,
+    data: Any, model: MakeModel | None, table: dict[str, Any], resize: int | None, progress: bool
 ) -> Task:
     if isinstance(data, str) and data in DEMONSTRATIONS:
-        if (target, kind, resize) != (None, None, None):
+        if resize or any(table.values()):
             raise ValueError(f"{data}: is built in, and takes no target or size; for a file, write ./{data}")
         task = DEMONSTRATIONS[data]()
         if progress:
@@ -104,7 +107,7 @@ def _task(
     if isinstance(data, (str, Path)):
         if data not in NAMES and not Path(data).expanduser().exists():
             raise ValueError(f"{data}: no such file, and none of {', '.join([*DEMONSTRATIONS, *NAMES])}")
-        data = load_data(data, target, kind, DataSettings(resize=(resize,) if resize else (), validation=0.2))
+        data = load_data(data, table, DataSettings(resize=(resize,) if resize else (), validation=0.2))
         if progress:
             print(describe(data))
     data = data if isinstance(data, Dataset) else from_arrays(*data)

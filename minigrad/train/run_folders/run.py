@@ -214,7 +214,7 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
         raise ValueError(
             f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
             f"{old.sha256[:12]}), and this is '{facts.name}' (hash {facts.sha256[:12]}). "
-            "Pass the same --data as before"
+            "Pass the same --data as before, and for a table the same flags or none"
         )
     if state is None:
         folder.remove([folder.preprocessing])  # nothing shows what data it was fitted on
