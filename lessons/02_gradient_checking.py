@@ -177,6 +177,18 @@ lesson.notice(
 )
 
 # %% [markdown]
+# ## When differences cannot tell
+#
+# Rounding goes by the size of $f$, and not of its slope. Add $10^{14}$ to a function, and float64 keeps
+# only two digits behind the point. Then no step is good: small ones are lost, and large ones see curvature.
+# A wrong rule would look like a right one. So `gradcheck` measures the rounding, and tries ever larger
+# steps. It says True only if one of them was sharp enough to show a mistake.
+
+# %%
+lesson.notice("The sine passes beside a million.", passes(lambda x: F.sin(x) + 1e6, point))
+lesson.notice("Beside 10¹⁴, the check cannot tell.", not passes(lambda x: F.sin(x) + 1e14, point))
+
+# %% [markdown]
 # ## When a check fails
 #
 # The size of the disagreement is a clue. A factor of exactly 2, or of the number of examples, points to a

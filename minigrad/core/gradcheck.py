@@ -1,22 +1,24 @@
-"""Hold the engine's gradients against central differences, (f(x + h) - f(x - h)) / 2h, in float64."""
+"""Hold the engine's gradients against finite differences, in float64."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad import backend
 from minigrad.backend import Array
+from minigrad.core.differences import Slopes, rounding, slopes
 from minigrad.core.engine import grad
 from minigrad.core.modes import Switch, enable_grad, plain_ops
+from minigrad.core.snapshot import on_copies
 from minigrad.core.tensor import Tensor, tensor
 
-_DIRECTIONS = 6  # random directions tried on an input that is too large for the whole Jacobian
+Function: TypeAlias = Callable[[dict[str, Array]], Tensor]  # f, with the named inputs moved by these steps
 
 
 class GradcheckError(AssertionError):
-    """An analytic gradient disagrees with the numerical one."""
+    """An analytic gradient disagrees with the numerical one, or differences cannot tell whether it does."""
 
 
 def gradcheck(
@@ -25,49 +27,64 @@ def gradcheck(
     *,
     order: int = 1,
     eps: float = 1e-6,
-    atol: float = 1e-6,
+    atol: float = 1e-12,
     rtol: float = 1e-5,
     max_size: int = 500,
     seed: int = 0,
 ) -> bool:
-    """Return True if the gradients of `f(*inputs)` are right, and raise GradcheckError if not.
+    """Return True if the gradients of `f(*inputs)` are shown to be right, and raise GradcheckError if not.
 
-    Checked are the inputs that require a gradient or, if none does, all that hold floats; the rest
-    are passed on as they are. A layer's parameters may be among the inputs even if `f` reaches them
-    through the layer. Every element of the Jacobian is checked while an input and the output have
-    `max_size` elements or fewer, and random directions beyond that. `order=2` checks the gradient's
-    own gradient as well. Random ops such as dropout draw the same numbers at each call.
+    Every input that holds floats is checked, and the rest are passed on as they are. A layer's parameters
+    may be among the inputs even if `f` reaches them through the layer. Every element of the Jacobian is
+    checked while an input and the output have `max_size` elements or fewer, and random directions beyond
+    that. `order=2` checks the gradient's own gradient as well.
 
-    If `f` reaches an op that has a fast form, both forms are checked, and the error names the wrong one.
+    Each slope must be right to `rtol` of its own size, or to what rounding lets differences see. The steps
+    grow from `eps`. If none is sharp enough, the error says so; only a slope below `atol` then counts as 0.
     At a kink, such as ReLU's at 0, any slope between the left and the right one passes.
+
+    Each call of `f` starts from the same buffers and random numbers, and its layers end as they began.
+    If `f` reaches an op that has a fast form, both forms are checked, and the error names the wrong one.
     """
     if order < 1:
         raise ValueError(f"gradcheck: order must be 1 or more, not {order}")
-    arguments = list(inputs) if isinstance(inputs, (list, tuple)) else [inputs]
-    with enable_grad(), _in_float64(arguments) as checked:
+    arguments = [_as_argument(a) for a in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
+    checked = {f"input {i}": a for i, a in enumerate(arguments) if _holds_floats(a)}
+    if not checked:
+        raise ValueError("gradcheck: no input holds floats, so there is nothing to check")
+    # The inputs themselves become float64 leaves, since `f` may hold them already.
+    leaves = {
+        x: ({} if x.op else vars(x)) | vars(tensor(x, requires_grad=True, dtype=np.float64))
+        for x in checked.values()
+    }
 
-        def function() -> Tensor:
-            with backend.seeded(seed):
-                return _as_one_vector(f(*arguments))
+    def function(steps: dict[str, Array]) -> Tensor:
+        reset()
+        for name in steps.keys() & checked.keys():
+            array = checked[name].data
+            array += backend.like(steps[name], array)
+        with backend.seeded(seed):
+            return _as_one_vector(f(*arguments))
 
-        def fault(function: Callable[[], Tensor]) -> GradcheckError | None:
-            generator = np.random.default_rng(seed)
+    def fault() -> GradcheckError | None:
+        current: Function = function
+        names, generator = checked, np.random.default_rng(seed)
+        try:
             for level in range(1, order + 1):
-                check = _Check(function, level, eps, atol, rtol)
-                try:
-                    check.inputs(checked, max_size, generator)
-                except GradcheckError as error:
-                    return error
-                weights = generator.normal(size=check.output.size)
-                function = _gradient_of(function, list(checked.values()), weights)
-            return None
+                if level > 1:
+                    current, names = _gradient_of(current, names, level, generator)
+                _Check(current, names, level, eps, atol, rtol, generator).run(max_size)
+        except GradcheckError as error:
+            return error
+        return None
 
-        reached: set[tuple[str, bool]] = set()
+    reached: set[tuple[str, bool]] = set()
+    with enable_grad(), np.errstate(all="ignore"), on_copies([f, *arguments], leaves) as reset:
         with Switch(reached=reached):
-            fast = fault(function)
+            fast = fault()
         fast_ops = {op for op, was_fast in reached if was_fast}
         with plain_ops():
-            plain = fault(function) if fast_ops else fast
+            plain = fault() if fast_ops else fast
     if fast is None and plain is None:
         return True
     form = "both forms" if fast and plain else "the fast form" if fast else "the plain form"
@@ -75,129 +92,137 @@ def gradcheck(
     raise GradcheckError(f"gradcheck{place}: {plain or fast}")
 
 
+@dataclass
 class _Check:
     """One function, compared at one point."""
 
-    def __init__(self, function: Callable[[], Tensor], order: int, eps: float, atol: float, rtol: float):
-        self.function, self.order, self.eps, self.atol, self.rtol = function, order, eps, atol, rtol
-        self.output = function()
-        self.values = self.output.numpy().ravel()
-        self.noise: Any = 1e-15 * abs(self.values) / eps  # what rounding can add to each difference
+    function: Function
+    inputs: dict[str, Tensor]
+    order: int
+    eps: float
+    atol: float
+    rtol: float
+    generator: np.random.Generator
+    sharp: float = 1e-3  # differences must pin each slope down to this share of the input's largest
 
-    def inputs(self, checked: dict[int, Tensor], max_size: int, generator: np.random.Generator) -> None:
-        for position, x in checked.items():
-            if max(x.size, self.output.size) <= max_size or not x.size:
-                self.every_element(x, position)
-            else:
-                self.random_directions(x, position, generator)
+    def run(self, max_size: int) -> None:
+        normal = self.generator.normal
+        self.centre = self.function({}).numpy()
+        self.sizes = {name: np.asarray(abs(x.numpy())) for name, x in self.inputs.items()}
+        drift = {name: _unit(size) * normal(size=size.shape) for name, size in self.sizes.items()}
+        self.noise = rounding(self.along(drift), self.eps)
+        names = [name for name, size in self.sizes.items() if size.size and self.centre.size]
+        small = [name for name in names if max(self.sizes[name].size, self.centre.size) <= max_size]
+        if small:
+            for name, jacobian in self.analytic(small, np.eye(self.centre.size)):
+                for column in range(self.sizes[name].size):
+                    self.compare(name, column, jacobian, None)
+        if large := [name for name in names if name not in small]:
+            # The second direction goes by each element's own size, so that the large cannot hide the small.
+            for by_size in (False, True):
+                weights = normal(size=(1, self.centre.size)) * (
+                    self.noise.min() / self.noise if by_size else 1
+                )
+                for name, analytic in self.analytic(large, weights):
+                    unit = _unit(self.sizes[name]).ravel()
+                    direction = normal(size=unit.size) * (unit if by_size else unit.max())
+                    self.search(name, np.arange(unit.size), analytic, weights, direction)
+                self.sharp = np.inf  # the first direction has seen to that
 
-    def every_element(self, x: Tensor, position: int) -> None:
-        rows = [self.analytic(x, weights) for weights in np.eye(self.values.size)]
-        jacobian = np.reshape(rows, (self.values.size, x.size))
-        for column in range(x.size):
-            self.compare_column(x, position, column, jacobian[:, column])
-
-    def random_directions(self, x: Tensor, position: int, generator: np.random.Generator) -> None:
-        for _ in range(_DIRECTIONS):
-            weights, direction = generator.normal(size=self.values.size), generator.normal(size=x.size)
-            self.search(x, position, weights, self.analytic(x, weights), direction, 0, x.size)
-
-    def search(
-        self,
-        x: Tensor,
-        position: int,
-        weights: Array,
-        analytic: Array,
-        direction: Array,
-        start: int,
-        stop: int,
-    ) -> None:
-        """Check a direction on elements start..stop. If it disagrees, halve it down to the culprit.
+    def search(self, name: str, columns: Array, analytic: Array, weights: Array, direction: Array) -> None:
+        """Check a direction on some elements. If that settles nothing, halve it down to the culprit.
 
         That gives the failure an index, and clears a direction that only crossed some kinks.
         """
-        if stop - start == 1:
-            return self.compare_column(x, position, start, analytic[start : start + 1], weights)
-        part = np.zeros(x.size)
-        part[start:stop] = direction[start:stop]
-        change = self.shifted(x, self.eps * part) - self.shifted(x, -self.eps * part)
-        numeric = change / (2 * self.eps)
-        # A large sum would hide one wrong element, so the tolerance follows a single element's size.
-        typical = np.sqrt(np.mean(analytic**2))
-        tolerance = self.atol + self.rtol * typical + np.linalg.norm(weights * self.noise)
-        if not abs(analytic @ part - weights @ numeric) <= tolerance:
-            middle = (start + stop) // 2
-            self.search(x, position, weights, analytic, direction, start, middle)
-            self.search(x, position, weights, analytic, direction, middle, stop)
+        if len(columns) == 1:
+            return self.compare(name, columns[0], analytic, weights)
+        terms = analytic[0] * direction
+        for numeric, doubt, _ in self.numerical(name, columns, direction[columns], weights):
+            if not (agrees := abs(terms[columns].sum() - numeric) <= doubt):
+                break
+        if not (agrees and doubt <= self.most_doubt(terms).min()):
+            for half in np.array_split(columns, 2):
+                self.search(name, half, analytic, weights, direction)
 
-    def compare_column(
-        self, x: Tensor, position: int, column: int, analytic: Array, weights: Array | None = None
-    ) -> None:
-        """Compare d output / d x[column]: output by output, or as one weighted sum of them."""
-        step = np.zeros(x.size)
-        step[column] = self.eps
-        right = (self.shifted(x, step) - self.values) / self.eps
-        left = (self.values - self.shifted(x, -step)) / self.eps
-        numeric, spread = (left + right) / 2, abs(right - left) / 2
-        noise = self.noise
-        if weights is not None:
-            numeric, spread = weights[None] @ numeric, abs(weights) @ spread
-            noise = np.linalg.norm(weights * noise)
-        # The two sides differ by about eps where f is smooth, and by the change of slope at a kink.
-        wrong = ~(abs(analytic - numeric) <= self.atol + self.rtol * abs(numeric) + spread + noise)
-        if wrong.any():
-            row = int(wrong.argmax())
+    def compare(self, name: str, column: int, jacobian: Array, weights: Array | None) -> None:
+        """Compare d output / d input[column]: output by output, or as one weighted sum of them."""
+        analytic, unit = jacobian[:, column], _unit(self.sizes[name].flat[column])
+        for found in self.numerical(name, column, unit, weights):
+            numeric, doubt, kink = np.divide(found, unit)
+            excess = abs(analytic - numeric) - self.rtol * abs(analytic)
+            if (excess <= kink).all() and doubt.max() < self.rtol * (abs(analytic) + kink).max():
+                return
+        wrong = ~(excess <= doubt + kink)
+        # Where the output jumps there is no slope to pin down, and the kink grows with the doubt.
+        blurred = ~(doubt <= np.maximum(self.most_doubt(jacobian)[:, column], 2 * kink))
+        if wrong.any() or blurred.any():
+            row = int((wrong if wrong.any() else blurred).argmax())
             output = (
-                f"output {_index(row, self.output.shape)}" if weights is None else "a random sum of outputs"
+                "a random sum of outputs" if weights is not None else f"output {_index(row, self.centre)}"
             )
             raise GradcheckError(
-                f"input {position} at index {_index(column, x.shape)}, for {output}"
+                f"{name} at index {_index(column, self.sizes[name])}, for {output}"
                 f"{'' if self.order == 1 else f' of the gradient (order {self.order})'}: "
                 f"analytic {analytic[row]:.8g}, numerical {numeric[row]:.8g}"
+                + ("" if wrong.any() else _CANNOT_TELL.format(doubt[row], abs(self.centre).max()))
             )
 
-    def analytic(self, x: Tensor, weights: Array) -> Array:
-        if not self.output.requires_grad:
-            return np.zeros(x.size)
-        return (
-            grad(self.output, [x], weights.reshape(self.output.shape), retain_graph=True)[0].numpy().ravel()
+    def most_doubt(self, analytic: Array) -> Array:
+        """How sharp each difference must be. A slope of 0 has no size of its own, so it is held against 1."""
+        largest = abs(analytic).max()
+        return self.sharp * np.where(abs(analytic) > self.atol, largest, max(largest, 1))
+
+    def analytic(self, names: list[str], weights: Array) -> Iterator[tuple[str, Array]]:
+        """For each input, the rows of weights times its Jacobian."""
+        output, inputs = self.function({}), [self.inputs[name] for name in names]
+        rows = [grad(output, inputs, row.reshape(output.shape), retain_graph=True) for row in weights]
+        return zip(
+            names,
+            [np.array([g.numpy().ravel() for g in part]) for part in zip(*rows, strict=True)],
+            strict=True,
         )
 
-    def shifted(self, x: Tensor, step: Array) -> Array:
-        original = x.data
-        x.data = (x.detach() + step.reshape(x.shape)).data
-        try:
-            return self.function().numpy().ravel()
-        finally:
-            x.data = original
+    def numerical(self, name: str, columns: Any, direction: Array, weights: Array | None) -> Iterator[Slopes]:
+        """Ever better slopes along a direction that moves only these elements."""
+        size, steps = self.sizes[name], np.zeros(self.sizes[name].shape)
+        steps.flat[columns] = direction
+        longest = 1.5 * np.min(np.maximum(size.flat[columns], 1) / abs(direction))
+        for found in slopes(self.along({name: steps}), self.centre.ravel(), self.noise, self.eps, longest):
+            if weights is not None:
+                doubt = np.linalg.norm(weights * found.doubt, axis=1)
+                found = Slopes(weights @ found.value, doubt, abs(weights) @ found.kink)
+            yield found
+
+    def along(self, direction: dict[str, Array]) -> Callable[[float], Array]:
+        return lambda h: self.function({name: h * part for name, part in direction.items()}).numpy().ravel()
 
 
-@contextmanager
-def _in_float64(arguments: list[Any]) -> Iterator[dict[int, Tensor]]:
-    """Turn the inputs to check into float64 leaves, and yield them by position.
+_CANNOT_TELL = (
+    " ± {:.2g}. Differences cannot tell whether that is right, beside outputs as large as {:.2g}. "
+    "Take large constants and terms out of f, or check it at another point"
+)
 
-    A leaf that requires a gradient is changed in place and put back, since `f` may hold it already.
-    """
-    marked = any(isinstance(a, Tensor) and a.requires_grad for a in arguments)
-    checked: dict[int, Tensor] = {}
-    originals: dict[Tensor, Array] = {}
-    for position, a in enumerate(arguments):
-        if isinstance(a, Tensor) and a.requires_grad and a.op is None:
-            originals.setdefault(a, a.data)
-            a.data = a.data.astype(np.float64)
-            checked[position] = a
-        elif np.dtype(getattr(a, "dtype", float if isinstance(a, float) else int)).kind == "f":
-            if not marked or getattr(a, "requires_grad", False):
-                arguments[position] = checked[position] = tensor(a, requires_grad=True, dtype=np.float64)
-            elif isinstance(a, Tensor):
-                arguments[position] = a.astype(np.float64)
-    if not checked:
-        raise ValueError("gradcheck: no input holds floats, so there is nothing to check")
-    try:
-        yield checked
-    finally:
-        for leaf, data in originals.items():
-            leaf.data = data
+
+def _unit(size: Array) -> Array:
+    """What a step is a share of. It keeps a small element's sign, and is not lost in a large one."""
+    return np.where(size > 0, np.maximum(np.minimum(size, 1), 1e-7 * size), 1)
+
+
+def _holds_floats(value: Any) -> bool:
+    if isinstance(value, (list, tuple, dict)):
+        return any(map(_holds_floats, value.values() if isinstance(value, dict) else value))
+    return np.dtype(getattr(value, "dtype", float if isinstance(value, float) else int)).kind == "f"
+
+
+def _as_argument(value: Any) -> Any:
+    if isinstance(value, Tensor) or not _holds_floats(value):
+        return value
+    if isinstance(value, (list, tuple, dict)):
+        raise TypeError(
+            f"gradcheck: the floats inside a {type(value).__name__} would not be checked. List each tensor "
+            "by itself, as in [x, *layer.parameters()], and keep constants inside f"
+        )
+    return tensor(value, dtype=np.float64)
 
 
 def _as_one_vector(result: Any) -> Tensor:
@@ -207,22 +232,24 @@ def _as_one_vector(result: Any) -> Tensor:
     if any(part.dtype.kind == "f" and part.dtype != np.float64 for part in parts):
         raise TypeError("gradcheck: f must keep float64 as float64; differences in less precision are noise")
     joined: Any = parts[0] if len(parts) == 1 else np.concatenate([part.flatten() for part in parts])
-    return joined
+    # An output without a graph has the gradient 0, as any other leaf has.
+    return joined if joined.requires_grad else tensor(joined, requires_grad=True, dtype=np.float64)
 
 
 def _gradient_of(
-    function: Callable[[], Tensor], inputs: Sequence[Tensor], weights: Array
-) -> Callable[[], Tensor]:
-    """The gradient of a weighted sum of `function`'s outputs, as a function to check in its turn."""
+    function: Function, inputs: dict[str, Tensor], order: int, generator: np.random.Generator
+) -> tuple[Function, dict[str, Tensor]]:
+    """The gradient of a weighted sum of the outputs, as a function of the inputs and of those weights."""
+    output, name = function({}), f"the `grad` that the rules of order {order - 1} get,"
+    start = generator.normal(size=output.shape)
+    weights = tensor(start, requires_grad=True, device=output.device)
 
-    def gradient() -> Tensor:
-        output = function()
-        if not output.requires_grad:
-            return output
-        return _as_one_vector(grad(output, inputs, weights.reshape(output.shape), create_graph=True))
+    def gradient(steps: dict[str, Array]) -> Tensor:
+        weights.data[...] = backend.like(start + steps.get(name, 0), weights)
+        return _as_one_vector(grad(function(steps), inputs.values(), weights, create_graph=True))
 
-    return gradient
+    return gradient, inputs | {name: weights}
 
 
-def _index(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(int(i) for i in np.unravel_index(flat, shape))
+def _index(flat: int, array: Array) -> tuple[int, ...]:
+    return tuple(int(i) for i in np.unravel_index(flat, array.shape))

@@ -39,13 +39,7 @@ def batch_norm(
     In training the mean and variance are the batch's, and the running ones move towards them.
     """
     x = floating(x)
-    given = {"running_mean": running_mean, "running_var": running_var, "weight": weight, "bias": bias}
-    for name, value in given.items():
-        if x.ndim < 2 or (value is not None and value.shape != x.shape[1:2]):
-            expected = "(N, C, …)" if value is None else f"(N, {len(value)}, …) to match {name}"
-            raise ValueError(f"batch_norm: input has shape {x.shape}, but must be {expected}")
-        if isinstance(value, Tensor):
-            check_devices(x, value)
+    _check_channels(x, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     ones = np.ones(x.shape[1])
     x, weight, bias = same_floats(x, ones if weight is None else weight, 0 * ones if bias is None else bias)
     count = x.size // x.shape[1]
@@ -57,11 +51,22 @@ def batch_norm(
         if running_mean is not None and running_var is not None:
             unbiased = Tensor(variance.data * count / (count - 1))
             with no_grad():  # numbers meet only bare arrays here, so that none is sent to a GPU
-                running_mean += Tensor(float(momentum) * (mean - running_mean).data)
-                running_var += Tensor(float(momentum) * (unbiased - running_var).data)
+                for running, batch in ((running_mean, mean), (running_var, unbiased)):
+                    running[...] = running + Tensor(float(momentum) * (batch - running).data)
     elif running_mean is None or running_var is None:
         raise ValueError("batch_norm: outside training it needs running_mean and running_var")
+    elif running_mean.requires_grad or running_var.requires_grad:  # a fast form takes them for constants
+        return plain_batch_norm(x, weight, bias, (running_mean, running_var), float(eps), training)
     else:
         mean, variance = (Tensor(t.data.astype(x.dtype)) for t in (running_mean, running_var))
     settings = {"moments": (mean, variance), "eps": float(eps), "training": training}
     return fast_or_plain("batch_norm", plain_batch_norm, x, weight, bias, **settings)
+
+
+def _check_channels(x: Tensor, **given: Tensor | None) -> None:
+    for name, value in given.items():
+        if x.ndim < 2 or (value is not None and value.shape != x.shape[1:2]):
+            expected = "(N, C, …)" if value is None else f"(N, {len(value)}, …) to match {name}"
+            raise ValueError(f"batch_norm: input has shape {x.shape}, but must be {expected}")
+        if isinstance(value, Tensor):
+            check_devices(x, value)

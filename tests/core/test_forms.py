@@ -27,7 +27,7 @@ RULES = [
 
 
 def check(layer):
-    return mg.gradcheck(lambda x, *_: layer(x), [mg.randn(3, 2, requires_grad=True), *layer.parameters()])
+    return mg.gradcheck(lambda x, *_: layer(x), [mg.randn(3, 2), *layer.parameters()])
 
 
 @pytest.mark.parametrize(("layer", "module", "name"), RULES)

@@ -1,4 +1,5 @@
 import re
+import types
 
 import numpy as np
 import pytest
@@ -84,3 +85,147 @@ def test_a_float32_model_is_checked_in_float64_and_left_as_it_was(rng):
 def test_nothing_to_check_is_an_error():
     with pytest.raises(ValueError, match="nothing to check"):
         mg.gradcheck(lambda n: n * 2, [np.arange(3)])
+
+
+def sine_times(factor):
+    """The sine, with its rule off by a factor."""
+    return lambda x: mg.record(np.sin(x.data), [x], [lambda grad, y: grad * factor * F.cos(x)])
+
+
+def alternating(x, large, small):
+    return np.resize([large, small], x.shape)
+
+
+def last_only(sine, x):
+    return F.concatenate([F.sin(x[:-1]), sine(x[-1:])])
+
+
+SIZES = {
+    "tiny outputs": lambda sine, x: 1e-8 * sine(x),
+    "huge outputs": lambda sine, x: 1e8 * sine(x),
+    "an offset": lambda sine, x: sine(x) + 1e7,
+    "an offset that cancels": lambda sine, x: (sine(x) + 1e7) - 1e7,
+    "a small output among large ones": lambda sine, x: last_only(sine, x) * alternating(x, 1e8, 1e-8),
+    "a small term among large ones": lambda sine, x: (last_only(sine, x) * alternating(x, 1e2, 1e-2)).sum(),
+    "quick waves": lambda sine, x: sine(1e3 * x),
+}
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("max_size", [500, 3])
+def test_the_tolerance_follows_the_size_of_the_function(size, max_size, rng):
+    x = rng.normal(size=6)
+    assert mg.gradcheck(lambda x: SIZES[size](sine_times(1), x), [x], max_size=max_size)
+    for factor in (-1, 0, 1.05):
+        with pytest.raises(mg.GradcheckError, match=r"numerical \S+$"):
+            mg.gradcheck(lambda x, k=factor: SIZES[size](sine_times(k), x), [x], max_size=max_size)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_the_step_follows_the_size_of_the_input(scale, rng):
+    x = scale * rng.uniform(0.5, 2, 4)
+    assert mg.gradcheck(F.log, [x], order=2)
+    with pytest.raises(mg.GradcheckError):
+        mg.gradcheck(lambda x: sine_times(1.01)(F.log(x)), [x])
+
+
+@pytest.mark.parametrize("factor", [1, -1, 0])
+@pytest.mark.parametrize("max_size", [500, 1])
+def test_where_differences_cannot_tell_the_check_says_so(factor, max_size):
+    with pytest.raises(mg.GradcheckError, match="cannot tell"):
+        mg.gradcheck(lambda x: sine_times(factor)(x) + 1e16, [np.ones(2)], max_size=max_size)
+
+
+def test_an_input_that_is_drowned_by_another_does_not_pass():
+    with pytest.raises(mg.GradcheckError, match="input 1 .* cannot tell"):
+        mg.gradcheck(lambda a, b: 1e9 * a + 1e-9 * sine_times(-1)(b), [np.ones(2), np.ones(2)])
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda x: x**3, [0.0]),
+        (F.relu, [-1.0, 0.0]),
+        (F.tanh, [0.5, 15.0, 40.0]),
+        (lambda x: F.cross_entropy(x, [0, 1], "none"), [[30.0, 0.0], [1.0, 2.0]]),
+        (lambda x: F.softmax(x).sum(), [0.3, 1.0, -2.0]),
+    ],
+)
+def test_flat_places_pass(f, x):
+    assert mg.gradcheck(f, [np.array(x)], order=2)
+
+
+def test_a_rule_that_is_not_differentiable_in_its_gradient_is_caught_at_second_order():
+    with pytest.raises(mg.GradcheckError, match="`grad`.*order 2"):
+        mg.gradcheck(square_with(lambda grad, x: 2 * x * grad.detach()), [np.ones(2)], order=2)
+
+
+@pytest.mark.parametrize("x", [mg.ones(2), np.ones(2, np.float32), 1.5, leaf([1, 2]) * 2])
+def test_every_listed_float_is_checked(x):
+    with pytest.raises(mg.GradcheckError, match="input 0"):
+        mg.gradcheck(lambda x, w: sine_times(-1)(x) * w, [x, leaf([1, 2])])
+
+
+def test_a_frozen_parameter_is_checked_and_stays_frozen():
+    weight = nn.Parameter([1.0, 2.0], requires_grad=False)
+    with pytest.raises(mg.GradcheckError, match="input 1"):
+        mg.gradcheck(lambda x, _: x * sine_times(-1)(weight), [mg.ones(2), weight])
+    assert not weight.requires_grad and weight.dtype == np.float32
+
+
+def test_floats_inside_a_list_are_refused():
+    layer = nn.Linear(2, 2)
+    with pytest.raises(TypeError, match=r"\*layer.parameters"):
+        mg.gradcheck(lambda x, _: layer(x), [mg.ones(1, 2), layer.parameters()])
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_listed_running_statistics_are_checked(training):
+    inputs = [mg.randn(4, 2), mg.randn(2), mg.rand(2) + 1, mg.randn(2), mg.randn(2)]
+    before = [x.tolist() for x in inputs]
+    assert mg.gradcheck(F.batch_norm, [*inputs, training])
+    assert [x.tolist() for x in inputs] == before
+
+
+class Restless(nn.Module):
+    """Each call changes all that it can, and its output depends on that."""
+
+    def __init__(self):
+        self.layers = nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3, momentum=None), nn.Dropout(0.3))
+        self.gain, self.calls, self.generator = nn.Buffer(1.0), 0, np.random.default_rng(0)
+
+    def forward(self, x):
+        self.calls += 1
+        self.gain[...] = self.gain * 1.5
+        return self.layers(x) * self.gain * self.calls * self.generator.uniform(1, 2)
+
+
+models = types.ModuleType("models")
+WAYS = {
+    "closure": lambda model: lambda x, *_: model(x),
+    "global": lambda model: lambda x, *_: models.model.forward(x),
+    "wrong": lambda model: lambda x, *_: model(sine_times(-1)(x)),
+    "crash": lambda model: lambda x, *_: model(x).reshape(7),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_check_leaves_the_layer_and_the_random_state_as_they_were(way):
+    def state():
+        tensors = [(p.dtype, id(p.data), id(p.grad), p.grad.tolist()) for p in model.parameters()]
+        values = {name: (value.dtype, value.tolist()) for name, value in model.state_dict().items()}
+        streams = [g.bit_generator.state for g in (model.generator, mg.backend.rng())]
+        return tensors, values, streams, model.calls, x.dtype, x.requires_grad, x.grad
+
+    model = models.model = Restless()
+    x = mg.randn(5, 3)
+    loss = F.sin(model(x)).sum()
+    loss.backward(retain_graph=True)
+    before = state()
+    if way in ("wrong", "crash"):
+        with pytest.raises((mg.GradcheckError, ValueError), match="input 0|reshape"):
+            mg.gradcheck(WAYS[way](model), [x, *model.parameters()])
+    else:
+        assert mg.gradcheck(WAYS[way](model), [x, *model.parameters()])
+    assert state() == before
+    loss.backward()  # a graph from before the check is not stale
