@@ -30,12 +30,15 @@
 # (0.786, −0.825, 0.039), and descent raises the middle score and lowers the others.
 
 # %%
+import inspect
+
 import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.course import Lesson
+from minigrad.ops import losses
 
 lesson = Lesson(3)
 
@@ -44,6 +47,16 @@ logits = mg.tensor([[2.0, 0.5, -1.0]], requires_grad=True)
 chances = F.softmax(logits).numpy()
 print(f"p = {chances[0].round(3)}, and for class 1 the gradient is {gradient.numpy()[0].round(3)}")
 lesson.notice("That is p − (0, 1, 0).", np.allclose(gradient.numpy(), chances - [0, 1, 0]))
+
+# %% [markdown]
+# Here is that rule in minigrad's own source. `grad` is the gradient of each example's loss, which is 1 for
+# us. The target $t$ is the one-hot vector. The rule also serves targets whose sum is not 1, as when some
+# classes count for more than others.
+
+# %%
+print(inspect.getsource(losses.logits_rule))
+by_rule = losses.logits_rule(mg.ones(1), mg.tensor(chances), mg.tensor([[0.0, 1.0, 0.0]]))
+lesson.notice("Called by hand, the rule gives the same.", np.allclose(by_rule.numpy(), gradient.numpy()))
 
 # %% [markdown]
 # ## Large scores

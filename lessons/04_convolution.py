@@ -17,12 +17,16 @@
 # finds edges.
 
 # %%
+import inspect
+
 import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.course import Lesson
+from minigrad.ops import conv, dropout, pool
+from minigrad.ops.windows import Slide, windows
 
 lesson = Lesson(4)
 data = lesson.images()
@@ -91,6 +95,28 @@ lesson.notice(
 )
 
 # %% [markdown]
+# minigrad writes the same sums as matrix products. `windows` copies each window into a column of a matrix
+# $X$, and each filter is a row of a matrix $W$. Then the layer is $Y = WX + b$, and lesson 1 has its rules:
+# $G X^\top$ for the filters, and $W^\top G$ for the windows. `send_back` adds each window's gradient to the
+# pixels that it was copied from. The bias took part in every output with the slope 1, so it gets the sum
+# of $G$.
+#
+# Here are the three rules, from minigrad's source. A `Slide` says how a window moves along one axis.
+# `groups` can split the channels into sets that do not mix, and we have just one.
+
+# %%
+for rule in (conv.filter_rule, conv.input_rule, conv.bias_rule):
+    print(inspect.getsource(rule))
+
+grad, rows, cols = as_batch(g), Slide(image.shape[0], kernel=3), Slide(image.shape[1], kernel=3)
+lesson.notice(
+    "Called by hand, the rules give the same gradients.",
+    np.allclose(conv.filter_rule(grad, x, rows, cols, groups=1).numpy().reshape(3, 3), dw)
+    and np.allclose(conv.input_rule(grad, w, rows, cols, groups=1).numpy(), dx)
+    and np.allclose(conv.bias_rule(grad).numpy(), g.sum()),
+)
+
+# %% [markdown]
 # ## Pooling and dropout choose who gets the gradient
 #
 # *Max-pooling* keeps the largest value of each 2 × 2 window, so that a stroke's exact place matters less.
@@ -126,6 +152,20 @@ lesson.show(figure, "layers")
 winners = np.count_nonzero(through_pool.numpy())
 lesson.notice(f"Pooling passes a gradient to {winners} of {response.size} values.", winners == pooled.size)
 lesson.notice("Dropout's gradient is 0 or 2, and nothing else.", set(through_dropout.numpy().flat) == {0, 2})
+
+# %% [markdown]
+# Each of the two rules is one line. We try them on one window, whose gradient is 10. The winner is the 7.
+
+# %%
+for rule in (pool.max_rule, dropout.dropout_rule):
+    print(inspect.getsource(rule))
+
+halves = Slide(2, kernel=2, stride=2)
+seen = windows(mg.tensor([[[[1.0, 7.0], [3.0, 5.0]]]]), halves, halves)
+sent = pool.max_rule(mg.tensor([[[[10.0]]]]), seen == seen.max(), halves, halves)
+lesson.notice(f"Pooling sends back {sent[0, 0].tolist()}.", sent[0, 0].tolist() == [[0, 10], [0, 0]])
+kept = dropout.dropout_rule(mg.tensor([10.0, 10.0]), mask=mg.tensor([0.0, 2.0]))
+lesson.notice(f"Dropout with the mask (0, 2) sends back {kept.tolist()}.", kept.tolist() == [0, 20])
 
 # %% [markdown]
 # ## Adam
@@ -222,6 +262,15 @@ def average_pool_rule(gradient: np.ndarray) -> np.ndarray:
 
 
 lesson.check(average_pool_rule)
+
+# %% [markdown]
+# Once yours is right, compare it with minigrad's, which also serves windows that overlap. Each pixel of
+# our window gets a quarter of the 10.
+
+# %%
+print(inspect.getsource(pool.average_rule))
+shared = pool.average_rule(mg.tensor([[[[10.0]]]]), mg.tensor(4.0), halves, halves)
+lesson.notice(f"Average pooling sends back {shared[0, 0].tolist()}.", (shared == 2.5).all())
 
 # %% [markdown]
 # ## Summary

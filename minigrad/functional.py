@@ -5,10 +5,11 @@ from minigrad.core.tensor import where
 from minigrad.ops.activations import elu, gelu, leaky_relu, log_softmax, logsumexp, silu, softmax, softplus
 from minigrad.ops.batch_norm import batch_norm
 from minigrad.ops.conv import conv2d
+from minigrad.ops.dropout import dropout
 from minigrad.ops.elementwise import arctan, cosh, expm1, log1p, maximum, minimum, sign, sinh, square, tan
 from minigrad.ops.fourier import fourier
 from minigrad.ops.kaf import kaf
-from minigrad.ops.layers import dropout, linear
+from minigrad.ops.layers import linear
 from minigrad.ops.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from minigrad.ops.pool import avg_pool2d, max_pool2d
 from minigrad.ops.products import dot, einsum, matmul, norm, outer

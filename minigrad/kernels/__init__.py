@@ -48,7 +48,7 @@ FAST_FORMS["silu", "cpu"] = on_arrays("silu", fixed.silu)
 FAST_FORMS["gelu", "cpu"] = on_arrays("gelu", fixed.gelu)
 FAST_FORMS["batch_norm", "cpu"] = on_arrays("batch_norm", batch_norm.normalize)
 FAST_FORMS["moments", "cpu"] = batch_norm.moments
-FAST_FORMS["cross_entropy", "cpu"] = loss.cross_entropy
+FAST_FORMS["cross_entropy", "cpu"] = on_arrays("cross_entropy", loss.cross_entropy)
 FAST_FORMS["update", "cpu"] = update.in_blocks
 
 FAST_FORMS["conv2d", "cuda"] = on_arrays("conv2d", cuda_conv.conv2d)
@@ -58,7 +58,7 @@ for name in cuda_elementwise.KINDS:
     FAST_FORMS[name, "cuda"] = on_arrays(name, partial(cuda_elementwise.activate, name))
 FAST_FORMS["batch_norm", "cuda"] = on_arrays("batch_norm", cuda_batch_norm.normalize)
 FAST_FORMS["moments", "cuda"] = cuda_batch_norm.moments
-FAST_FORMS["cross_entropy", "cuda"] = cuda_loss.cross_entropy
+FAST_FORMS["cross_entropy", "cuda"] = on_arrays("cross_entropy", cuda_loss.cross_entropy)
 FAST_FORMS["update", "cuda"] = cuda_update.update
 FAST_FORMS["max_norm", "cuda"] = cuda_update.max_norm
 FAST_FORMS["dropout", "cuda"] = cuda_dropout.mask

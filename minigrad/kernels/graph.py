@@ -22,14 +22,15 @@ def suits(*inputs: Tensor) -> bool:
     return inputs[0].data.dtype in (np.float32, np.float64) and all(t.data.size for t in inputs)
 
 
-def on_arrays(op: str, kernel: Kernel) -> Callable[..., Tensor | None]:
-    """The fast form of a kernel that takes the plain form's arguments, with arrays for its inputs."""
+def on_arrays(op: str, kernel: Callable[..., tuple[Array, Backward] | None]) -> Callable[..., Tensor | None]:
+    """The fast form of a kernel that takes the plain form's arguments, with arrays for its inputs.
+
+    The kernel may decline by returning None.
+    """
 
     def form(plain: Plain, *inputs: Tensor, **settings: Any) -> Tensor | None:
-        if not suits(*inputs):
-            return None
-        value, backward = kernel(*(t.data for t in inputs), **settings)
-        return recorded(op, value, backward, partial(plain, **settings), inputs)
+        result = kernel(*(t.data for t in inputs), **settings) if suits(*inputs) else None
+        return result and recorded(op, *result, partial(plain, **settings), inputs)
 
     return form
 

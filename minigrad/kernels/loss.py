@@ -1,26 +1,25 @@
-"""Cross-entropy as one op, where the plain form records eight. On a tiny network that is a third of a step.
+"""Cross-entropy on bare arrays. On a tiny network, the plain form's tensors are much of a step.
 
 With the probabilities p, the gradient of one example's logits is p - 1 at its label, and p elsewhere.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
-from minigrad.kernels.graph import Plain, recorded, suits
+from minigrad.kernels.graph import Backward
 
 
-def cross_entropy(plain: Plain, logits: Tensor, labels: Tensor, **settings: Any) -> Tensor | None:
-    if not suits(logits) or settings != {"reduction": "mean", "weight": None, "smoothing": 0}:
+def cross_entropy(logits: Array, labels: Tensor, **settings: Any) -> tuple[Array, Backward] | None:
+    if settings != {"reduction": "mean", "weight": None, "smoothing": 0}:
         return None
-    largest = logits.data.max(1, keepdims=True)
+    largest = logits.max(1, keepdims=True)
     if not np.isfinite(largest).all():
         return None
-    scores, chosen = logits.data - largest, (np.arange(len(largest)), labels.data)
+    scores, chosen = logits - largest, (np.arange(len(largest)), labels.data)
     scores -= np.log(np.exp(scores).sum(1, keepdims=True))
 
     def backward(grad: Array, wanted: Sequence[bool]) -> list[Array]:
@@ -29,5 +28,4 @@ def cross_entropy(plain: Plain, logits: Tensor, labels: Tensor, **settings: Any)
         dx[chosen] -= share
         return [dx]
 
-    value = np.asarray(-scores[chosen].sum() / len(scores))
-    return recorded("cross_entropy", value, backward, partial(plain, labels=labels, **settings), [logits])
+    return np.asarray(-scores[chosen].sum() / len(scores)), backward

@@ -1,20 +1,59 @@
-"""Convolution. As in every deep learning library, the filter is not flipped."""
+"""Convolution and its gradients. As in every deep learning library, the filter is not flipped.
 
+Each output is the dot product of one filter with one window. With the filters as the rows of a matrix W,
+and the windows as the columns of a matrix X, all of them are one product. G is the gradient of Y.
+"""
+
+import math
 from collections.abc import Sequence
 
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor
+from minigrad.core.modes import no_grad
+from minigrad.core.tensor import Tensor, record
 from minigrad.ops.layers import with_bias
 from minigrad.ops.shapes import pad
-from minigrad.ops.windows import Pair, Slide, slides, windows
+from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 
 
 def plain_conv2d(x: Tensor, weight: Tensor, bias: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
-    """Each output is a dot product of one filter with one window, so all of them are one matmul."""
-    batch, filters, taps = len(x), len(weight), weight[0].size
-    columns = windows(x, rows, cols).reshape(batch, groups, taps, rows.out * cols.out)
-    y = weight.reshape(groups, filters // groups, taps) @ columns  # (N, groups, O/groups, H'·W')
-    return y.reshape(batch, filters, rows.out, cols.out) + bias[:, None, None]
+    """Y = W·X + b"""
+    with no_grad():  # the gradients are the three rules below
+        product = filter_rows(weight, groups) @ by_group(windows(x, rows, cols), groups)
+        value = product.reshape(len(x), len(weight), rows.out, cols.out) + bias[:, None, None]
+    rules = [
+        lambda grad, y: input_rule(grad, weight, rows, cols, groups),
+        lambda grad, y: filter_rule(grad, x, rows, cols, groups).reshape(weight.shape),
+        lambda grad, y: bias_rule(grad),
+    ]
+    return record(value.data, [x, weight, bias], rules, "conv2d")
+
+
+def input_rule(grad: Tensor, weight: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
+    """∂ℒ/∂X = Wᵀ·G. A pixel lies in many windows, and gets the sum of their gradients."""
+    columns = filter_rows(weight, groups).swapaxes(1, 2) @ by_group(grad, groups)
+    channels, taps = groups * weight.shape[1], rows.kernel * cols.kernel
+    return send_back(columns.reshape(len(grad), channels, taps, rows.out, cols.out), rows, cols)
+
+
+def filter_rule(grad: Tensor, x: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
+    """∂ℒ/∂W = G·Xᵀ, summed over the images."""
+    return (by_group(grad, groups) @ by_group(windows(x, rows, cols), groups).swapaxes(2, 3)).sum(0)
+
+
+def bias_rule(grad: Tensor) -> Tensor:
+    """∂ℒ/∂b = Σ G, over the images and the places."""
+    return grad.sum((0, 2, 3))
+
+
+def filter_rows(weight: Tensor, groups: int) -> Tensor:
+    """(O, C/groups, KH, KW) -> (groups, O/groups, C/groups·KH·KW)"""
+    return weight.reshape(groups, len(weight) // groups, -1)
+
+
+def by_group(images: Tensor, groups: int) -> Tensor:
+    """(N, …, H', W') -> (N, groups, …/groups, H'·W'): a column for each place."""
+    *middle, height, width = images.shape[1:]
+    return images.reshape(len(images), groups, math.prod(middle) // groups, height * width)
 
 
 def conv2d(
@@ -38,6 +77,13 @@ def conv2d(
     To get the plain form's, run under `minigrad.plain_ops()`.
     """
     x, weight, bias = with_bias("conv2d", x, weight, bias)
+    x, rows, cols = _checked(x, weight, stride, padding, dilation, groups)
+    return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
+
+
+def _checked(
+    x: Tensor, weight: Tensor, stride: Pair, padding: Pair | str, dilation: Pair, groups: int
+) -> tuple[Tensor, Slide, Slide]:
     if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
         raise ValueError(
             f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, "
@@ -51,7 +97,7 @@ def conv2d(
             f"conv2d: input has {x.shape[1]} channels but weight {weight.shape} "
             f"expects {weight.shape[1] * groups}"
         )
-    return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
+    return x, rows, cols
 
 
 def _named_padding(x: Tensor, name: str, axes: Sequence[Slide], sizes: Sequence[int]) -> tuple[Tensor, Pair]:

@@ -1,7 +1,6 @@
-"""The linear layer, embeddings, layer norm and dropout."""
+"""The linear layer, embeddings and layer norm."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -26,18 +25,6 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return fast_or_plain("linear", lambda x, weight, bias: x @ weight.T + bias, x, weight, bias)
 
 
-def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
-    """A layer's three inputs, alike in dtype. No bias is a bias of zeros."""
-    if bias is None:  # made on the weight's device, so that nothing is sent there
-        bias = backend.xp(weight).zeros(np.shape(weight)[:1], "float32")
-    x, weight, bias = same_floats(x, weight, bias)
-    if bias.shape != weight.shape[:1]:
-        raise ValueError(
-            f"{op}: bias has shape {bias.shape} but weight {weight.shape} expects {weight.shape[:1]}"
-        )
-    return [x, weight, bias]
-
-
 def embedding(tokens: Any, weight: Tensor, padding: int | None) -> Tensor:
     """The rows of `weight` that the tokens name. The row `padding` gets no gradient."""
     tokens = tensor(tokens, device=weight.device)
@@ -58,21 +45,13 @@ def standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
     return (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + eps).sqrt()
 
 
-def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
-    """Zero each element with chance `p`, and divide the rest by 1 - p, which keeps the mean."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout: p is the chance to drop, from 0 to 1, not {p}")
-    x = floating(x)
-    if not training or not p:
-        return x
-    mask = fast_or_plain("dropout", _plain_mask, x, threshold=min(round(p * 2**16), 2**16 - 1))
-    mask *= 1 / (1 - float(p)) if p < 1 else 0
-    if x.ndim == 4:  # drawn in the order (H, W, N, C), in which fast forms keep images in memory
-        mask = mask.reshape(*x.shape[2:], *x.shape[:2]).transpose(2, 3, 0, 1)
-    return fast_or_plain("masked", operator.mul, x, Tensor(mask.reshape(x.shape)))
-
-
-def _plain_mask(x: Tensor, threshold: int) -> backend.Array:
-    """Sixteen random bits for each element of x: 1 where they reach the threshold, and 0 elsewhere."""
-    bits = backend.rng().bit_generator.random_raw(-(-x.size // 4)).view(np.uint16)[: x.size]
-    return backend.like(bits >= threshold, x)
+def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
+    """A layer's three inputs, alike in dtype. No bias is a bias of zeros."""
+    if bias is None:  # made on the weight's device, so that nothing is sent there
+        bias = backend.xp(weight).zeros(np.shape(weight)[:1], "float32")
+    x, weight, bias = same_floats(x, weight, bias)
+    if bias.shape != weight.shape[:1]:
+        raise ValueError(
+            f"{op}: bias has shape {bias.shape} but weight {weight.shape} expects {weight.shape[:1]}"
+        )
+    return [x, weight, bias]

@@ -6,9 +6,53 @@ from typing import Any
 from minigrad.backend import Array, xp
 from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor, floating, operands, tensor, where
+from minigrad.core.modes import no_grad
+from minigrad.core.tensor import Tensor, floating, operands, record, tensor, where
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
+
+
+def cross_entropies(logits: Tensor, labels: Tensor, weight: Tensor | None, smoothing: float) -> Tensor:
+    """ℒ = -Σ tᵢ·ln pᵢ for each example, with p = softmax z. t is one-hot, then smoothed and weighted."""
+    log_p, classes = log_softmax(logits), logits.shape[1]
+
+    def weighted(values: Tensor) -> Tensor:
+        return values if weight is None else values * weight
+
+    def targets() -> Tensor:
+        one_hot = (labels.data[:, None] == xp(logits).arange(classes)).astype(logits.dtype)
+        if smoothing:
+            one_hot *= 1 - smoothing
+            one_hot += smoothing / classes
+        return Tensor(one_hot)
+
+    with no_grad():  # picking the label's term keeps 0·ln 0 out of the sum
+        scores = weighted(log_p)
+        value = -scores[xp(logits).arange(len(logits)), labels]
+        if smoothing:
+            value = (1 - smoothing) * value - smoothing * scores.mean(1)
+    inputs = [logits] if weight is None else [logits, weight]
+    rules = [
+        lambda grad, y: logits_rule(grad, log_p.exp(), weighted(targets())),
+        lambda grad, y: -grad[:, None] * targets() * log_p,  # for class weights that are learned
+    ]
+    return record(value.data, inputs, rules[: len(inputs)], "cross_entropy")
+
+
+def logits_rule(grad: Tensor, p: Tensor, targets: Tensor) -> Tensor:
+    """∂ℒ/∂zᵢ = pᵢ·Σ t - tᵢ. Without class weights Σ t is 1, and that is p - t."""
+    return grad[:, None] * (p * targets.sum(1, keepdims=True) - targets)
+
+
+def plain_cross_entropy(
+    logits: Tensor, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
+) -> Tensor:
+    losses, classes = cross_entropies(logits, labels, weight, smoothing), logits.shape[1]
+    if logits.device != "cpu":  # CuPy has wrapped a bad label around. A factor also spoils the gradient.
+        losses = losses * where((labels < 0) | (labels >= classes), math.nan, 1.0).astype(losses.dtype)
+    if weight is not None and reduction == "mean":
+        return losses.sum() / weight[labels].sum()
+    return reduced(losses, reduction)
 
 
 @counts
@@ -29,23 +73,45 @@ def cross_entropy(
         raise ValueError(f"cross_entropy: label_smoothing must be from 0 to 1, not {label_smoothing}")
     if weight is not None and (weight := operands(logits, weight)[1]).shape != logits.shape[1:]:
         raise ValueError(f"cross_entropy: needs weights of shape {logits.shape[1:]}, not {weight.shape}")
-    settings = {"reduction": reduction, "weight": weight, "smoothing": label_smoothing}
-    return fast_or_plain("cross_entropy", plain_cross_entropy, logits, labels, **settings)
+    settings = {"reduction": reduction, "weight": weight, "smoothing": float(label_smoothing)}
+    return fast_or_plain("cross_entropy", plain_cross_entropy, logits, labels=labels, **settings)
 
 
-def plain_cross_entropy(
-    logits: Tensor, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
+@counts
+def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor:
+    """(prediction - target)². The shapes must be equal: broadcasting here is always a mistake."""
+    prediction, target = _paired("mse_loss", prediction, target)
+    return reduced(square(prediction - target), reduction)
+
+
+@counts
+def binary_cross_entropy_with_logits(
+    logits: Tensor, target: Any, reduction: str = "mean", *, weight: Any = None, pos_weight: Any = None
 ) -> Tensor:
-    scores = log_softmax(logits) if weight is None else log_softmax(logits) * weight
-    losses = -scores[xp(logits).arange(len(logits)), labels]
-    if smoothing:
-        losses = (1 - smoothing) * losses - smoothing * scores.mean(1)
-    if logits.device != "cpu":  # CuPy has wrapped such a label around. A factor also spoils the gradient.
-        outside = (labels < 0) | (labels >= logits.shape[1])
-        losses = losses * where(outside, math.nan, 1.0).astype(losses.dtype)
-    if weight is not None and reduction == "mean":
-        return losses.sum() / weight[labels].sum()
-    return reduced(losses, reduction)
+    """-t·ln p - (1 - t)·ln(1 - p), with p = sigmoid(logits). Since -ln p = softplus(-logits), none overflows.
+
+    `pos_weight` multiplies the first term, and `weight` both.
+    """
+    logits, target = _paired("binary_cross_entropy_with_logits", logits, target)
+    positive = target if pos_weight is None else target * pos_weight
+    losses = positive * softplus(-logits) + (1 - target) * softplus(logits)
+    return reduced(losses if weight is None else losses * weight, reduction)
+
+
+def reduced(losses: Tensor, reduction: str) -> Tensor:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
+
+
+def _paired(loss: str, prediction: Tensor, target: Any) -> tuple[Tensor, Tensor]:
+    prediction, target = operands(floating(prediction), target)
+    if prediction.shape != target.shape:
+        raise ValueError(
+            f"{loss}: the prediction has shape {prediction.shape} but the target {target.shape}; "
+            "reshape one to match the other"
+        )
+    return prediction, target
 
 
 def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
@@ -70,40 +136,3 @@ def check_labels(caller: str, labels: Array, classes: int) -> None:
             f"{caller}: label {int(outside[0])} is out of range for {classes} classes, "
             f"which run from 0 to {classes - 1}"
         )
-
-
-@counts
-def mse_loss(prediction: Tensor, target: Any, reduction: str = "mean") -> Tensor:
-    """(prediction - target)². The shapes must be equal: broadcasting here is always a mistake."""
-    prediction, target = _paired("mse_loss", prediction, target)
-    return reduced(square(prediction - target), reduction)
-
-
-@counts
-def binary_cross_entropy_with_logits(
-    logits: Tensor, target: Any, reduction: str = "mean", *, weight: Any = None, pos_weight: Any = None
-) -> Tensor:
-    """-t·ln p - (1 - t)·ln(1 - p), with p = sigmoid(logits). Since -ln p = softplus(-logits), none overflows.
-
-    `pos_weight` multiplies the first term, and `weight` both.
-    """
-    logits, target = _paired("binary_cross_entropy_with_logits", logits, target)
-    positive = target if pos_weight is None else target * pos_weight
-    losses = positive * softplus(-logits) + (1 - target) * softplus(logits)
-    return reduced(losses if weight is None else losses * weight, reduction)
-
-
-def _paired(loss: str, prediction: Tensor, target: Any) -> tuple[Tensor, Tensor]:
-    prediction, target = operands(floating(prediction), target)
-    if prediction.shape != target.shape:
-        raise ValueError(
-            f"{loss}: the prediction has shape {prediction.shape} but the target {target.shape}; "
-            "reshape one to match the other"
-        )
-    return prediction, target
-
-
-def reduced(losses: Tensor, reduction: str) -> Tensor:
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()

@@ -1,22 +1,50 @@
-"""Max and average pooling."""
+"""Max and average pooling, and their gradients."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from minigrad.backend import like, xp
 from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor, floating
-from minigrad.ops.shapes import take_along_axis
-from minigrad.ops.windows import Pair, Slide, slides, windows
+from minigrad.core.tensor import Tensor, floating, record, where
+from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 
 
 def plain_max_pool2d(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
-    """Pick each window's first largest value. Only that pixel gets the gradient."""
-    seen = windows(x, rows, cols, fill=-np.inf)
+    """y = the largest value of its window."""
+    value = windows(x.detach(), rows, cols, fill=-np.inf).data.max(2)
+    rules = [lambda grad, y: max_rule(grad, _winners(x, rows, cols), rows, cols)]
+    return record(value, [x], rules, "max_pool2d")
+
+
+def max_rule(grad: Tensor, winners: Tensor, rows: Slide, cols: Slide) -> Tensor:
+    """∂y/∂x = 1 for the window's winner, and 0 for its other pixels."""
+    return send_back(where(winners, grad[:, :, None], 0), rows, cols)
+
+
+def plain_avg_pool2d(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
+    """y = Σ x / n, over the n pixels of its window."""
+    pixels = Tensor(like(np.outer(_pixels_per_window(rows), _pixels_per_window(cols)), x))
+    value = windows(x.detach(), rows, cols).sum(2) / pixels
+    return record(value.data, [x], [lambda grad, y: average_rule(grad, pixels, rows, cols)], "avg_pool2d")
+
+
+def average_rule(grad: Tensor, pixels: Tensor, rows: Slide, cols: Slide) -> Tensor:
+    """∂y/∂x = 1/n for each pixel of the window."""
+    shape = (*grad.shape[:2], rows.kernel * cols.kernel, rows.out, cols.out)
+    return send_back((grad / pixels)[:, :, None].broadcast_to(shape), rows, cols)
+
+
+def _winners(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
+    """A mask like `windows`, of each window's first largest value."""
     # Lifting the image's own -inf a little keeps the padding from winning a tie with it.
     scores = windows(x.detach().clip(np.finfo(x.dtype).min), rows, cols, fill=-np.inf)
-    return take_along_axis(seen, scores.argmax(2, keepdims=True), 2)[:, :, 0]
+    return scores.argmax(2, keepdims=True) == xp(x).arange(scores.shape[2])[:, None, None]
+
+
+def _pixels_per_window(slide: Slide) -> np.ndarray:
+    return np.minimum(slide.kernel, slide.size + 2 * slide.padding - slide.stride * np.arange(slide.out))
 
 
 def max_pool2d(
@@ -34,12 +62,7 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window. As in PyTorch the padding counts, and what `ceil_mode` adds does not."""
     x = floating(x)
-    rows, cols = pool_slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode)
-
-    def counted(slide: Slide) -> np.ndarray:
-        return np.minimum(slide.kernel, slide.size + 2 * slide.padding - slide.stride * np.arange(slide.out))
-
-    return windows(x, rows, cols).sum(2) / np.outer(counted(rows), counted(cols))
+    return plain_avg_pool2d(x, *pool_slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode))
 
 
 def adaptive_avg_pool2d(x: Tensor, size: Sequence[int | None]) -> Tensor:

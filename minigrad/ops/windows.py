@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.core.tensor import Tensor
-from minigrad.ops.shapes import pad, stack
+from minigrad.backend import xp
+from minigrad.core.tensor import Tensor, record
 
 Pair: TypeAlias = int | Sequence[int]  # one number for both axes, or (rows, columns)
 
@@ -51,9 +51,23 @@ class Slide:
 
 def windows(x: Tensor, rows: Slide, cols: Slide, fill: float = 0) -> Tensor:
     """(N, C, H, W) -> (N, C, KH·KW, H', W'): what every window sees at each of its taps."""
-    padded = pad(x, [(0, 0), (0, 0), rows.margins, cols.margins], constant_values=fill)
-    taps = [padded[:, :, rows.tap(i), cols.tap(j)] for i in range(rows.kernel) for j in range(cols.kernel)]
-    return stack(taps, axis=2)
+    padded = xp(x).pad(x.data, [(0, 0), (0, 0), rows.margins, cols.margins], constant_values=fill)
+    seen = xp(x).stack([padded[tap] for tap in _taps(rows, cols)], axis=2)
+    return record(seen, [x], [lambda grad, y: send_back(grad, rows, cols)])
+
+
+def send_back(seen: Tensor, rows: Slide, cols: Slide) -> Tensor:
+    """Add each value to the pixel that `windows` read it from. Each of the two is the other's gradient."""
+    sides = [slide.size + sum(slide.margins) for slide in (rows, cols)]
+    padded = xp(seen).zeros((*seen.shape[:2], *sides), seen.dtype)
+    for number, tap in enumerate(_taps(rows, cols)):
+        padded[tap] += seen.data[:, :, number]
+    images = padded[:, :, rows.padding :, cols.padding :][:, :, : rows.size, : cols.size]
+    return record(images, [seen], [lambda grad, y: windows(grad, rows, cols)])
+
+
+def _taps(rows: Slide, cols: Slide) -> list[Any]:
+    return [(..., rows.tap(i), cols.tap(j)) for i in range(rows.kernel) for j in range(cols.kernel)]
 
 
 def slides(

@@ -1,31 +1,20 @@
 """The mean cross-entropy in one launch and a sum, where the plain form makes dozens of calls."""
 
 import math
-from functools import partial
-from typing import Any
 
-from minigrad.backend import xp
+from minigrad.backend import Array, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Plain, recorded, suits
+from minigrad.kernels.graph import Backward
 
 
-def cross_entropy(plain: Plain, logits: Tensor, labels: Tensor, **settings: Any) -> Tensor | None:
-    if not suits(logits) or settings["reduction"] != "mean" or settings["weight"] is not None:
+def cross_entropy(
+    logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
+) -> tuple[Array, Backward] | None:
+    if reduction != "mean" or weight is not None:
         return None
     cupy, (count, classes) = xp(logits), logits.shape
-    inputs = cupy.ascontiguousarray(logits.data), cupy.ascontiguousarray(labels.data, "int64")
+    inputs = cupy.ascontiguousarray(logits), cupy.ascontiguousarray(labels.data, "int64")
     losses, slopes = cupy.empty(count, logits.dtype), cupy.empty(logits.shape, logits.dtype)
-    launch(
-        "loss.cu",
-        "cross_entropy",
-        count,
-        *inputs,
-        classes,
-        float(settings["smoothing"]),
-        math.nan,
-        losses,
-        slopes,
-    )
-    replay = partial(plain, labels=labels, **settings)
-    return recorded("cross_entropy", losses.sum(), lambda grad, wanted: [grad * slopes], replay, [logits])
+    launch("loss.cu", "cross_entropy", count, *inputs, classes, smoothing, math.nan, losses, slopes)
+    return losses.sum(), lambda grad, wanted: [grad * slopes]
