@@ -4,7 +4,6 @@ With the probabilities p, the gradient of one example's logits is p - 1 at its l
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,19 +12,22 @@ from minigrad.core.tensor import Tensor
 from minigrad.kernels.graph import Backward
 
 
-def cross_entropy(logits: Array, labels: Tensor, **settings: Any) -> tuple[Array, Backward] | None:
-    if settings != {"reduction": "mean", "weight": None, "smoothing": 0}:
+def cross_entropy(
+    logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
+) -> tuple[Array, Backward] | None:
+    if weight is not None or smoothing or reduction not in ("mean", "sum", "none"):
         return None
     largest = logits.max(1, keepdims=True)
     if not np.isfinite(largest).all():
         return None
     scores, chosen = logits - largest, (np.arange(len(largest)), labels.data)
     scores -= np.log(np.exp(scores).sum(1, keepdims=True))
+    losses, count = -scores[chosen], len(scores) if reduction == "mean" else 1
 
     def backward(grad: Array, wanted: Sequence[bool]) -> list[Array]:
-        share = grad / len(scores)
-        dx = np.exp(scores) * share
+        share = grad / count
+        dx = np.exp(scores) * share[..., None]
         dx[chosen] -= share
         return [dx]
 
-    return np.asarray(-scores[chosen].sum() / len(scores)), backward
+    return losses if reduction == "none" else np.asarray(losses.sum() / count), backward
