@@ -12,23 +12,10 @@ Nothing here is public. Three ideas run through all of it:
 from functools import partial
 
 from minigrad.core.forms import FAST_FORMS
-from minigrad.kernels import (
-    batch_norm,
-    conv,
-    dense,
-    fixed,
-    fourier,
-    kaf,
-    learned,
-    loss,
-    merge,
-    pool,
-    update,
-)
+from minigrad.kernels import batch_norm, conv, dense, fixed, fourier, kaf, learned, loss, merge, pool, update
 from minigrad.kernels.cuda import activation as cuda_activation
 from minigrad.kernels.cuda import batch_norm as cuda_batch_norm
 from minigrad.kernels.cuda import conv as cuda_conv
-from minigrad.kernels.cuda import dropout as cuda_dropout
 from minigrad.kernels.cuda import elementwise as cuda_elementwise
 from minigrad.kernels.cuda import loss as cuda_loss
 from minigrad.kernels.cuda import update as cuda_update
@@ -61,6 +48,6 @@ FAST_FORMS["moments", "cuda"] = cuda_batch_norm.moments
 FAST_FORMS["cross_entropy", "cuda"] = on_arrays("cross_entropy", cuda_loss.cross_entropy)
 FAST_FORMS["update", "cuda"] = cuda_update.update
 FAST_FORMS["max_norm", "cuda"] = cuda_update.max_norm
-FAST_FORMS["dropout", "cuda"] = cuda_dropout.mask
+FAST_FORMS["dropout", "cuda"] = cuda_elementwise.mask
 FAST_FORMS["masked", "cuda"] = on_arrays("dropout", cuda_elementwise.masked)
 FAST_FORMS["added", "cuda"] = on_arrays("add", cuda_elementwise.added)

@@ -14,7 +14,7 @@ from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.blocked import Layout
-from minigrad.kernels.graph import Backward, suits
+from minigrad.kernels.graph import Backward, Gradients, Wanted, suits
 from minigrad.kernels.memory import column_sums
 
 
@@ -69,7 +69,7 @@ def normalize(
         dx += grad
         dx *= factor
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         shift = channels.run(lambda grad: grad, [grad])
         tilt = channels.run(lambda x, grad, mean: (x - mean) * grad, [x, grad], [mean]) * inverse
         dx, count = channels.layout.empty(x), x.size // len(weight)

@@ -12,7 +12,7 @@ import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
 
 _WIDTH = 8192  # NumPy pays for each row that it starts, so short rows are laid side by side
@@ -28,9 +28,7 @@ class Series(Protocol):
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         """f(x), written into `out`."""
 
-    def gradients(
-        self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
-    ) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Array, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
         """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
 
 
@@ -93,7 +91,7 @@ def activate(
     if known is None:
         parallel.each(forward_slab, layout.slabs, x, threads)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         dx = layout.empty(x)
 
         def backward_slabs(run: slice) -> Array:

@@ -2,14 +2,13 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import im2col, parallel, spectral, winograd
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.kernels.windows import shifted
 from minigrad.ops.windows import Slide
@@ -84,7 +83,7 @@ def tiled(
         outputs.join(y, result, group)
         backwards.append(group_backward)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = contiguous(swap_layout(grad))
         dx, dw, db = np.zeros(swap_layout(x).shape, x.dtype), np.zeros_like(weight), np.zeros_like(bias)
         for group, group_backward in zip(groups, backwards, strict=True):

@@ -1,10 +1,8 @@
 """The linear layer."""
 
-from collections.abc import Sequence
-
 from minigrad.backend import Array
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import contiguous
 
 
@@ -13,7 +11,7 @@ def linear(x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
     y = parallel.matmul(x, weight.T)
     y += bias
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = contiguous(grad)
         dx = parallel.matmul(grad, weight) if wanted[0] else None
         dw = parallel.matmul(grad.T, x) if wanted[1] else None

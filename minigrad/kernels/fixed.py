@@ -1,14 +1,14 @@
 """The fixed activations, in blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array, special
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
-from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
+from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.memory import in_memory_order
 
 
 def relu(x: Array) -> tuple[Array, Backward]:
@@ -19,7 +19,7 @@ def relu(x: Array) -> tuple[Array, Backward]:
     bits = f"i{x.itemsize}"
     y = _elementwise(lambda out, x: np.maximum(x, np.zeros_like(x), out=out), x)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         def mask(out: Array, y: Array, grad: Array) -> None:
             np.multiply(grad.view(bits), y != 0, out=out.view(bits))
 
@@ -62,13 +62,16 @@ def gelu(x: Array) -> tuple[Array, Backward]:
     return y, lambda grad, wanted: [_elementwise(gradient, x, cdf, grad)]
 
 
-def _elementwise(work: Callable[..., Any], first: Array, *others: Array) -> Array:
-    """Have `work(out, first, *others)` fill, in blocks, an array that lies in memory as `first` does."""
-    order = axes_by_stride(first, range(first.ndim))
-    flat = [contiguous(array.transpose(order)).reshape(-1) for array in (first, *others)]
-    out = np.empty_like(flat[0])
-    if out.size <= parallel.BLOCK:
-        work(out, *flat)
-    else:
-        parallel.each(lambda s: work(out[s], *(a[s] for a in flat)), parallel.spans(out.size, 1, out), out)
-    return out.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))
+def _elementwise(work: Callable[..., Any], *arrays: Array) -> Array:
+    """Have `work(out, *arrays)` fill a new array, in blocks."""
+
+    def fill(*flat: Array) -> Array:
+        out = np.empty_like(flat[0])
+        if out.size <= parallel.BLOCK:
+            work(out, *flat)
+        else:
+            runs = parallel.spans(out.size, 1, out)
+            parallel.each(lambda s: work(out[s], *(a[s] for a in flat)), runs, out)
+        return out
+
+    return in_memory_order(fill, *arrays)

@@ -11,8 +11,9 @@ from minigrad.core.engine import grad
 from minigrad.core.modes import modes
 from minigrad.core.tensor import Tensor, record
 
-# What a kernel returns beside its value: (gradient, which inputs want one) -> a gradient or None each.
-Backward: TypeAlias = Callable[[Array, Sequence[bool]], Sequence[Array | None]]
+Wanted: TypeAlias = Sequence[bool]  # which inputs need a gradient
+Gradients: TypeAlias = Sequence[Array | None]  # one for each input; None will do where it is not wanted
+Backward: TypeAlias = Callable[[Array, Wanted], Gradients]  # what a kernel returns beside its value
 Kernel: TypeAlias = Callable[..., tuple[Array, Backward]]
 Plain: TypeAlias = Callable[..., Tensor]
 

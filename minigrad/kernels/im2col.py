@@ -5,13 +5,12 @@ used while in cache, and made again in backward. They are copied from a (C, H, W
 input, where a run of neighbours is long even with one channel.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import column_sums, contiguous, swap_layout
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
@@ -54,7 +53,7 @@ def conv2d(
     else:
         parallel.each(forward_block, blocks, x)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = contiguous(swap_layout(grad))
         dx = swap_layout(_input_gradient(grad, weight, rows, cols, groups)) if wanted[0] else None
         if not (wanted[1] or wanted[2]):

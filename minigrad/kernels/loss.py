@@ -3,13 +3,11 @@
 With the probabilities p, the gradient of one example's logits is p - 1 at its label, and p elsewhere.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 
 
 def cross_entropy(
@@ -24,7 +22,7 @@ def cross_entropy(
     scores -= np.log(np.exp(scores).sum(1, keepdims=True))
     losses, count = -scores[chosen], len(scores) if reduction == "mean" else 1
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> list[Array]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         share = grad / count
         dx = np.exp(scores) * share[..., None]
         dx[chosen] -= share

@@ -1,8 +1,8 @@
 """How arrays lie in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array, device_of, xp
 from minigrad.kernels import parallel
 
 
@@ -15,7 +15,7 @@ def contiguous(array: Array) -> Array:
     """The array in C order: itself if it is so already, or a copy made by all threads."""
     if array.flags.c_contiguous:
         return array
-    if array.size <= parallel.BLOCK:
+    if array.size <= parallel.BLOCK or device_of(array) != "cpu":
         return xp(array).ascontiguousarray(array)
     out = xp(array).empty(array.shape, array.dtype)
     rows = parallel.spans(len(out), out[0].size, out)
@@ -31,6 +31,13 @@ def axes_by_stride(array: Array, axes: Sequence[int]) -> list[int]:
 def inverse(order: Sequence[int]) -> list[int]:
     """The permutation that undoes `order`."""
     return [order.index(axis) for axis in range(len(order))]
+
+
+def in_memory_order(work: Callable[..., Array], first: Array, *others: Array) -> Array:
+    """Element-wise `work` on flat arrays. The result lies in memory as `first` does."""
+    order = axes_by_stride(first, range(first.ndim))
+    result = work(*(contiguous(array.transpose(order)).reshape(-1) for array in (first, *others)))
+    return result.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))
 
 
 def column_sums(matrix: Array) -> Array:

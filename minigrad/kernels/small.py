@@ -5,11 +5,10 @@ its weights' gradient are then products with that array, and all functions share
 blocks and no threads.
 """
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from minigrad.backend import Array
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 
 _MOST_VALUES = 1 << 18  # of the basis, so that it stays in cache
 _MOST_FUNCTIONS = 64  # each is a product of its own, which must have enough to do
@@ -37,7 +36,7 @@ def activate(series: Whole, x: Array, weights: Array, scale: Array | None) -> tu
 
     y, slopes, basis = series.whole(by_function(x if scale is None else x * scale), weights[0])
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         dx = grad * like_x(slopes)
         dw = basis @ by_function(grad).copy()[:, :, None]
         return dx if scale is None else dx * scale, dw.reshape(weights.shape)

@@ -14,14 +14,13 @@ or infinity fills its tile.
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.ops.windows import Slide
 
@@ -97,7 +96,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
     y_rows[0, : cols.out].reshape(-1, filters)[...] += bias * area
     y = _apply_to_all(m.down_back, y_rows).reshape(rows.out, cols.out, batch, filters)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         g_rows = _apply_to_all(m.down_back.T, contiguous(swap_layout(grad))).reshape(kept, 2 * cols.out, -1)
         dx_rows = np.empty_like(x_rows)
 

@@ -13,7 +13,6 @@ zeros and ties come out as noise.
 
 import functools
 import itertools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.modes import modes
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import column_sums, contiguous, swap_layout
 from minigrad.ops.windows import Slide
 from minigrad.threads import thread_count
@@ -94,7 +93,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
 
     evaluated = parallel.each(forward_lane, lanes, x)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
 
         def backward_lane(number: int) -> tuple[Array, Array]:

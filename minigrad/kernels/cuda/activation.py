@@ -2,13 +2,12 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.kernels.blocked import Layout
 from minigrad.kernels.cuda.launch import THREADS, launch
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import inverse
 
 
@@ -43,7 +42,7 @@ def _activate(
     if known is None:
         launch(file, "activate", x.size, as_matrix(x), *shared, y.transpose(order), SIZE=basis)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         # Enough threads for each function to fill the GPU, and few enough to keep their sums smaller than x
         lanes = max(1, min(THREADS // functions, x.size // functions // (2 * basis)))
         sums = cupy.empty((basis, lanes, functions), x.dtype)

@@ -1,12 +1,11 @@
 """Batch norm on a GPU, with the channels last in memory."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from minigrad.backend import Array, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import THREADS, launch
-from minigrad.kernels.graph import Backward, suits
+from minigrad.kernels.graph import Backward, Gradients, Wanted, suits
 from minigrad.kernels.memory import inverse
 
 
@@ -30,7 +29,7 @@ def normalize(
     shared, y = (rows, mean, variance, weight, eps, len(weight)), cupy.empty_like(rows)
     launch("batch_norm.cu", "normalize", x.size, *shared, bias, y)
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = _channels_last(grad)
         dx, dweight, dbias = map(cupy.empty_like, (rows, weight, bias))
         inputs = *shared, grad, _means(rows, mean, grad), int(training)

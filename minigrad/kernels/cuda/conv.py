@@ -3,12 +3,10 @@
 The product writes (H, W, N, C), which is the order that the next layer's kernel reads.
 """
 
-from collections.abc import Sequence
-
 from minigrad.backend import Array, xp
 from minigrad.kernels import im2col, parallel
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import swap_layout
 from minigrad.ops.windows import Slide
 
@@ -37,7 +35,7 @@ def conv2d(
     for run in runs:
         cupy.add(columns(run) @ matrix.T, bias, out=y[run].reshape(-1, filters))
 
-    def backward(grad: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = cupy.ascontiguousarray(swap_layout(grad))
         parts = [(run, grad[run].reshape(-1, filters)) for run in runs]
         dx = dw = None
