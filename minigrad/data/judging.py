@@ -91,11 +91,11 @@ def categories_of(table: Table, name: str, as_written: bool) -> Read:
         empty = fold(text) in EMPTY and not (text == "NA" and among_codes)
         spellings[text if as_written else "" if empty else fold(text)].append(text)
     keys = sorted(spellings, key=fold)
-    words = {key: spellings[key] for key in keys if key}
-    for texts in words.values():
-        # yes, Yes and YES are one word, as are y and Y beside n. But AA, Aa and aa are codes, and AaBb too.
-        mixed = [text for text in texts if re.search("[a-z][A-Z]", text)]
-        if len(texts) > 1 and (len(mixed) > 1 or (len(words) != 2 and max(map(len, words)) <= 2)):
+    words = [spellings[key] for key in keys if key]
+    # yes, Yes and YES are one word, as are y and Y beside n. But AA, Aa and aa are codes, and AaBb too.
+    short = len(words) != 2 and all(len(key) <= 2 for key in keys)
+    for texts in words if len(words) <= len(cells) / 2 else []:  # more are names, and are left out
+        if len(texts) > 1 and (short or sum(bool(re.search("[a-z][A-Z]", text)) for text in texts) > 1):
             raise _in_doubt(table, name, texts)
     index = {text: i for i, key in enumerate(keys) for text in spellings[key]}
     usual = [key and spellings[key][0] for key in keys]

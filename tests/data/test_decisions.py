@@ -165,6 +165,7 @@ def test_a_column_is_used(cells, options, categories, load):
     [
         (range(1, 61), "counts the rows"),
         (range(60), "counts the rows"),
+        (["aBc", "abC", *(f"key {i}" for i in range(58))], "has another text in most rows"),
         (cycle("03-Mar-2021", "04-Mar-2021"), "holds dates"),
         (cycle('"Mar 3, 2021"', "Wed 14 April 21", "03MAR2021"), "holds dates"),
     ],

@@ -121,18 +121,20 @@ def names_pixels(names: Sequence[str]) -> bool:
     return sum(bool(_PIXEL_NAME.match(name)) for name in names) > len(names) / 2
 
 
-def image_side(pixels: int, channels: int) -> int | None:
-    side = math.isqrt(max(pixels, 0) // channels)
-    return side if side > 1 and channels * side * side == pixels else None
+def square_of(pixels: int) -> tuple[int, int] | None:
+    """The channels and the side of the square image that so many values fill."""
+    shapes = ((channels, math.isqrt(max(pixels, 0) // channels)) for channels in (1, 3))
+    return next(((c, side) for c, side in shapes if side > 1 and c * side * side == pixels), None)
 
 
 def _unflatten(rows: Array, file: File, notes: list[str]) -> Array:
-    if side := image_side(rows.shape[1], 1):
-        return rows.reshape(-1, 1, side, side)
-    if not (side := image_side(rows.shape[1], 3)):
+    if not (square := square_of(rows.shape[1])):
         raise file.error(
             f"has {rows.shape[1]} pixels a row, which is no square grey or colour image. {FOR_TABLES}"
         )
+    channels, side = square
+    if channels == 1:
+        return rows.reshape(-1, 1, side, side)
 
     def roughness(images: Array) -> float:
         return sum(abs(np.diff(images[:200].astype(np.int16), axis=axis)).mean() for axis in (2, 3))

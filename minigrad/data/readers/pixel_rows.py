@@ -18,9 +18,9 @@ from minigrad.data.readers.parts import (
     as_labels,
     candidates,
     file_role,
-    image_side,
     is_a_table,
     names_pixels,
+    square_of,
 )
 from minigrad.data.readers.sheet import ROW_NUMBER, Sheet, counts_rows, decode
 from minigrad.data.sources import File
@@ -88,11 +88,11 @@ def _label_and_pixels(sheet: Sheet) -> tuple[int | None, list[int]]:
         raise sheet.file.error(f"has the columns {both}; keep one as the label")
     if named and (pixels := _numbered_pixels(sheet.names, named[0])):
         return named[0], pixels
-    if not named and _fills_image(len(rest)):
+    if not named and square_of(len(rest)):
         return None, rest
-    if not named and _fills_image(len(rest) - 2) and counts_rows(sheet.column(rest[0])):
+    if not named and square_of(len(rest) - 2) and counts_rows(sheet.column(rest[0])):
         rest = rest[1:]
-    if not _fills_image(len(rest) - 1):
+    if not square_of(len(rest) - 1):
         raise sheet.file.error(
             f"has {len(rest)} columns, which is not a label and a square grey or colour image. {FOR_TABLES}"
         )
@@ -106,7 +106,7 @@ def _numbered_pixels(names: list[str], label: int) -> list[int]:
     usual = Counter(stems).most_common(1)[0][0]
     pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
     pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", names[i])])
-    return pixels if _fills_image(len(pixels)) and len(pixels) > 0.8 * len(names) else []
+    return pixels if square_of(len(pixels)) and len(pixels) > 0.8 * len(names) else []
 
 
 def _label_at_either_end(sheet: Sheet, columns: list[int]) -> int:
@@ -166,7 +166,3 @@ def _looks_like_classes(values: Array) -> bool:
     kinds, counts = np.unique(values, return_counts=True)
     small = kinds.min() >= 0 and kinds.max() < min(max(10, 1.5 * len(kinds)), 100) and not (kinds % 1).any()
     return bool(small and len(kinds) > 1 and counts.max() < 0.9 * len(values))
-
-
-def _fills_image(pixels: int) -> bool:
-    return bool(image_side(pixels, 1) or image_side(pixels, 3))

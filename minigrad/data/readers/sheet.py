@@ -7,7 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -41,8 +41,8 @@ class Sheet:
         self.names = ["", *header] if self._has_row_names(lines, len(header)) else header
         self._drop_comments(header)
         self._drop_units()
-        while len(self.rows) > 1 and self._closes(last := next(reversed(self.rows))):
-            self._skip(last)
+        for number in takewhile(self._closes, list(self.rows)[:0:-1][:_SAMPLE]):
+            self._skip(number)
         self._check_widths()
 
     def cells(self, number: int) -> list[str]:
