@@ -63,6 +63,11 @@ def test_a_header_that_is_one_name_short_is_refused(area, load):
         load("area,rooms,y\n" + "".join(f"{area.format(50 + i)},1,{5000 + i},0\n" for i in range(30)))
 
 
+def test_also_where_every_cell_is_quoted(load):
+    with pytest.raises(ValueError, match="line 2 has 3 values, but the header names 2"):
+        load('"x","y"\n' + "".join(f'"{X[i]}","{Y[i]}","0"\n' for i in range(60)))
+
+
 def test_but_r_may_name_its_rows(load):
     text = '"x","y"\n' + "".join(f'"car {i}",{X[i]},{Y[i]}\n' for i in range(60))
     assert load(text).fingerprint() == load({}).fingerprint()

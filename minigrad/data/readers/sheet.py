@@ -100,8 +100,10 @@ class Sheet:
         top = [self.cells(number) for number in islice(self.rows, _SAMPLE)]
         if sum(_width(cells) == named + 1 for cells in top) <= len(top) / 2:
             return False
-        firsts, quoted = self.column(0), lines[min(self.rows) - 1].startswith('"')
-        return len(set(firsts)) == len(firsts) if quoted else len(firsts) > 2 and counts_rows(firsts)
+        firsts, line = self.column(0), lines[min(self.rows) - 1]
+        quoted = line.startswith('"') and not re.search(r'."-?[\d.]+"', line)  # R quotes no other number
+        counting = counts_rows(firsts) and (len(firsts) > 2 or line.startswith('"'))
+        return counting or (quoted and len(set(firsts)) == len(firsts))
 
     def _alike(self, number: int) -> list[str]:
         """The cells of this row that are like others in their column: a number, or the same text."""
