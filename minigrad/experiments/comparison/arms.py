@@ -15,7 +15,7 @@ from minigrad.nn.running import first_parameter
 Activations: TypeAlias = str | Sequence[Any] | Mapping[str, Any]
 
 DEFAULT_ARMS = ("relu", "silu", "tanh", "sine", "abs", "prelu", "fourier", "kaf")
-_OTHER_NAMES = {"|x|": "abs", "sin": "sine", "swish": "silu"}
+_OTHER_NAMES = {"|x|": "abs", "sin": "sine"}
 _WIDEST = 100  # times the task's width
 
 
