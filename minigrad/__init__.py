@@ -17,7 +17,6 @@ from minigrad.core import (
     record,
     tensor,
 )
-from minigrad.core import habits as _habits
 from minigrad.functional import (
     abs,
     arctan,
@@ -70,9 +69,10 @@ from minigrad.functional import (
     var,
     where,
 )
+from minigrad.guards import habits as _habits
 from minigrad.ops.creation import ones, rand, randn, zeros
 
-__getattr__ = _habits.refuse_function
+__getattr__ = _habits.refuser(__name__, _habits.FUNCTIONS)
 
 __all__ = [
     "GradcheckError",

@@ -5,14 +5,12 @@ import operator
 import numpy as np
 
 from minigrad import functional as F
-from minigrad.core.interop import ARRAYS_FOR_CONSTANTS, OPS
 from minigrad.core.tensor import Tensor, operands
+from minigrad.guards.interop import OPS
 
 OPS.update({getattr(np, name): getattr(F, name) for name in F.__all__ if hasattr(np, name)})
 OPS.update({np.amax: F.max, np.amin: F.min, np.fabs: F.abs, np.ravel: Tensor.flatten})
 OPS.update({np.negative: operator.neg, np.linalg.norm: F.norm})
-ARRAYS_FOR_CONSTANTS.update({np.cosh, np.dot, np.einsum, np.linalg.norm, np.outer})
-ARRAYS_FOR_CONSTANTS.update({np.repeat, np.sinh, np.split, np.tile})
 
 # `array * tensor` reaches us as np.multiply(array, tensor).
 for function, symbol in [

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from minigrad.core.habits import ARGUMENTS
+from minigrad.guards.habits import ARGUMENTS
 
 Op = TypeVar("Op", bound=Callable[..., Any])
 

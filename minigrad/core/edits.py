@@ -20,13 +20,19 @@ def owner(array: Any) -> Any:
     return array
 
 
+def now() -> int:
+    """The tick of an edit."""
+    global latest
+    latest = tick()
+    return latest
+
+
 def note_edit(array: Any) -> None:
     """Call this on changing an array in place. Optimisers and `load_state_dict` do."""
-    global latest
     array = owner(array)
     if id(array) not in _edited_at:
         weakref.finalize(array, _edited_at.pop, id(array))  # ids are reused once an array is gone
-    _edited_at[id(array)] = latest = tick()
+    _edited_at[id(array)] = now()
 
 
 def edited_since(array: Any, then: int) -> bool:

@@ -8,12 +8,12 @@ them while still recording gives a graph of the gradient, and so derivatives of 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, TypeAlias, TypeVar
 
 from minigrad.backend import Array, xp
-from minigrad.core import edits
 from minigrad.core.modes import Switch, modes
+from minigrad.guards import graph as guards
 
 Gradient: TypeAlias = Any  # a tensor: the walk back adds, sums, reshapes and casts it
 T = TypeVar("T", bound="Node")
@@ -27,7 +27,7 @@ class Node:
     parents: tuple[Any, ...] = ()
     _op: str | None = None
     _rules: Any = None
-    _tick = 0
+    _tick = _replaced_at = 0  # when its op ran, and when its array was last replaced
     _requires_grad = _retains_grad = False
 
     @staticmethod
@@ -58,7 +58,7 @@ class Node:
         self, grad: Any = None, retain_graph: bool | None = None, create_graph: bool = False
     ) -> None:
         """Add this tensor's gradient to each leaf's `.grad`, and free the graph unless told not to."""
-        found = _propagate(self, _seed(self, grad), None, retain_graph, create_graph)
+        found = _propagate(self, grad, None, retain_graph, create_graph)
         with Switch(recording=create_graph):
             for node, gradient in found.items():
                 total = gradient if node.grad is None else node.grad + gradient
@@ -79,10 +79,8 @@ def grad(
     not depend on gets zeros.
     """
     targets = [inputs] if isinstance(inputs, Node) else list(inputs)
-    for position, x in enumerate(targets):
-        if not (isinstance(x, Node) and x.requires_grad):
-            raise ValueError(f"grad: input {position} must be a tensor made with requires_grad=True")
-    found = _propagate(output, _seed(output, grad_output), set(targets), retain_graph, create_graph)
+    guards.check_targets(targets)
+    found = _propagate(output, grad_output, set(targets), retain_graph, create_graph)
     results = [found[x] if x in found else x._leaf(xp(x).zeros_like(x.data)) for x in targets]
     if create_graph:  # a constant gradient has a derivative too, which is zero
         results = [r if r.requires_grad else r._leaf(r.data, requires_grad=True) for r in results]
@@ -90,9 +88,10 @@ def grad(
 
 
 def _propagate(
-    output: Node, seed: Gradient, targets: set[Node] | None, retain_graph: bool | None, create_graph: bool
+    output: Node, given: Any, targets: set[Node] | None, retain_graph: bool | None, create_graph: bool
 ) -> dict[Node, Gradient]:
     """The chain rule. Returns the gradients of `targets`, or of all leaves if there are none."""
+    seed = guards.first_gradient(output, given)
     order, needed = _plan(output, targets)
     keep = create_graph if retain_graph is None else retain_graph
     watch = modes.anomaly
@@ -107,12 +106,12 @@ def _propagate(
             for parent, part in parts:
                 part = _fit_to(parent, part, node)
                 if watch:
-                    check_for_nan(part, [gradient], f"{node.op}: its gradient")
+                    guards.check_for_nan(part, [gradient], node.op, "gradient")
                 gradients[parent] = gradients[parent] + part if parent in gradients else part
             if parts and not keep:
                 node.parents, node._rules = (), None
             needed.discard(node)
-    return found if create_graph else _unshared(found, seed)
+    return found if create_graph else guards.unshared(found, seed)
 
 
 def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node]]:
@@ -124,7 +123,7 @@ def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node
         order.append(node)
         if node._tick <= oldest:  # a leaf, or too old to depend on any target
             continue
-        _check_usable(node)
+        guards.check_usable(node)
         for parent in node.parents:
             if parent._requires_grad and parent not in seen:
                 seen.add(parent)
@@ -152,73 +151,11 @@ def _apply_rules(node: Node, gradient: Gradient, needed: set[Node]) -> list[tupl
 def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     """Give a rule's result its input's shape and dtype. This undoes broadcasting for all ops."""
     if not isinstance(gradient, Node):
-        if modes.recording or not hasattr(gradient, "shape"):
-            raise TypeError(
-                f"{node.op}: its rule returned {type(gradient).__name__}. Write it with tensors, "
-                "as in `lambda grad, y: grad * 2 * x`; a bare array has no second derivative"
-            )
-        gradient = node._leaf(gradient)
-    have, want = gradient.data.shape, parent.data.shape
-    if have != want:
-        extra = len(have) - len(want)
-        if extra < 0 or any(w not in (1, h) for h, w in zip(have[extra:], want, strict=True)):
-            raise ValueError(f"{node.op}: its rule gave a gradient of shape {have} for an input of {want}")
-        stretched = [extra + axis for axis, size in enumerate(want) if size != have[extra + axis]]
-        gradient = gradient.sum((*range(extra), *stretched)).reshape(want)
-    return gradient if gradient.data.dtype == parent.data.dtype else gradient.astype(parent.data.dtype)
-
-
-def _unshared(found: dict[Node, Gradient], seed: Gradient) -> dict[Node, Gradient]:
-    """Rules such as addition's pass one array to several inputs. Give each its own memory."""
-    taken = {id(edits.owner(seed.data))}
-    for node, gradient in found.items():
-        owner = edits.owner(gradient.data)
-        shared = id(owner) in taken or owner.size != gradient.size or 0 in gradient.data.strides
-        taken.add(id(owner))
-        found[node] = node._leaf(gradient.data.copy() if shared else gradient.data)
-    return found
-
-
-def _seed(output: Node, seed: Any) -> Gradient:
-    if not output.requires_grad:
-        raise RuntimeError(
-            "backward: this tensor has no graph. Make its inputs with requires_grad=True, compute it "
-            "outside no_grad(), and pass create_graph=True to differentiate a gradient"
-        )
-    shape, dtype = output.data.shape, output.data.dtype
-    if seed is None:
-        if output.data.size != 1:
-            raise RuntimeError(
-                f"backward: the output has shape {shape}; reduce it to a scalar, as with .sum(), "
-                "or pass its gradient"
-            )
-        return output._leaf(xp(output).ones_like(output.data))
-    if not isinstance(seed, Node):
-        seed = output._leaf(xp(output).asarray(seed, dtype=dtype))
-    if seed.shape != shape:
-        raise ValueError(f"backward: the gradient has shape {seed.shape} but the output {shape}")
-    return seed.astype(dtype)
-
-
-def _check_usable(node: Node) -> None:
-    if node._rules is None:
-        raise RuntimeError(
-            f"backward: the graph behind {node.op} was freed by an earlier backward pass. "
-            "Pass retain_graph=True to that one, or run the forward pass again"
-        )
-    if edits.latest > node._tick:
-        for used in (node, *node.parents):
-            if edits.edited_since(used.data, node._tick):
-                raise RuntimeError(
-                    f"backward: a tensor of shape {used.data.shape} was changed (modified in place) after "
-                    f"{node.op} used it. Call backward() before optimizer.step(), or run forward again"
-                )
-
-
-def check_for_nan(result: Node, inputs: Sequence[Node], what: str) -> None:
-    def has_nan(t: Node) -> bool:
-        return t.data.dtype.kind == "f" and bool(xp(t).isnan(t.data).any())
-
-    if has_nan(result):
-        cause = "an input held one already" if any(map(has_nan, inputs)) else "none of its inputs did"
-        raise FloatingPointError(f"{what} of shape {result.data.shape} holds a NaN, and {cause}")
+        gradient = guards.wrapped(gradient, node)
+    have, want = gradient.data, parent.data
+    if have.shape != want.shape:
+        guards.check_broadcast(have.shape, want.shape, node)
+        extra = have.ndim - want.ndim
+        stretched = [extra + axis for axis, size in enumerate(want.shape) if size != have.shape[extra + axis]]
+        gradient = gradient.sum((*range(extra), *stretched)).reshape(want.shape)
+    return gradient if have.dtype == want.dtype else gradient.astype(want.dtype)

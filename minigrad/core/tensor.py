@@ -17,17 +17,20 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad import backend
 from minigrad.backend import Array, xp
-from minigrad.core import edits, habits, in_place, interop
+from minigrad.core import edits
 from minigrad.core.decorators import counts, takes_axis
-from minigrad.core.engine import Node, check_for_nan
+from minigrad.core.engine import Node
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import modes
+from minigrad.guards import habits, in_place, interop
+from minigrad.guards.graph import check_for_nan, check_rules
 
 Axis: TypeAlias = int | Sequence[int] | None
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
 # A fast form makes all its gradients in one pass: (grad, which inputs need one) -> one per input.
 JointRule: TypeAlias = Callable[["Tensor", list[bool]], Sequence[Any]]
 _NUMBERS = (int, float, np.generic)
+_wants_gradient = operator.attrgetter("_requires_grad")
 
 
 def record(
@@ -43,21 +46,16 @@ def record(
     """
     out = Tensor(value)
     if modes.anomaly:
-        check_for_nan(out, inputs, f"{(name or sys._getframe(1).f_code.co_name).strip('_')}: its value")
-    if modes.recording and out.data.dtype.kind == "f":
-        for parent in inputs:
-            if parent._requires_grad:
-                if not callable(rules) and len(rules) != len(inputs):
-                    raise ValueError(f"record: {len(inputs)} inputs need as many rules, not {len(rules)}")
-                out._requires_grad, out._op = True, name or sys._getframe(1).f_code.co_name
-                out.parents, out._rules, out._tick = tuple(inputs), rules, edits.tick()
-                return out
-    in_place.note_origin(out, inputs)
+        check_for_nan(out, inputs, name or sys._getframe(1).f_code.co_name, "value")
+    if modes.recording and out.data.dtype.kind == "f" and any(map(_wants_gradient, inputs)):
+        check_rules(inputs, rules)
+        out._op, out.parents, out._rules = name or sys._getframe(1).f_code.co_name, tuple(inputs), rules
+        out._requires_grad, out._tick = True, edits.tick()
     return out
 
 
-@habits.refusing_pytorch_methods
-class Tensor(Node):
+@habits.refusing(habits.TENSOR_METHODS, "a tensor")
+class Tensor(Node, in_place.Editable, interop.ForNumPy):
     """An array in a graph. `Tensor(array)` wraps the array itself; `tensor(array)` copies it.
 
     `data` is the bare array, and `grad` the gradient that `backward` has summed up. `op` names the
@@ -68,11 +66,9 @@ class Tensor(Node):
 
     grad: Tensor | None
     parents: tuple[Tensor, ...]
-    _learned = _held = False  # whether this is a module's parameter; or its buffer
-    _origin: int | None = None  # None for a leaf; see `in_place.py`
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
-        self.data = data if type(data) is np.ndarray else _as_array(data)
+        self._data = data if type(data) is np.ndarray else _as_array(data)
         if requires_grad:
             self.requires_grad = True
 
@@ -88,19 +84,19 @@ class Tensor(Node):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.data.shape
+        return self._data.shape
 
     @property
     def ndim(self) -> int:
-        return self.data.ndim
+        return self._data.ndim
 
     @property
     def size(self) -> int:
-        return self.data.size
+        return habits.Size(self._data.size)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.data.dtype
+        return self._data.dtype
 
     @property
     def device(self) -> str:
@@ -232,35 +228,11 @@ class Tensor(Node):
     def __pos__(self) -> Tensor:
         return self
 
-    # In place on a leaf. On the result of an op they make a new tensor, so `h += f(h)` is safe.
-
-    def __iadd__(self, other: Any) -> Tensor:
-        return self._become(self + other)
-
-    def __isub__(self, other: Any) -> Tensor:
-        return self._become(self - other)
-
-    def __imul__(self, other: Any) -> Tensor:
-        return self._become(self * other)
-
-    def __itruediv__(self, other: Any) -> Tensor:
-        return self._become(self / other)
-
-    def _become(self, result: Tensor) -> Tensor:
-        if not in_place.edits_in_place(self, result):
-            return result
-        self[...] = result
-        return self
-
     def __setitem__(self, index: Any, value: Any) -> None:
+        """An edit, which records nothing. `guards/in_place.py` has the rule for `x += y`."""
         value = operands(self, value)[1]
-        if modes.recording and (self.requires_grad or value.requires_grad):
-            raise RuntimeError(
-                "a tensor in a graph cannot be edited in place: do it under no_grad(), "
-                "or make a new tensor, as with x = x + 1 or where()"
-            )
-        self.data[_bare_index(index, self)] = value.data
-        edits.note_edit(self.data)
+        in_place.check_no_graph(self, value)
+        in_place.write(self, _bare_index(index, self), value)
 
     # Comparisons give masks, which have no gradient.
 
@@ -337,8 +309,6 @@ class Tensor(Node):
 
     def flatten(self) -> Tensor:
         return self.reshape(-1)
-
-    ravel = flatten
 
     @takes_axis
     def squeeze(x, axis: Axis = None) -> Tensor:
@@ -488,21 +458,6 @@ class Tensor(Node):
     def any(self, axis: Any = None) -> Tensor:
         return Tensor(self.data.any(axis))
 
-    # NumPy's own functions
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if self.requires_grad and modes.recording:
-            raise TypeError(
-                "turning this tensor into an array would drop its graph: use .numpy() or .detach()"
-            )
-        return np.array(backend.to_host(self.data), dtype=dtype, copy=copy)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        return interop.call(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs)
-
-    def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
-        return interop.call(function, args, kwargs)
-
 
 def tensor(data: Any, requires_grad: bool = False, dtype: Any = None, device: str | None = None) -> Tensor:
     """A new leaf with a copy of `data`. Arrays keep their dtype, and Python floats become float32."""
@@ -603,19 +558,21 @@ def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:
     """An index as a tuple, with its arrays copied so that later edits cannot reach the gradient."""
 
     def bare(part: Any) -> Any:
-        if part is None or part is ... or isinstance(part, (slice, *_NUMBERS)):
+        if part is None or part is ... or isinstance(part, (slice, int, np.integer, np.bool)):
             return part
         array = tensor(part, device=x.device).data
+        if array.size and array.dtype.kind == "f":  # CuPy would round it
+            raise IndexError(f"an index must hold whole numbers or be a mask, not {part!r:.40}")
         return array if array.size or array.dtype == bool else array.astype(np.intp)
 
     return tuple(map(bare, index if isinstance(index, tuple) else (index,)))
 
 
 def _as_array(data: Any, dtype: Any = None) -> Array:
-    array = xp(data).asarray(data, dtype=dtype)
     first = data
     while isinstance(first, (list, tuple)) and first:
         first = first[0]
+    array = xp(first).asarray(data, dtype=dtype)
     if dtype is None and array.dtype == np.float64 and not hasattr(first, "dtype"):
         return array.astype(np.float32)
     return array

@@ -1,5 +1,6 @@
 """Layers, learned activations, and the hand-over from fixed activations to learned ones."""
 
+from minigrad.guards import habits as _habits
 from minigrad.nn.activations import (
     ELU,
     GELU,
@@ -37,6 +38,8 @@ from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.other_bases import APL, Polynomial, PReLU
 from minigrad.nn.probe import layer_inputs
 from minigrad.nn.sequential import Sequential
+
+__getattr__ = _habits.refuser(__name__, _habits.NN)
 
 __all__ = [
     "APL",

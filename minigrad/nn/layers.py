@@ -32,6 +32,10 @@ def _pairs(**values: Any) -> Settings:
 
 
 class Linear(Module):
+    """y = x·weightᵀ + bias, on the last axis of x."""
+
+    _built_for = ("in_features", "out_features")
+
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
         check_counts("Linear", in_features=in_features, out_features=out_features)
         self.in_features, self.out_features = in_features, out_features
@@ -45,6 +49,10 @@ class Linear(Module):
 
 
 class Conv2d(Module):
+    """Slides `out_channels` filters over images (N, C, H, W), and adds a bias to each."""
+
+    _built_for = ("in_channels", "out_channels", "kernel_size", "groups")
+
     def __init__(
         self,
         in_channels: int,
@@ -136,6 +144,8 @@ class AdaptiveAvgPool2d(Module):
 class Embedding(Module):
     """A table with one learned row for each token. The row of `padding_idx` starts at 0 and stays."""
 
+    _built_for = ("num_embeddings", "embedding_dim")
+
     def __init__(self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None) -> None:
         check_counts("Embedding", num_embeddings=num_embeddings, embedding_dim=embedding_dim)
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
@@ -181,6 +191,7 @@ class Dropout(Module):
 
 class _BatchNorm(Module):
     layouts: tuple[str, ...]
+    _built_for = ("num_features",)
 
     def __init__(
         self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1, affine: bool = True
@@ -203,7 +214,7 @@ class _BatchNorm(Module):
         if momentum is None:  # the plain mean of all batches so far
             momentum = 1 / (self.num_batches_tracked.item() + 1)
         y = F.batch_norm(x, mean, variance, self.weight, self.bias, self.training, momentum, self.eps)
-        self.num_batches_tracked.data += int(self.training)
+        self.num_batches_tracked.data[...] += int(self.training)
         return y
 
     def _saved_settings(self) -> Settings:
@@ -223,6 +234,8 @@ class BatchNorm2d(_BatchNorm):
 
 class LayerNorm(Module):
     """y = weight·(x - mean)/√(var + eps) + bias, over the last axes of each example."""
+
+    _built_for = ("normalized_shape",)
 
     def __init__(
         self,

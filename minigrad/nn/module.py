@@ -10,7 +10,9 @@ from typing import Any, Self
 from minigrad import backend
 from minigrad.core import edits
 from minigrad.core.modes import modes
-from minigrad.core.tensor import Tensor, as_tensor, tensor
+from minigrad.core.tensor import Tensor, as_tensor, record, tensor
+from minigrad.guards import habits
+from minigrad.guards import layers as guards
 from minigrad.nn.state import Settings, StateDict, differences
 
 _switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())  # whose `train` is running
@@ -19,7 +21,6 @@ _switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())
 class Parameter(Tensor):
     """A tensor that a module learns. It starts as a copy of `data`."""
 
-    _learned = True
     unit_axes = 1  # the leading axes that tell units apart; max-norm measures along the others
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
@@ -29,12 +30,21 @@ class Parameter(Tensor):
 class Buffer(Tensor):
     """A tensor that is saved and moved with its module, but not learned."""
 
-    _held = True
+    _is_buffer = True
 
     def __init__(self, data: Any) -> None:
         super().__init__(tensor(data).data)
 
 
+def _as_buffer(value: Any) -> Tensor:
+    """A buffer with a copy of this value. It keeps the value's graph, as a recurrent state needs."""
+    value = as_tensor(value)
+    buffer = record(value.data.copy(), [value], [lambda grad, y: grad], "copy")
+    buffer.__class__ = Buffer
+    return buffer
+
+
+@habits.refusing(habits.MODULE_METHODS, "a module")
 class Module:
     """Subclass it, keep layers and parameters in attributes, and write `forward`.
 
@@ -43,7 +53,11 @@ class Module:
 
     training = True
     _watcher: Callable[..., Any] | None = None  # runs `forward` for whoever looks inside; see `probe.py`
-    _assigned_buffers: frozenset[str] = frozenset()  # buffers that were given a new value by assignment
+    _built_for: tuple[str, ...] = ()  # the settings that the weights were made for, which cannot change
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        guards.mark_as_forward(cls)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
@@ -56,17 +70,12 @@ class Module:
             modes.in_forward = former
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Nothing drops out of `parameters()` or `state_dict()` through an assignment."""
-        former = vars(self).get(name)
+        guards.check_assignment(self, name, value)
         if value is not None and not isinstance(value, (Module, Parameter, Buffer)):
-            if isinstance(former, Parameter):
-                raise TypeError(
-                    f"{type(self).__name__}.{name} is a parameter, and a {type(value).__name__} in its place "
-                    f"would not be learned or saved. Update it in place, as in `with no_grad(): layer.{name} "
-                    f"-= step`, or assign nn.Parameter(value). To replace it anyway, first `del layer.{name}`"
-                )
-            if isinstance(former, Buffer) or name in self._assigned_buffers:
-                value, self._assigned_buffers = as_tensor(value), self._assigned_buffers | {name}
+            if isinstance(former := vars(self).get(name), Parameter):
+                guards.refuse_lost_parameter(self, name, value)
+            if isinstance(former, Buffer):
+                value = _as_buffer(value)
         super().__setattr__(name, value)
 
     # Finding what a module holds
@@ -76,9 +85,7 @@ class Module:
         stack = list(vars(self).items())[::-1]
         while stack:
             name, value = stack.pop()
-            if isinstance(value, (Module, Parameter, Buffer)) or (
-                name in self._assigned_buffers and value is not None
-            ):
+            if isinstance(value, (Module, Parameter, Buffer)):
                 yield name, value
             elif isinstance(value, (list, tuple, dict)):
                 items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -111,9 +118,6 @@ class Module:
     def modules(self) -> list[Module]:
         return [module for _, module in self.named_modules()]
 
-    def register_buffer(self, name: str, value: Any) -> None:
-        setattr(self, name, Buffer(value))
-
     # Acting on all of it
 
     def train(self, mode: bool = True) -> Self:
@@ -142,11 +146,14 @@ class Module:
 
     def astype(self, dtype: Any) -> Self:
         """Convert all floats in parameters and buffers, in place."""
-        return self._convert(lambda array: array.astype(dtype) if array.dtype.kind == "f" else array)
+        return self._convert(
+            lambda array: array.astype(dtype, copy=False) if array.dtype.kind == "f" else array
+        )
 
     def _convert(self, change: Callable[[Any], Any]) -> Self:
         for _, value in self._each_once(Tensor):
-            value.data = change(value.data)
+            if (array := change(value.data)) is not value.data:
+                value.data = array
             if value.grad is not None:
                 value.grad = Tensor(change(value.grad.data))
         return self

@@ -1,6 +1,6 @@
 """Layers in a row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from minigrad.core.forms import fast_or_plain
@@ -11,14 +11,35 @@ class Sequential(Module):
     """Calls its layers in turn. They are named "0", "1", … as in PyTorch."""
 
     def __init__(self, *layers: Module) -> None:
-        for layer in layers:
-            self.append(layer)
+        self._hold(layers)
+
+    def _hold(self, layers: Iterable[Module]) -> Self:
+        """Let these be the layers, and number them anew."""
+        named = {str(position): _checked(layer) for position, layer in enumerate(layers)}
+        for name in [name for name in vars(self) if name.isdigit()]:
+            delattr(self, name)
+        vars(self).update(named)
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.isdigit() and isinstance(value, Module) and type(self).forward is Sequential.forward:
+            raise AttributeError(f"Sequential: a layer named {name!r} would never run; use append or insert")
+        super().__setattr__(name, _checked(value) if name.isdigit() else value)
 
     def append(self, layer: Module) -> Self:
-        if not isinstance(layer, Module):
-            raise TypeError(f"Sequential: takes modules, as in Sequential(*layers, nn.ReLU()), not {layer!r}")
-        setattr(self, str(len(self)), layer)
-        return self
+        return self._hold([*self, layer])
+
+    def extend(self, layers: Iterable[Module]) -> Self:
+        return self._hold([*self, *layers])
+
+    def insert(self, index: int, layer: Module) -> Self:
+        layers = list(self)
+        return self._hold([*layers[:index], layer, *layers[index:]])
+
+    def pop(self, index: int = -1) -> Module:
+        layer = self[index]
+        del self[index]
+        return layer
 
     def __iter__(self) -> Iterator[Module]:
         return iter([layer for name, layer in vars(self).items() if name.isdigit()])
@@ -29,11 +50,24 @@ class Sequential(Module):
     def __getitem__(self, index: int | slice) -> Any:
         return Sequential(*list(self)[index]) if isinstance(index, slice) else list(self)[index]
 
-    def __setitem__(self, index: int, layer: Module) -> None:
-        setattr(self, str(range(len(self))[index]), layer)
+    def __setitem__(self, index: Any, new: Any) -> None:
+        layers = list(self)
+        layers[index] = new
+        self._hold(layers)
+
+    def __delitem__(self, index: int | slice) -> None:
+        layers = list(self)
+        del layers[index]
+        self._hold(layers)
 
     def forward(self, x: Any) -> Any:
         # A fast form may merge neighbours, such as an activation and its pool, into one step.
         for layer in fast_or_plain("Sequential", lambda x, layers: layers, x, list(self)):
             x = layer(x)
         return x
+
+
+def _checked(layer: Any) -> Module:
+    if not isinstance(layer, Module):
+        raise TypeError(f"Sequential: takes modules, as in Sequential(*layers, nn.ReLU()), not {layer!r}")
+    return layer

@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import operator
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import nn
@@ -42,12 +45,20 @@ def as_module(function):
     return type("Block", (nn.Module,), {"forward": staticmethod(function)})()
 
 
+def called_directly(function):
+    class Block(nn.Module):
+        def forward(self, x):
+            return function(x)
+
+    return Block().forward
+
+
 @pytest.mark.parametrize(
     "f",
     [
-        residual,
-        from_a_constant,
-        *map(as_module, [residual, from_a_constant, on_the_input, on_a_slice_of_a_parameter]),
+        make(f)
+        for f in (residual, from_a_constant, on_the_input, on_a_slice_of_a_parameter)
+        for make in (as_module, called_directly)
     ],
 )
 @pytest.mark.parametrize("mode", ["no_grad", "frozen"])
@@ -104,6 +115,106 @@ def test_an_edit_by_numpy_makes_the_graph_stale(edit):
     np.sort(x)
     y.backward(retain_graph=True)
     edit(x)
+    with pytest.raises(RuntimeError, match="changed"):
+        y.backward()
+
+
+KINDS = {
+    "constant": mg.tensor,
+    "parameter": nn.Parameter,
+    "frozen": lambda values: nn.Parameter(values, requires_grad=False),
+    "buffer": nn.Buffer,
+    "result": lambda values: nn.Parameter(values) * 1,
+    "view": lambda values: nn.Parameter(values[None])[0],
+}
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["add", "sub", "mul", "truediv", "pow", "matmul"]),
+    st.sampled_from(list(KINDS)),
+    st.sampled_from(list(KINDS)),
+    st.booleans(),
+    st.booleans(),
+)
+def test_every_augmented_assignment_follows_the_rule(name, left, right, recording, in_forward):
+    a, b = np.array([[1.0, 2], [3, 4]]), np.array([[2.0, 1], [0.5, 3]])
+    expected, assign = getattr(operator, name)(a, b), getattr(operator, f"i{name}")
+    assign = as_module(assign) if in_forward else assign
+    with contextlib.nullcontext() if recording else mg.no_grad():
+        x, y = KINDS[left](a), KINDS[right](b)
+        graph = recording and (x.requires_grad or y.requires_grad)
+        if graph and left == "parameter" and not in_forward:
+            with pytest.raises(RuntimeError, match="no_grad"):
+                assign(x, y)
+            return
+        result = assign(x, y)
+    edits = left == "buffer" or not (in_forward or graph)
+    np.testing.assert_allclose(result.numpy(), expected)
+    np.testing.assert_allclose(x.numpy(), expected if edits else a)
+    if graph:
+        result.sum().backward()
+
+
+def test_masks_follow_the_rule_too():
+    alias = mask = mg.tensor([True, True, False])
+    mask &= mg.tensor([True, False, False])
+    mask |= mg.tensor([False, False, True])
+    assert alias.tolist() == [True, False, True]
+
+
+def test_a_running_mean_of_parameters_is_edited_in_its_list():
+    p = nn.Parameter(1.0)
+    with mg.no_grad():
+        mean = [p * 1]
+        for m in mean:
+            m += 0.5 * p
+    assert mean[0].item() == 1.5
+
+
+@pytest.mark.parametrize(
+    ("x", "cause"),
+    [(mg.zeros(1), "x = x"), (mg.tensor([1, 2]), "int64"), (mg.ones(1).broadcast_to([2]), "broadcast")],
+)
+def test_an_edit_that_cannot_act_raises(x, cause):
+    with pytest.raises(ValueError, match=cause):
+        x += mg.ones(2)
+
+
+def test_a_buffer_that_sums_a_graph_stays_a_buffer_and_passes_the_gradient():
+    class Summing(nn.Module):
+        def __init__(self):
+            self.total = nn.Buffer(1.0)
+
+        def forward(self, x):
+            self.total *= x
+            return self.total
+
+    model, x = Summing(), leaf(3.0, np.float32)
+    model(x)
+    model(x).backward()
+    assert (model.state_dict()["total"].item(), x.grad.item()) == (9, 6)
+
+
+@pytest.mark.parametrize("make", [nn.Parameter, lambda values: leaf(values, np.float32)])
+def test_data_takes_a_tensor_and_the_next_step_uses_it(make):
+    w = make([1.0, 2.0])
+    for _ in range(2):
+        w.grad = None
+        (w * w).sum().backward()
+        w.data = w.data - 0.25 * w.grad
+    assert type(w.data) is np.ndarray and w.dtype == np.float32 and w.tolist() == [0.25, 0.5]
+    with pytest.raises(TypeError, match="needs floats"):
+        w.data = np.arange(2)
+
+
+@pytest.mark.parametrize("edit", ["w.data = w.data + 1", "w.data += 1"])
+def test_an_assignment_to_data_makes_the_graph_stale(edit):
+    w, twin = leaf([1.0]), leaf([0.0])
+    y = w * w
+    twin.data = w.data
+    y.backward(retain_graph=True)
+    exec(edit)
     with pytest.raises(RuntimeError, match="changed"):
         y.backward()
 

@@ -5,7 +5,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import functional as F
-from minigrad import nn
 from tests.helpers import leaf
 
 X = np.arange(1.0, 7).reshape(2, 3) / 4
@@ -71,14 +70,9 @@ def test_a_dtype_is_never_taken_for_keepdims():
         leaf(X).prod(0, np.float64)
 
 
-def test_the_norm_of_a_constant_is_a_number_and_inside_a_model_a_tensor():
-    class Normed(nn.Module):
-        def forward(self, x):
-            return np.linalg.norm(x, axis=1).relu()
-
-    assert isinstance(np.linalg.norm(leaf(X).detach()), float)
-    with mg.no_grad():
-        assert Normed()(mg.tensor(X)).shape == (2,) and round(np.linalg.norm(leaf([3, 4])), 2) == 5
+def test_the_norm_is_a_tensor_with_and_without_a_graph():
+    assert np.linalg.norm(leaf(X).detach(), axis=1).relu().shape == (2,)
+    assert round(np.linalg.norm(leaf([3, 4])), 2) == 5
 
 
 def test_the_norm_has_no_gradient_at_zero():

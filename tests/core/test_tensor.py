@@ -32,6 +32,7 @@ def test_arrays_keep_their_dtype_and_python_floats_are_float32(data, dtype):
         lambda x: np.float64(2) / x,
         lambda x: x ** np.int64(2),
         lambda x: np.ones(3) - x,
+        lambda x: x / x.size + mg.tensor(x.data / x.size),
         lambda x: x + mg.tensor([1, 2, 3]),
         lambda x: x * (x > 1),
         lambda x: x.mean() + x.std() + x.max(),
@@ -150,6 +151,12 @@ def test_in_place_operators_update_leaves_under_no_grad_and_extend_graphs_otherw
     assert w is alias and w.item() == -2 and w.requires_grad
 
 
+@pytest.mark.parametrize("index", [1.5, np.float32(1), [0.0], (..., 1.0)])
+def test_a_float_is_no_index(index):
+    with pytest.raises(IndexError, match="whole numbers"):
+        mg.ones(3)[index]
+
+
 def test_mismatched_matmul_names_both_shapes():
     with pytest.raises(ValueError, match=r"matmul: .*\(2, 3\) and \(2, 3\)"):
         mg.ones(2, 3) @ mg.ones(2, 3)
@@ -166,6 +173,10 @@ def test_it_behaves_like_a_python_value():
 @pytest.mark.parametrize(
     ("habit", "ours"),
     [
+        (lambda x: x.size(0), r"x.shape\[0\]"),
+        (lambda x: x.zero_(), r"x\[...\] = 0"),
+        (lambda x: mg.nn.ModuleList([]), "plain list"),
+        (lambda x: mg.nn.ReLU().register_buffer("x", x), "nn.Buffer"),
         (lambda x: x.view(-1), "x.reshape"),
         (lambda x: x.permute(1, 0), "x.transpose"),
         (lambda x: x.unsqueeze(0), "mg.expand_dims"),

@@ -12,7 +12,7 @@ class Nested(nn.Module):
         self.again = self.layers[0]
         self.again.owner = self
         self.cache = mg.ones(1)
-        self.register_buffer("count", 0)
+        self.count = nn.Buffer(0)
 
     def forward(self, x):
         return self.again(self.layers[0](x))
@@ -63,6 +63,47 @@ def test_sequential_is_indexed_like_a_list():
     assert list(model) == layers and model[-1] is layers[-1] and list(model[1:3]) == layers[1:3]
     with pytest.raises(TypeError, match="takes modules"):
         nn.Sequential(nn.ReLU)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "del m[1]",
+        "del m[-2:]",
+        "m.pop(0)",
+        "m.insert(1, new)",
+        "m.extend([new])",
+        "m[1:3] = [new]",
+        "m[0] = new",
+    ],
+)
+def test_layers_come_and_go_as_in_a_list(edit):
+    layers, new = [nn.Linear(2, 2) for _ in range(4)], nn.Linear(2, 2)
+    model, last = nn.Sequential(*layers), nn.Linear(2, 2)
+    for m in (model, layers):
+        exec(edit, {"m": m, "new": new})
+        m.append(last)
+    assert list(model) == layers and list(model.state_dict()) == list(nn.Sequential(*layers).state_dict())
+    x = mg.randn(3, 2)
+    assert model(x).tolist() == nn.Sequential(*layers)(x).tolist()
+
+
+@pytest.mark.parametrize(
+    ("layer", "name", "value", "cause"),
+    [
+        (nn.Linear(2, 2), "out_features", 3, "build a new layer"),
+        (nn.Conv2d(2, 2, 3), "kernel_size", 5, "build a new layer"),
+        (nn.BatchNorm1d(2), "num_features", 3, "build a new layer"),
+        (nn.Linear(2, 2), "requires_grad", False, "layer.parameters"),
+        (nn.Sequential(nn.ReLU()), "head", nn.ReLU(), "never run"),
+        (nn.Sequential(nn.ReLU()), "0", None, "takes modules"),
+    ],
+)
+def test_an_edit_that_would_not_act_raises(layer, name, value, cause):
+    before = repr(layer)
+    with pytest.raises((AttributeError, TypeError), match=cause):
+        setattr(layer, name, value)
+    assert repr(layer) == before
 
 
 def test_a_parameter_cannot_be_lost_by_assignment():

@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import to_host
+from minigrad.backend import Array, to_host
 from minigrad.core import edits
-from minigrad.core.engine import Node
 from minigrad.core.modes import modes
 
 OPS: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for
-# Programs rely on `np.linalg.norm(p.grad)` being a number. Outside a model, these leave constants to NumPy.
-ARRAYS_FOR_CONSTANTS: set[Any] = set()
 
 _OUR_NAMES = {
     "a_min": "min",
@@ -35,15 +32,31 @@ _WITHOUT_GRADIENT = {
 }
 
 
+class ForNumPy:
+    """The part of `Tensor` that NumPy calls."""
+
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Array:
+        if self.requires_grad and modes.recording:
+            raise TypeError(
+                "turning this tensor into an array would drop its graph: use .numpy() or .detach()"
+            )
+        return np.array(to_host(self.data), dtype=dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return call(ufunc if method == "__call__" else getattr(ufunc, method), args, kwargs)
+
+    def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
+        return call(function, args, kwargs)
+
+
 def call(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Run the op that stands for `function`. Without one, run NumPy's if no graph is at stake."""
     if function in _FACTS:
         return _run(function, args, kwargs, lambda t: t.data)
     tensors: list[Any] = []
     _mapped([args, list(kwargs.values())], tensors.append)
-    learned = any(t._requires_grad or t._origin for t in tensors)
     lacking = ""
-    if function in OPS and (learned or modes.in_forward or function not in ARRAYS_FOR_CONSTANTS):
+    if function in OPS:
         inputs, options = _by_name(function, args, kwargs)
         if "dtype" in options and np.dtype(options["dtype"]).kind == "f":
             dtype = options.pop("dtype")
@@ -105,4 +118,4 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     """The value with `change` applied to each tensor in it."""
     if isinstance(value, (list, tuple)):
         return type(value)(_mapped(item, change) for item in value)
-    return change(value) if isinstance(value, Node) else value
+    return change(value) if isinstance(value, ForNumPy) else value

@@ -1,0 +1,109 @@
+"""PyTorch's spellings, and what to write in minigrad. There is one way to write each thing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+T = TypeVar("T")
+
+ARGUMENTS = {"dim": "axis", "dims": "axis", "keepdim": "keepdims", "unbiased": "ddof", "correction": "ddof"}
+FUNCTIONS = {
+    "cat": "mg.concatenate(tensors, axis)",
+    "concat": "mg.concatenate(tensors, axis)",
+    "unsqueeze": "mg.expand_dims(x, axis)",
+    "permute": "x.transpose(*axes)",
+    "clamp": "x.clip(min, max)",
+    "gather": "mg.take_along_axis(x, indices, axis)",
+    "chunk": "mg.split(x, parts, axis)",
+    "mm": "a @ b",
+    "bmm": "a @ b",
+    "pow": "x ** exponent",
+    "from_numpy": "mg.tensor(array)",
+}
+TENSOR_METHODS = FUNCTIONS | {
+    "view": "x.reshape(*shape)",
+    "repeat": "mg.tile(x, reps)",
+    "repeat_interleave": "mg.repeat(x, repeats, axis)",
+    "split": "mg.split(x, parts, axis), which takes a count or positions and no sizes",
+    "norm": "mg.norm(x)",
+    "softmax": "F.softmax(x, axis)",
+    "expand": "x.broadcast_to(shape)",
+    "contiguous": "x",
+    "clone": "x * 1, or mg.tensor(x) for a copy without the graph",
+    "masked_fill": "mg.where(mask, value, x)",
+    "dim": "x.ndim",
+    "numel": "x.size",
+    "t": "x.T",
+    "float": "x.astype(np.float32)",
+    "double": "x.astype(np.float64)",
+    "long": "x.astype(np.int64)",
+    "cpu": 'x.to("cpu")',
+    "cuda": 'x.to("cuda")',
+    "requires_grad_": "x.requires_grad = True",
+    "add_": "x += y",
+    "sub_": "x -= y",
+    "mul_": "x *= y",
+    "div_": "x /= y",
+    "zero_": "x[...] = 0",
+    "fill_": "x[...] = value",
+    "copy_": "x[...] = y",
+    "ravel": "x.flatten()",
+}
+MODULE_METHODS = {
+    "register_buffer": "self.name = nn.Buffer(value)",
+    "register_parameter": "self.name = nn.Parameter(value)",
+    "add_module": "self.name = layer, or model.append(layer) in a Sequential",
+    "requires_grad_": "p.requires_grad = False for each p in model.parameters()",
+    "double": "model.astype(np.float64)",
+    "cpu": 'model.to("cpu")',
+    "cuda": 'model.to("cuda")',
+}
+NN = {
+    "ModuleList": "a plain list",
+    "ParameterList": "a plain list",
+    "ModuleDict": "a plain dict",
+    "ParameterDict": "a plain dict",
+    "functional": "from minigrad import functional as F",
+    "utils": "optim.clip_grad_norm_ for clipping",
+    "init": "layer.weight.data[...] = values",
+}
+
+
+def refuser(package: str, names: dict[str, str]) -> Callable[[str], NoReturn]:
+    """A package's `__getattr__`."""
+
+    def refuse(name: str) -> NoReturn:
+        advice = f". That is PyTorch's name; write {names[name]}" if name in names else ""
+        raise AttributeError(f"module {package!r} has no attribute {name!r}{advice}")
+
+    return refuse
+
+
+@dataclass
+class _Refusal:
+    message: str
+
+    def __get__(self, instance: object, kind: type) -> NoReturn:
+        raise AttributeError(self.message)
+
+
+def refusing(names: dict[str, str], what: str) -> Callable[[type[T]], type[T]]:
+    """Give a class attributes that only raise. A `__getattr__` would slow down all its other attributes."""
+
+    def decorate(kind: type[T]) -> type[T]:
+        for name, ours in names.items():
+            setattr(kind, name, _Refusal(f"{what} has no {name!r}. That is PyTorch's name; write {ours}"))
+        return kind
+
+    return decorate
+
+
+class Size(int):
+    """`x.size` is a number here, and a method in PyTorch."""
+
+    def __call__(self, *axis: Any, **named: Any) -> NoReturn:
+        raise TypeError("x.size is the number of elements. For PyTorch's x.size(0), write x.shape[0]")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+        """NumPy would take a subclass of int for an int64, and turn float32 into float64."""
+        return getattr(ufunc, method)(*(int(a) if a is self else a for a in args), **kwargs)
