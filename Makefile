@@ -13,7 +13,7 @@ SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE
 
 # Train both stages on the packaged sample, and draw what was learned. It replaces runs/demo.
 demo: .venv/.base
-	$(BIN)/minigrad train --epochs 24,20 --out runs/demo --overwrite
+	$(BIN)/minigrad train --epochs 30,12 --out runs/demo --overwrite
 
 test: .venv/.dev
 	$(SHARING) $(BIN)/python -m pytest -n 2 --dist loadfile

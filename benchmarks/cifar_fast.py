@@ -6,16 +6,12 @@ With --data it trains and stores one run of each for every seed. In any case it 
 import argparse
 import json
 import resource
-import statistics
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import minigrad as mg
-from benchmarks import pages, papers
+from benchmarks import pages, two_stages
 from minigrad.experiments.text import markdown_table
-from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.run_folders.run import run_recipe
 from minigrad.train.run_folders.run_data import RunData
 
 RESULTS, PAGE = pages.STORED / "cifar-fast", pages.DOCS / "cifar.md"
@@ -25,29 +21,16 @@ Run = dict[str, Any]
 def train_pair(data: RunData, seed: int, out: Path) -> list[Run]:
     """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
     recipe = mg.train.load_recipe("cifar-fast").updated({"seed": seed})
-    first = RunFolder(out / "stage-1")
-    run_recipe(recipe.first_stage(), data, first.path, resume=True)
-    pair = []
-    for name, arm in {"learned": recipe, "control": recipe.updated({"stage2.activation": "keep"})}.items():
-        metrics = run_recipe(arm, data, out / name, resume=True, first_stage=first)
+    pair = two_stages.train_pair(recipe, data, out)
+    for name, metrics in zip(("learned", "control"), pair, strict=True):
         unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name).model)
         metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
         metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB
-        pair.append(metrics)
     return pair
 
 
 def stored() -> list[list[Run]]:
     return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob("seed-*.json"))]
-
-
-def _line(title: str, key: str, pairs: Sequence[Sequence[Run]]) -> list[str]:
-    learned, control = ([run[key] for run in arm] for arm in zip(*pairs, strict=True))
-    errors = [
-        f"**{statistics.mean(arm):.2f}** ({', '.join(f'{error:.2f}' for error in arm)})"
-        for arm in (learned, control)
-    ]
-    return [title, *errors, *papers.judged([b - a for a, b in zip(learned, control, strict=True)])]
 
 
 def _cost(run: Run) -> list[str]:
@@ -61,7 +44,7 @@ def sections() -> dict[str, str]:
     return {
         "errors": markdown_table(
             "test error, % | learned shapes | SiLU kept | lead of learned | learning helps",
-            [_line(title, key, pairs) for title, key in ways.items()],
+            [[title, *two_stages.paired_cells(pairs, key)] for title, key in ways.items()],
         ),
         "cost": markdown_table(
             "seed | CPU | threads | minutes | peak GiB", [_cost(learned) for learned, _ in pairs]

@@ -9,8 +9,9 @@
 # training goes on.
 #
 # We call the moment between them the *hand-over*. The paper's plot of the error shows a sharp jump there.
-# We find out where that jump comes from, and how to avoid it. First we need a trained network. The `probe`
-# is a few hundred training images, with which we will look inside it.
+# We find out where that jump comes from, and how to avoid it. Then we find a second jump, a few steps later.
+# First we need a trained network. The `probe` is a few hundred training images, with which we will look
+# inside it.
 
 # %%
 import copy
@@ -18,6 +19,7 @@ import copy
 import numpy as np
 
 import minigrad as mg
+from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.course import Lesson
 
@@ -72,7 +74,7 @@ print(f"Stage 1 ends at {first.best.test_error:.1f}% test error.")
 # 0.07 is divided by $s$ too. So we take the largest $s$ that keeps 99.9% of the probe's inputs within the
 # edges.
 #
-# This is what `nn.swap_activations` does by default.
+# Beyond the probe's range the function is still flat, so a larger input gets a wrong answer.
 #
 # **Exact.** We keep ReLU, and add a series whose coefficients are all 0:
 #
@@ -81,7 +83,8 @@ print(f"Stage 1 ends at {first.best.test_error:.1f}% test error.")
 # $$
 #
 # No value changes at all. The series can still learn, since the slope for a coefficient is its wave,
-# whatever the coefficient's value. The price is that each step computes two functions.
+# whatever the coefficient's value. The price is that each step computes two functions. This is what
+# `nn.swap_activations` does by default.
 
 # %%
 received = nn.layer_inputs(trained, probe, nn.ReLU)
@@ -92,9 +95,9 @@ for name, (inputs,) in received.items():
 
 models = {
     "from tanh": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="tanh"),
-    "fitted": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe),
-    "fitted and scaled": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe),
-    "exact": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="exact"),
+    "fitted": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="fit"),
+    "fitted and scaled": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe, hand_over="fit"),
+    "exact": nn.swap_activations(copy.deepcopy(trained), nn.Fourier, probe),
     "ReLU kept": trained,
 }
 for layer in (models["fitted"][1], models["fitted"][4]):
@@ -162,6 +165,78 @@ lesson.show(mg.viz.changes(models["fitted and scaled"], probe), "shapes")
 # repair a jump: the weights that expected ReLU are not allowed to adapt. In our runs on photographs, it
 # ends far behind training everything.
 #
+# ## The leap after the hand-over
+#
+# The exact hand-over changes nothing at the instant of the swap. What about the steps after it?
+#
+# Adam divides each gradient by its own recent size. So its first step moves *every* weight by the whole
+# rate $\eta$, however small that weight's gradient is. The series is $\sum_j w_j \varphi_j(sx)/s$. Where
+# the terms' changes have the same sign, the function moves by
+#
+# $$
+# \eta \, \frac{\sum_j |\varphi_j(sx)|}{s}
+# $$
+#
+# For our eleven waves, that sum reaches 7.7. Take a unit whose inputs reach 12, so that $s = 0.25$. Its
+# function moves by up to $31\,\eta$, where a bias moves by $\eta$. The rate that suited the network is
+# 31 times too high for the new weights. Wider inputs make that worse, and so do more waves.
+#
+# The formula also gives the cure. Multiply the series by a fixed *gain*
+#
+# $$
+# c = \frac{0.25 \, s}{\max_x \sum_j |\varphi_j(x)|}
+# $$
+#
+# A step now moves the function by at most $0.25\,\eta$, for any $s$ and any basis. `swap_activations` sets
+# this gain. Its `shape_step` is the 0.25, and `shape_step=0` leaves the gain out. We try both on two spirals,
+# in a plain loop that keeps its optimiser and its rate.
+
+# %%
+turn, labels = np.sqrt(lesson.rng.random(1000)) * 6 * np.pi, lesson.rng.integers(0, 2, 1000)
+angle = turn + np.pi * labels
+points = (np.c_[np.cos(angle), np.sin(angle)] * turn[:, None] / 9).astype(np.float32)
+
+
+def descend(model: nn.Module, steps: int) -> list[float]:
+    optimizer, rng, losses = optim.Adam(model.parameters(), lr=0.02), np.random.default_rng(0), []
+    for _ in range(steps):
+        batch = rng.integers(0, len(points), 128)
+        optimizer.zero_grad()
+        loss = F.cross_entropy(model(mg.tensor(points[batch], device=lesson.device)), labels[batch])
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
+
+
+spiral = nn.Sequential(nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 2))
+descend(spiral.to(lesson.device), lesson.pick(5, 600, 600))
+arms = {
+    "no gain": nn.swap_activations(copy.deepcopy(spiral), nn.Fourier, points, shape_step=0),
+    "with the gain": nn.swap_activations(copy.deepcopy(spiral), nn.Fourier, points),
+    "ReLU kept": spiral,
+}
+curves = {name: descend(model, lesson.pick(5, 300, 300)) for name, model in arms.items()}
+figure, ax = mg.viz.subplots()
+for name, curve in curves.items():
+    ax.plot(np.arange(1, len(curve) + 1), curve, linewidth=1, label=name)
+ax.set(xscale="log", yscale="log", xlabel="step after the hand-over", ylabel="loss")
+ax.legend(frameon=False)
+lesson.show(figure, "leap")
+
+peak = {name: max(curve) / max(curves["ReLU kept"]) for name, curve in curves.items()}
+lesson.notice(
+    f"With no gain, the loss leaps to {peak['no gain']:.1f} times the control's peak.", peak["no gain"] > 2
+)
+lesson.notice(
+    f"With the gain, its peak is {peak['with the gain']:.1f} times the control's.", peak["with the gain"] < 2
+)
+lesson.notice(
+    "And here the shapes pay: the loss ends below the control's.",
+    np.mean(curves["with the gain"][-50:]) < np.mean(curves["ReLU kept"][-50:]),
+)
+
+# %% [markdown]
 # ## Exercises
 #
 # The first picks the scales. A *quantile* is the value below which a given share of the numbers lie, and
@@ -196,6 +271,8 @@ lesson.check(target_for_tanh)
 #
 # - The jump comes from changing a function under weights that were tuned to the old one.
 # - A fit with a scale nearly removes it. Adding a series of zeros to the old function removes it exactly.
+# - The first steps of the new weights can cause a second jump. A gain makes their size independent of the
+#   inputs' range and of the basis.
 # - Judge stage 2 against a control that trains just as long.
 #
 # In step 8 of the workshop, your engine makes this hand-over and trains both stages.

@@ -197,7 +197,7 @@ lesson.show(mg.viz.compare(runs, ax), "stages")
 lesson.show(mg.viz.changes(model, probe), "shapes")
 
 step = learned.entering.test_error - first.best.test_error
-lesson.notice(f"The hand-over moves the error by only {step:+.1f} points.", abs(step) < 2)
+lesson.notice("The exact hand-over leaves the error where it was.", abs(step) < 0.01)
 lesson.notice(
     "The training loss falls further with and without the swap, so stage 1 was not finished.",
     max(learned.epochs[-1].train_loss, kept.epochs[-1].train_loss) < first.epochs[-1].train_loss,

@@ -4,7 +4,8 @@
 # **What does it take to add a new kind of learned activation, and how do we compare it fairly?**
 #
 # Fourier series and KAFs differ only in their basis. Both are $f(x) = \sum_j w_j \varphi_j(x)$, with
-# learned weights $w_j$. In this lesson we add a third basis, and then you add a fourth.
+# learned weights $w_j$. In this lesson we add a third basis, and then you add a fourth. At the end you
+# write a function that is no such sum.
 #
 # ## B-splines
 #
@@ -39,7 +40,7 @@
 # `nn.BasisActivation` adds the weights, the starting fit, the hand-over, saving and the pictures.
 #
 # Decide what your function does outside its range. Ours clips the input, so it has constant tails like a
-# Fourier activation.
+# Fourier activation. The library has this basis too, as `nn.Spline`.
 
 # %%
 from functools import partial
@@ -167,6 +168,50 @@ lesson.notice(
 # there. With eight units, one bad start matters less. In this run, parameters spent on units did at least
 # as well as those spent on shapes.
 #
+# ## A function that is not linear in its weights
+#
+# A weighted sum can change how high its bumps are, but not how wide. For that, a weight must sit *inside* a
+# function:
+#
+# $$
+# f(x) = a \tanh(b\,x) + c\,x
+# $$
+#
+# Doubling $b$ does not double anything, so $f$ has no basis. Subclass `nn.LearnedActivation`, give the
+# starting weights, and write `function`. `weights[..., 0]` is then each unit's $a$, lined up with its $x$.
+#
+# A sum of bumps can start at 0, and so join a trained network unnoticed. This $f$ cannot: at $a = 0$, the
+# gradient of $b$ is 0 too. So the hand-over keeps the starting weights $w_0$, and subtracts their function:
+#
+# $$
+# \text{ReLU}(x) + f(x; w) - f(x; w_0)
+# $$
+#
+# That is ReLU exactly, until $w$ moves.
+
+
+# %%
+@lesson.exercise
+class Bend(nn.LearnedActivation):
+    def __init__(self, units, **options):
+        super().__init__(units, start=[1.0, 1.0, 0.0], **options)  # a, b and c
+
+    def function(self, x: mg.Tensor, weights: mg.Tensor) -> mg.Tensor:
+        """a·tanh(b·x) + c·x"""
+        raise NotImplementedError
+
+
+if lesson.check(Bend):
+    data = mg.data.from_arrays(*standardised, test=0.2)
+    model = network(lambda width: nn.ReLU(), 4).to(lesson.device)
+    nn.swap_activations(model, Bend, data.train.inputs)
+    optimizer = mg.optim.Adam(model.parameters(), lr=0.02)
+    mg.train.fit(model, data, optimizer, lesson.pick(1, 20, 60), progress=False)
+    lesson.show(mg.viz.changes(model, data.train.inputs), "bends")
+
+# %% [markdown]
+# `nn.Snake` and `nn.Rational` are written in this way, each on one screen.
+#
 # ## Exercises
 #
 # The first writes the hats with tensor ops, in the way that `BSpline` writes its bumps. The second is a
@@ -197,7 +242,7 @@ lesson.check(roughness)
 # %% [markdown]
 # ## Summary
 #
-# - A new learned activation needs only its basis. Check its gradients, and decide on its tails.
+# - A new learned activation needs only its basis, or its function. Check its gradients and its tails.
 # - A fair comparison matches the parameters, the tuning and the seeds.
 # - A win over a smaller network is no evidence for the activation.
 #
@@ -205,4 +250,4 @@ lesson.check(roughness)
 # step. Which side would that favour? When would it be the right choice?
 #
 # **Further reading.** Liu et al., *KAN: Kolmogorov-Arnold Networks*, builds whole networks from learned
-# B-splines. The base class is in `minigrad/nn/basis.py`.
+# B-splines. Our two base classes are in `minigrad/nn/learned.py` and `basis.py`.

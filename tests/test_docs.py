@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import cifar_fast, compare, pages, papers, playground, ranks, recipes, report
+from benchmarks import cifar_fast, compare, pages, papers, playground, ranks, report, two_stages
 from benchmarks.gpu import report as gpu
 from benchmarks.lab import report as lab
 from minigrad import course, experiments, play
@@ -67,7 +67,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize(
     "module",
-    [report, ranks, lab, papers, recipes, cifar_fast, compare, gpu, playground],
+    [report, ranks, lab, papers, two_stages, cifar_fast, compare, gpu, playground],
     ids=lambda module: module.PAGE.name,
 )
 def test_a_page_shows_the_stored_results(module):
@@ -82,7 +82,7 @@ def readme_lacks(*phrases):
 
 
 def test_the_readme_quotes_the_stored_demo():
-    demo = recipes.stored("demo")
+    demo = two_stages.stored("demo")[0][0]
     digits = demo["data"]["examples"]["train"] + demo["data"]["examples"]["validation"]
     assert not readme_lacks(f"{digits:,} digits for about {demo['seconds'] / 60:.0f} minutes")
 

@@ -59,3 +59,31 @@ def Steps(answer, case):
     terms = answer(1).basis(x)
     terms = F.stack(terms, axis=-1) if isinstance(terms, (list, tuple)) else terms
     return Named({"the basis": terms, "the slope of its sum": mg.grad(terms.sum(), [x])[0]})
+
+
+def bend(formula):
+    class Mistaken(nn.LearnedActivation):
+        def __init__(self, units):
+            super().__init__(units, start=[1.0, 1.0, 0.0])
+
+        def function(self, x, weights):
+            return formula(x, *(weights[..., j] for j in range(3)))
+
+    return Mistaken
+
+
+@check(
+    "a is `weights[..., 0]`, b is `weights[..., 1]` and c is `weights[..., 2]`. Use `F.tanh`.",
+    {
+        "b belongs inside the tanh.": bend(lambda x, a, b, c: a * b * F.tanh(x) + c * x),
+        "c is multiplied by x.": bend(lambda x, a, b, c: a * F.tanh(b * x) + c),
+        "The weights are in the order a, b, c.": bend(lambda x, a, b, c: b * F.tanh(a * x) + c * x),
+    },
+    tolerance=1e-5,
+)
+def Bend(answer, case):
+    units = case.count(1, 2)
+    x = case.note("x", mg.tensor(case.array(2, units)))
+    weights = case.note("weights", mg.tensor(case.array(1, units, 3), requires_grad=True))
+    y = answer(units).function(x, weights)
+    return Named({"f": y, "the gradient of the weights": mg.grad(y.sum(), [weights])[0]})

@@ -18,3 +18,11 @@ def roughness(coefficients: mg.Tensor) -> mg.Tensor:
 class Steps(nn.BasisActivation):
     def basis(self, x: mg.Tensor) -> mg.Tensor:
         return F.tanh(2 * (x[..., None] - np.linspace(-3, 3, 11)))
+
+
+class Bend(nn.LearnedActivation):
+    def __init__(self, units, **options):
+        super().__init__(units, start=[1.0, 1.0, 0.0], **options)
+
+    def function(self, x: mg.Tensor, weights: mg.Tensor) -> mg.Tensor:
+        return weights[..., 0] * F.tanh(weights[..., 1] * x) + weights[..., 2] * x

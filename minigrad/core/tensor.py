@@ -17,12 +17,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad import backend
 from minigrad.backend import Array, xp
-from minigrad.core import edits
-from minigrad.core.decorators import counts, takes_axis
 from minigrad.core.engine import Node
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import modes
-from minigrad.guards import habits, in_place, interop
+from minigrad.guards import edits, habits, in_place, interop
+from minigrad.guards.decorators import counts, takes_axis
 from minigrad.guards.graph import check_for_nan, check_rules
 
 Axis: TypeAlias = int | Sequence[int] | None

@@ -156,6 +156,7 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
             f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
             f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
         )
+        lines += _second_stage(metrics) if last["stage"] == 2 else []
     lines.append(
         f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is "
         f"in {folder.path}:"
@@ -170,3 +171,21 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
     }
     width = max(len(str(path)) for path in contents)
     return "\n".join([*lines, *(f"  {path!s:{width}}  {what}" for path, what in contents.items())])
+
+
+def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
+    """What stage 2 changed. The noise is the 95% interval of two independent scores, so it errs high."""
+    kept, data = metrics["stages"][0]["best_epoch"], metrics["data"]
+    first = metrics["history"][kept - 1] if kept else metrics["stages"][0]["entering"]
+    after, count = metrics["test_error"], data["examples"]["test"]
+    before: Any = DataFacts.from_dict(data).error(first["test_loss"], first["test_error"])
+    if data["classes"]:
+        noise = 1.96 * ((before * (100 - before) + after * (100 - after)) / count) ** 0.5
+        change = f"from {before:.2f}% to {after:.2f}%. On {count:,} examples, up to {noise:.2f} points"
+    else:
+        noise = 1.96 * ((before**2 + after**2) / (2 * count)) ** 0.5
+        change = f"from {number(before)} to {number(after)}. On {count:,} examples, about {number(noise)}"
+    lines = [f"Stage 2 took it {change} of change could be noise."]
+    if metrics["recipe"]["stage2"]["activation"] != "keep":
+        lines.append("More epochs alone can help too: --set stage2.activation=keep is the control.")
+    return lines

@@ -1,5 +1,6 @@
 """The learned activations in PyTorch. Each class is built from minigrad's layer of the same name."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -7,23 +8,27 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from minigrad.nn.snake import TINY
+
 
 class Learned(torch.nn.Module):
-    """base(x) + f(s·x)/s. A subclass writes f as `series`, which gets one tensor of weights for each term.
+    """What `nn.LearnedActivation` computes. A subclass writes f as `series`.
 
-    The terms are added one by one. All of them on a new axis would multiply the memory by their number.
+    It gets a tensor for each weight, and adds its terms one by one. That keeps the memory small.
     """
 
     settings: tuple[str, ...] = ()  # the attributes that it takes over from minigrad's layer
     scale: Tensor
+    gain: Tensor
     base: torch.nn.Module | None
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        self.units, self.axis, self.base = layer.units, layer._placement.axis, None
+        self.units, self.axis, self.base = layer.units, layer.axis, None
         self.weights_name = layer.weights_name
         self.register_parameter(self.weights_name, torch.nn.Parameter(torch.empty(layer.weights.shape)))
-        self.register_buffer("scale", torch.empty(layer.units))
+        for name in filter(vars(layer).__contains__, ("scale", "gain", "origin")):
+            self.register_buffer(name, torch.empty(getattr(layer, name).shape))
         for name in self.settings:
             setattr(self, name, getattr(layer, name))
 
@@ -31,9 +36,14 @@ class Learned(torch.nn.Module):
         raise NotImplementedError
 
     def forward(self, x: Tensor) -> Tensor:
-        scale, weights = self.scale.reshape(self.shape_against(x)), getattr(self, self.weights_name)
-        y = self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
-        return y if self.base is None else self.base(x) + y
+        scale = self.scale.reshape(self.shape_against(x))
+
+        def scaled(weights: Any) -> Tensor:
+            return self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
+
+        y = scaled(getattr(self, self.weights_name))
+        y = y - scaled(self.origin) if hasattr(self, "origin") else y
+        return y if self.base is None else self.base(x) + self.gain.reshape(scale.shape) * y
 
     def shape_against(self, x: Tensor) -> list[int]:
         """`units`, with a 1 for each other axis of x."""
@@ -88,6 +98,34 @@ class KAF(Learned):
         x = x.clamp(-far, far)  # every Gaussian is 0 out there, and this keeps ∞·0 out of the slope
         pairs = zip(weights, self.dictionary, strict=True)
         return sum(alpha * (-self.gamma * (x - centre).square()).exp() for alpha, centre in pairs)
+
+
+class Spline(Learned):
+    def __init__(self, layer: Any) -> None:
+        super().__init__(layer)
+        self.knots, self.spacing, self.boundary = layer.knots.tolist(), layer.spacing, layer.boundary
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
+        x = x.clamp(-self.boundary, self.boundary)
+        places = ((x - knot).abs() / self.spacing for knot in self.knots)
+        bumps = (((2 - u).relu() ** 3 - 4 * (1 - u).relu() ** 3) / 6 for u in places)
+        return sum(weight * bump for weight, bump in zip(weights, bumps, strict=True))
+
+
+class Snake(Learned):
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        (a,) = weights
+        return x + (a * x).sin().square() * (a / (a * a + TINY))
+
+
+class Rational(Learned):
+    settings = ("degree",)
+    degree: int
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        a, b = weights[: -self.degree], weights[-self.degree :]
+        above = functools.reduce(lambda y, c: y * x + c, reversed(a))
+        return above / (1 + sum((c * x**power).square() for power, c in enumerate(b, 1)))
 
 
 class Polynomial(Learned):

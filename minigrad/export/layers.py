@@ -7,7 +7,8 @@ import torch
 
 from minigrad import nn
 from minigrad.export import activations
-from minigrad.nn.built_in import built_in_class
+from minigrad.nn.named import LEARNED
+from minigrad.nn.overrides import built_in_class
 from minigrad.train.recipes import parts
 
 
@@ -63,11 +64,7 @@ _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
     nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
     nn.Sine: lambda layer: Sine(),
     nn.Abs: lambda layer: Abs(),
-    nn.Fourier: activations.Fourier,
-    nn.KAF: activations.KAF,
-    nn.Polynomial: activations.Polynomial,
-    nn.PReLU: activations.PReLU,
-    nn.APL: activations.APL,
+    **{kind: getattr(activations, kind.__name__) for kind in LEARNED.values()},
 }
 
 
@@ -91,8 +88,8 @@ def _layer(layer: Any, name: str, done: dict[int, Any]) -> torch.nn.Module:
     if isinstance(layer, nn.Sequential):
         for key in filter(str.isdigit, vars(layer)):
             new.add_module(key, _layer(getattr(layer, key), prefix + key, done))
-    if isinstance(layer, nn.BasisActivation) and layer._placement.base is not None:
-        new.base = _layer(layer._placement.base, f"{prefix}base", {}).train(layer.training)
+    if isinstance(layer, nn.LearnedActivation) and layer.base is not None:
+        new.base = _layer(layer.base, f"{prefix}base", {}).train(layer.training)
     return new
 
 

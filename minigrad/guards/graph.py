@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from minigrad.backend import xp
-from minigrad.core import edits
 from minigrad.core.modes import modes
+from minigrad.guards import edits
 
 
 def check_rules(inputs: Sequence[Any], rules: Any) -> None:

@@ -67,6 +67,7 @@ NN = {
     "utils": "optim.clip_grad_norm_ for clipping",
     "init": "layer.weight.data[...] = values",
 }
+OPTIM = {"lr_scheduler": "optim.Scheduler(optimizer, optim.cosine(), total_steps), or pass a schedule to fit"}
 
 
 def refuser(package: str, names: dict[str, str]) -> Callable[[str], NoReturn]:

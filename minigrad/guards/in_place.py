@@ -10,8 +10,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from minigrad.core import edits
 from minigrad.core.modes import modes
+from minigrad.guards import edits
 
 
 def augmented(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

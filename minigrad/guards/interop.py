@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, to_host
-from minigrad.core import edits
 from minigrad.core.modes import modes
+from minigrad.guards import edits
 
 OPS: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for
 

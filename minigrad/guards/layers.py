@@ -1,8 +1,13 @@
-"""Edits of a layer act, or raise. Nothing drops out of `parameters()` or `state_dict()` unnoticed."""
+"""What can go wrong with a layer: an edit that would not act, or a subclass that breaks its contract."""
 
 import inspect
+import math
 from typing import Any
 
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.checks import check_counts
 from minigrad.core.modes import Switch
 
 COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that say what a layer computes
@@ -30,3 +35,55 @@ def mark_as_forward(kind: type) -> None:
     for name in COMPUTING:
         if inspect.isfunction(method := vars(kind).get(name)) and not kind.__module__.startswith("minigrad."):
             setattr(kind, name, Switch(in_forward=True)(method))
+
+
+def check_learned(layer: Any, boundary: float) -> None:
+    name = type(layer).__name__
+    for count in layer.units or [None]:
+        check_counts(name, units=count)
+    if not 0 < boundary < math.inf:
+        raise ValueError(f"{name}: boundary must be above 0, not {boundary}")
+    if taken := vars(layer).keys() & {"axis", "base", "gain", "origin"}:
+        raise TypeError(f"{name}: a learned activation sets {min(taken)!r} itself; rename your attribute")
+
+
+def starting_weights(layer: Any, start: Any) -> Array:
+    """(*units, weights), from one unit's weights or from every unit's."""
+    start = np.asarray(start, np.float32)
+    if not start.size or start.shape[:-1] not in ((), layer.units) or not np.isfinite(start).all():
+        raise ValueError(
+            f"{type(layer).__name__}: start must list one unit's weights as finite numbers, or have a row of "
+            f"them for each of the units {layer.units}, not be {start!r:.60}"
+        )
+    return np.broadcast_to(start, (*layer.units, *np.atleast_1d(start).shape[-1:]))
+
+
+def scales(layer: Any, scale: Any) -> Array:
+    every = np.broadcast_to(np.asarray(scale, np.float64), layer.units)
+    if not (np.isfinite(every) & (every > 0)).all():
+        raise ValueError(f"{type(layer).__name__}: every scale must be finite and above 0")
+    return every
+
+
+def check_function(name: str, x: Any, y: Any) -> None:
+    if not hasattr(y, "grad") or y.shape != x.shape:
+        raise ValueError(
+            f"{name}.function: for x of shape {x.shape} it must return a tensor of that shape, not "
+            f"{type(y).__name__} {np.shape(y)}. Take weight j as weights[..., j]"
+        )
+
+
+def check_basis(layer: Any, x: Any, terms: Any) -> None:
+    if not hasattr(terms, "grad") or terms.shape[:-1] != x.shape:
+        raise ValueError(
+            f"{type(layer).__name__}.basis: for x of shape {x.shape} it must return a tensor of shape "
+            f"(*x.shape, size), or a list of tensors like x, not {type(terms).__name__} {np.shape(terms)}"
+        )
+
+
+def check_is_module(caller: str, model: Any) -> None:
+    if not hasattr(model, "_walk"):
+        advice = ""
+        if any(kind.__module__.startswith("torch.") for kind in type(model).__mro__):
+            advice = ". That is PyTorch's: build it in minigrad and load its weights, as docs/export.md shows"
+        raise TypeError(f"{caller}: needs a minigrad nn.Module, not a {type(model).__name__}{advice}")

@@ -10,7 +10,7 @@ from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Kernel, Plain, recorded, suits
-from minigrad.ops.basis import Formula
+from minigrad.ops.learned import Formula
 
 
 def with_kernel(

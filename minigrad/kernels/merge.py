@@ -16,8 +16,9 @@ from minigrad.core.tensor import Tensor, record
 from minigrad.kernels.graph import suits
 from minigrad.kernels.pool import WINNERS
 from minigrad.nn.activations import FIXED
-from minigrad.nn.learned import LEARNED
-from minigrad.ops.basis import lined_up, plain_learned
+from minigrad.nn.named import LEARNED
+from minigrad.nn.overrides import overridden
+from minigrad.ops.learned import lined_up, plain_learned
 from minigrad.ops.pool import pool_slides
 
 
@@ -43,7 +44,7 @@ def _merges(layer: Any) -> bool:
 
 def _untouched(layer: nn.Module) -> bool:
     """Nothing watches the layer's inputs, and none of its methods was replaced."""
-    return vars(layer).keys().isdisjoint(["_watcher", "forward", "basis", "fixed_part"])
+    return layer._watcher is None and not overridden(layer, type(layer))
 
 
 def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
@@ -54,7 +55,7 @@ def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     rows, cols = pool_slides("max_pool2d", x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
     with no_grad():
         winners = WINNERS[x.device](layer(x).data, rows, cols)
-    chosen, formula = gather_winners(x, winners), layer._whole_formula()
+    chosen, formula = gather_winners(x, winners), layer._formula()
     if formula.op == "basis" or layer.base is not None:
         return layer(chosen)
     inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale(), axis=1)

@@ -15,8 +15,10 @@ from minigrad.nn.activations import (
     Softplus,
     Tanh,
 )
-from minigrad.nn.basis import BasisActivation, activation_parameters, weight_parameters
+from minigrad.nn.basis import BasisActivation
+from minigrad.nn.fourier import Fourier, fourier_order
 from minigrad.nn.hand_over import swap_activations
+from minigrad.nn.kaf import KAF
 from minigrad.nn.layers import (
     AdaptiveAvgPool2d,
     AvgPool2d,
@@ -33,11 +35,14 @@ from minigrad.nn.layers import (
     MaxPool2d,
     MSELoss,
 )
-from minigrad.nn.learned import KAF, Fourier, fourier_order
+from minigrad.nn.learned import LearnedActivation, activation_parameters, weight_parameters
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.other_bases import APL, Polynomial, PReLU
 from minigrad.nn.probe import layer_inputs
+from minigrad.nn.rational import Rational
 from minigrad.nn.sequential import Sequential
+from minigrad.nn.snake import Snake
+from minigrad.nn.spline import Spline
 
 __getattr__ = _habits.refuser(__name__, _habits.NN)
 
@@ -63,6 +68,7 @@ __all__ = [
     "Identity",
     "LayerNorm",
     "LeakyReLU",
+    "LearnedActivation",
     "Linear",
     "MSELoss",
     "MaxPool2d",
@@ -70,13 +76,16 @@ __all__ = [
     "PReLU",
     "Parameter",
     "Polynomial",
+    "Rational",
     "ReLU",
     "Sequential",
     "SiLU",
     "Sigmoid",
     "Sine",
+    "Snake",
     "Softmax",
     "Softplus",
+    "Spline",
     "Tanh",
     "activation_parameters",
     "fourier_order",

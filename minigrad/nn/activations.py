@@ -4,17 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad import functional as F
-from minigrad.core.decorators import takes_axis
 from minigrad.core.tensor import Tensor
+from minigrad.guards.decorators import takes_axis
 from minigrad.nn.module import Module
-from minigrad.nn.state import Settings, deciding_class, simple_attributes
+from minigrad.nn.state import Settings, activation_settings
 
 
 class Activation(Module):
-    """A fixed function of one element at a time. `swap_activations` replaces modules of this kind."""
+    """A function of one element at a time. `swap_activations` replaces those that have no parameters."""
+
+    _starting_shape: Any = None  # its parameters at its first call, for dashed lines in pictures
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if "_starting_shape" not in vars(self):
+            self._starting_shape = [parameter.numpy() for parameter in self.parameters()]
+        return super().__call__(*args, **kwargs)
 
     def _saved_settings(self) -> Settings:
-        return {**simple_attributes(self), "class": deciding_class(self)}
+        return activation_settings(self)
 
 
 class ReLU(Activation):
@@ -114,10 +121,10 @@ class Function(Activation):
     """A function of tensors, as a module."""
 
     def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
-        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+        self.apply, self.name = function, getattr(function, "__name__", type(function).__name__)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.function(x)
+        return self.apply(x)
 
     def extra_repr(self) -> str:
         return self.name

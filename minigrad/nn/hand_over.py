@@ -1,29 +1,37 @@
 """The hand-over between the two stages: fixed activations make way for learned ones."""
 
+import copy
+import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from minigrad import backend
 from minigrad.backend import Array
-from minigrad.core.modes import no_grad
+from minigrad.core.engine import grad
+from minigrad.core.modes import enable_grad, no_grad
+from minigrad.core.tensor import Tensor
+from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import Activation, as_fixed
-from minigrad.nn.basis import BasisActivation, Placement
+from minigrad.nn.learned import LearnedActivation
 from minigrad.nn.module import Module
 from minigrad.nn.places import find_places
 from minigrad.nn.probe import Call, by_function
 from minigrad.nn.running import first_parameter, in_mode
 
 HAND_OVERS = ("fit", "tanh", "exact")
+SHAPE_STEP = 0.25
 _IN_RANGE = 0.999  # the share of a function's inputs that its scale brings within the boundary
 
 
 def swap_activations(
     model: Module,
-    activation: Callable[..., BasisActivation],
+    activation: Callable[..., LearnedActivation],
     inputs: Any,
     *,
-    hand_over: str = "fit",
+    hand_over: str = "exact",
+    shape_step: float = SHAPE_STEP,
     sharing: str = "filter",
     replace: type | tuple[type, ...] = Activation,
     only: str | Iterable[str] | None = None,
@@ -37,14 +45,19 @@ def swap_activations(
 
     - `inputs` is a batch of a few hundred training examples, or a tuple of `forward`'s arguments. It shows
       each layer's width and range.
-    - `hand_over="fit"` fits each new function to the one that it replaces, so the model computes nearly
-      what it did. "exact" keeps the old one as the `base`, so no value or derivative changes. "tanh" is
-      the paper's: all start as tanh.
+    - `hand_over="exact"` keeps each old function as the `base`, so no value or derivative changes. "fit"
+      fits the new function to the old one, on the range of `inputs` alone. "tanh" is the paper's: all start
+      as tanh.
+    - `shape_step`: after an exact hand-over, a step of a function's weights moves it by at most this share of
+      what the same step of a bias would. 0 leaves the weights unscaled, as the other hand-overs do.
     - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
-    - `replace` names the classes to swap. `only` and `skip` take names from `named_modules()`, each with
-      all that is inside it.
+    - `replace` names the classes to swap. A learned layer is swapped only if its class is named here.
+    - `only` and `skip` take names from `named_modules()`, each with all that is inside it.
     - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
+    check_is_module("swap_activations", model)
+    if not 0 <= shape_step < math.inf:
+        raise ValueError(f"swap_activations: shape_step must be 0 or more, not {shape_step}")
     if hand_over not in HAND_OVERS:
         raise ValueError(f"swap_activations: hand_over must be one of {HAND_OVERS}, not {hand_over!r}")
     if isinstance(activation, Module) or not callable(activation):
@@ -55,8 +68,9 @@ def swap_activations(
     for place in find_places(model, inputs, replace, only, skip, sharing, axis):
         old = place.layer
         new = activation(place.units, **options).astype(like.dtype).to(like.device).train(old.training)
-        base = as_fixed(f"swap_activations, at '{place.name}'", old) if hand_over == "exact" else None
-        new._placement = Placement(place.axis, base or new._placement.base)
+        new.axis = place.axis
+        if hand_over == "exact":
+            new._build_on(old := as_base(place.name, old))
         if hand_over == "tanh":
             new.start_as("tanh")
         else:
@@ -64,15 +78,41 @@ def swap_activations(
             new.start_as(old, _scales(place.name, values, new.boundary).reshape(new.units))
         if hand_over == "exact":
             _check_exact(new, place.calls[0])
-        swaps[id(old)] = new
+            if shape_step:
+                new.gain[...] = new.scale * (shape_step / _sensitivity(new))
+        swaps[id(place.layer)] = new
     return replace_modules(model, swaps)
 
 
-def _check_exact(new: BasisActivation, call: Call) -> None:
+def as_base(name: str, old: Module) -> Module:
+    """A learned function goes on as a frozen copy."""
+    if not isinstance(old, LearnedActivation):
+        return as_fixed(f"swap_activations, at '{name}'", old)
+    base = copy.deepcopy(old)
+    for parameter in base.parameters():
+        parameter.requires_grad, parameter.grad = False, None
+    return base
+
+
+@enable_grad
+def _sensitivity(layer: LearnedActivation) -> float:
+    """How far f can move if each weight moves by 1: the largest Σⱼ |∂f/∂wⱼ| within the boundary.
+
+    Adam moves each weight by about the rate, so y moves by up to rate·gain·sensitivity/scale. The gain is
+    chosen to cancel the other two. So neither wide inputs nor many weights make y leap.
+    """
+    x = Tensor(backend.like(np.linspace(-layer.boundary, layer.boundary, 201), layer.weights))
+    first = layer.weights.numpy().reshape(layer.scale.size, -1)[0]
+    weights = Tensor(backend.like(np.tile(first, (len(x), 1)), x), requires_grad=True)  # a copy for each x
+    (slopes,) = grad(layer.function(x, weights).sum(), weights)
+    return abs(slopes).sum(-1).max().item() or 1.0
+
+
+def _check_exact(new: LearnedActivation, call: Call) -> None:
     with no_grad(), in_mode(new, training=False):
         if not np.allclose(new(call.x).numpy(), call.y.numpy(), atol=1e-5):
             raise ValueError(
-                f"swap_activations: {type(new).__name__} cannot start exactly as '{call.name}'. Its basis "
+                f"swap_activations: {type(new).__name__} cannot start exactly as '{call.name}'. Its function "
                 "must be finite on all inputs, and its own `forward` must add nothing to the base"
             )
 
@@ -100,6 +140,10 @@ def replace_modules(model: Module, swaps: Mapping[int, Module]) -> Module:
                 return getattr(value, "_make", tuple)(items)  # a named tuple stays one
         return swaps.get(id(value), value)
 
+    former = set(model.parameters())
     for module in model.modules():
         swapped(vars(module))
+    newcomers = [parameter for parameter in model.parameters() if parameter not in former]
+    for parameter in model.parameters():  # an optimiser from before the swap finds these, and says so
+        parameter._newcomers = newcomers
     return swaps.get(id(model), model)

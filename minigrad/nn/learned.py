@@ -1,151 +1,175 @@
-"""The two papers' learned activations."""
+"""LearnedActivation: any function of x and a few weights, with one set of weights for each unit."""
 
-import itertools
-from collections.abc import Sequence
-from typing import Any
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad import functional as F
+from minigrad import backend
 from minigrad.backend import Array
-from minigrad.checks import check_counts
-from minigrad.core.tensor import Tensor, floating
-from minigrad.nn.basis import BasisActivation, Start
-from minigrad.nn.module import Parameter
-from minigrad.nn.notation import Notation
-from minigrad.nn.other_bases import APL, Polynomial, PReLU
-from minigrad.ops.basis import Formula
-from minigrad.ops.fourier import fourier_formula, waves
-from minigrad.ops.kaf import gaussians, kaf_formula
+from minigrad.core.forms import fast_or_plain
+from minigrad.core.tensor import Tensor, floating, tensor
+from minigrad.guards import layers as guards
+from minigrad.nn import sampling, starts
+from minigrad.nn.activations import Activation, as_fixed
+from minigrad.nn.module import Buffer, Module, Parameter
+from minigrad.nn.starts import Start
+from minigrad.nn.state import Settings, activation_settings
+from minigrad.ops.learned import Formula, learned, lined_up
+
+Units: TypeAlias = int | Sequence[int]
 
 
-class Fourier(BasisActivation):
-    """A Fourier series of order k and half period L, constant beyond ±(L - tail) (Eisenach, Wang, Liu).
+class LearnedActivation(Module):
+    """y = f(s·x; w)/s, with weights w learned for each unit. A subclass writes f as `function`.
 
-    With one function per unit it is the paper's NPF, with one per filter its NPFC, and with
-    `smoothing` its NPF_ε. `init="tanh"` is the paper's start, tanh's own series on [-L, L].
+    `units` lines up with the input's axes from `axis` on, and the axes left over share a function. On
+    images, C is one function per filter, (C, H, W) one per unit, and 1 one for the layer. On (N, T, C),
+    pass C and `axis=-1`. f is meant for inputs within ±`boundary`, and the fixed `scale` s brings them there.
+
+    Each unit's weights begin as `start`. An `init`, such as "relu" or any callable, then fits them to that.
+
+    With a `base`, y = base(x) + c·(f(s·x; w) - f(s·x; w₀))/s. That is the base itself, until w leaves its
+    `origin` w₀. The fixed `gain` c says how far a step of the weights moves y. The hand-over sets s and c.
     """
 
-    coefficients: Parameter  # (*units, 2k + 1): a₀, a₁ … aₖ, b₁ … bₖ
+    weights_name = "coefficients"  # the attribute, and the `state_dict` key, of the weights
+    base: Any = None
+    gain: Buffer
+    origin: Buffer
+    _built_for: tuple[str, ...] = ("units",)
+    _starting_shape: Any = None  # the weights and the scale at the start, for dashed lines in pictures
 
     def __init__(
         self,
-        units: int | Sequence[int],
-        order: int = 5,
-        half_period: float = 4.0,
-        tail: float = 1.0,
-        smoothing: float = 0.0,
-        init: Start = "tanh",
+        units: Units,
+        start: Any,
         *,
-        axis: int = 1,
-        base: Any = None,
-    ) -> None:
-        check_counts("Fourier", order=order)
-        self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
-        self._own_formula()  # checks them
-        super().__init__(units, half_period - tail, init, axis=axis, base=base)
-
-    def basis(self, x: Tensor) -> Tensor:
-        """The waves at the clipped input, before any smoothing."""
-        return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
-
-    def term_names(self) -> list[str]:
-        if not self._inherits("basis", Fourier):
-            return super().term_names()
-        orders = range(1, self.order + 1)
-        cosines, sines = [f"a{i}·cos {i}t" for i in orders], [f"b{i}·sin {i}t" for i in orders]
-        return [*self._fixed_names(), "a0", *cosines, *sines]
-
-    def _own_formula(self) -> Formula | None:
-        formula = fourier_formula(self.half_period, self.tail, self.smoothing)
-        if self._inherits("basis", Fourier):
-            return formula
-        if self.smoothing:
-            raise ValueError(f"{type(self).__name__}: smoothing works only with Fourier's own basis")
-        return None
-
-    def _starting_weights(self, init: Start, scales: Array) -> Array:
-        as_in_the_paper = (
-            self._whole_formula().op == "fourier" and self._placement.base is None and (scales == 1).all()
-        )
-        if not (isinstance(init, str) and init == "tanh" and as_in_the_paper):
-            return super()._starting_weights(init, scales)
-        # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
-        x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
-        sines = [np.sin(i * np.pi * x / self.half_period) for i in range(1, self.order + 1)]
-        b = [2 * np.mean(np.tanh(x) * sine) for sine in sines]
-        return np.concatenate([np.zeros(self.order + 1), b])
-
-    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
-        reach = self.boundary + self.smoothing
-        t = write.named("t", write("angle", self.half_period, write("clip", x, -reach, reach)))
-        angles = [t, *(write("times", i, t) for i in range(2, self.order + 1))]
-        terms = [write(wave, angle) for wave in ("cos", "sin") for angle in angles]
-        inner = write.sum(weights[0], write.weighted(weights[1:], terms))
-        if not self.smoothing:
-            return inner
-        ramp = write("over", f"{write.text(reach)} - {write('abs', x)}", 2 * self.smoothing)
-        share = write.named(r"\lambda", write("clip", ramp, 0, 1))
-        left, right = self._basis_at(np.array([-self.boundary, self.boundary])) @ weights
-        tails = write.sum((right + left) / 2, write("times", (right - left) / 2, write("sign", x)))
-        parts = [(share, inner), (f"(1 - {share})", tails)]
-        return write.sum(*(write("times", factor, write("brackets", part)) for factor, part in parts))
-
-    def extra_repr(self) -> str:
-        smoothing = f", smoothing={self.smoothing}" if self.smoothing else ""
-        return f"{super().extra_repr()}, order={self.order}{smoothing}"
-
-
-def fourier_order(examples: int) -> int:
-    """The order for a training set of this size: ⌈n^(1/7)⌉, which is 5 for MNIST and CIFAR."""
-    check_counts("fourier_order", examples=examples)
-    return next(order for order in itertools.count(1) if order**7 >= examples)
-
-
-class KAF(BasisActivation):
-    """A mix of `size` Gaussians, spaced evenly by Δ on ±`boundary` (Cirillo et al.). γ defaults to 1/6Δ²."""
-
-    weights_name = "alpha"
-    alpha: Parameter  # (*units, size)
-
-    def __init__(
-        self,
-        units: int | Sequence[int],
-        size: int = 20,
         boundary: float = 3.0,
-        gamma: float | None = None,
-        init: Start = "random",
-        *,
+        init: Start | None = None,
         axis: int = 1,
         base: Any = None,
     ) -> None:
-        check_counts("KAF", size=size)
-        if size < 2 or not boundary > 0 or not (gamma is None or gamma > 0):
-            raise ValueError(
-                f"KAF: needs size >= 2, boundary > 0 and gamma > 0, not {size}, {boundary} and {gamma}"
-            )
-        self.size, self.dictionary = size, np.linspace(-boundary, boundary, size)
-        self.gamma = float((size - 1) ** 2 / (24 * boundary**2) if gamma is None else gamma)
-        super().__init__(units, boundary, init, axis=axis, base=base)
+        self.units = tuple(units) if isinstance(units, (tuple, list)) else (units,)
+        guards.check_learned(self, boundary)
+        self.boundary, self.axis = float(boundary), operator.index(axis)
+        first = guards.starting_weights(self, start() if callable(start) else start)
+        setattr(self, self.weights_name, Parameter(first))
+        self.weights.unit_axes = len(self.units)
+        self.scale = Buffer(np.ones(self.units, np.float32))
+        self.base = base
+        self.start_as(init if base is None else self.base)
 
-    def basis(self, x: Tensor) -> Tensor:
-        return gaussians(floating(x), self.dictionary, self.gamma)
+    def function(self, x: Tensor, weights: Tensor) -> Tensor:
+        """f, written with tensor ops. `weights[..., j]` broadcasts against x."""
+        raise NotImplementedError(f"{type(self).__name__} needs a function method")
 
-    def _own_formula(self) -> Formula | None:
-        return kaf_formula(self.dictionary, self.gamma) if self._inherits("basis", KAF) else None
+    def forward(self, x: Tensor) -> Tensor:
+        if self.base is None:
+            return learned(self._formula(), x, self.weights, self._needed_scale(), self.axis)
+        self.base.training = self.training
+        return fast_or_plain("added", operator.add, self._change(x), self.base(floating(x)))
 
-    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
-        distances = [write.sum(x, -centre) for centre in self.dictionary]
-        return write.weighted(weights, [write("gaussian", self.gamma, distance) for distance in distances])
+    def _change(self, x: Tensor) -> Tensor:
+        """What is added to the base."""
+        formula, scale = self._formula(), self._needed_scale()
+        now, then = (learned(formula, x, w, scale, self.axis) for w in (self.weights, self.origin))
+        return (now - then) * lined_up(formula.name, x, self.weights, self.gain, self.axis)[2]
+
+    def _formula(self) -> Formula:
+        """Fourier and KAF put theirs here, which have analytic gradients and fast forms."""
+        return Formula(type(self).__name__, self.function)
+
+    def _needed_scale(self) -> Tensor | None:
+        """None where it would change nothing, which saves a pass over the input."""
+        return None if self.scale.device == "cpu" and (self.scale.data == 1).all() else self.scale
+
+    @property
+    def weights(self) -> Parameter:
+        return getattr(self, self.weights_name)
+
+    def curve(self, xs: Any) -> Array:
+        """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
+        rows = tensor(xs).numpy().reshape(1, -1).repeat(math.prod(self.units), axis=0)
+        return sampling.sample(self, rows, slice(None)).reshape(*self.units, -1)
+
+    def formula(self, unit: int = 0, latex: bool = False) -> str:
+        """One function, counted flat, as an expression in `x` and `np`. Or in LaTeX, to four digits."""
+        from minigrad.export.formulas import formula
+
+        return formula(self, unit, latex)
+
+    # Starting
+
+    def start_as(self, init: Start | None, scale: Any = 1.0) -> None:
+        """Set the scale, and make every function match `init` on ±boundary/scale."""
+        scales = guards.scales(self, scale)
+        weights = self.weights.numpy() if init is None else self._fitted(init, scales)
+        for name, values in [(self.weights_name, weights), ("scale", scales), ("gain", 1)]:
+            if (target := vars(self).get(name)) is not None:
+                target.detach()[...] = backend.like(values, target)
+        self._starting_shape = self.weights.numpy(), self.scale.numpy()
+
+    def _fitted(self, init: Start, scales: Array) -> Array:
+        return starts.nonlinear_fit(self, init, scales)
+
+    def _build_on(self, base: Module | None) -> None:
+        vars(self)["base"] = base
+        for name, values in self._beside_a_base().items():
+            if base is None:
+                vars(self).pop(name, None)
+            elif name not in vars(self):
+                setattr(self, name, Buffer(backend.like(values, self.weights)))
+
+    def _beside_a_base(self) -> dict[str, Array]:
+        return {"gain": np.ones(self.units), "origin": self.weights.numpy()}
+
+    # What `Module` asks
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "base" and "scale" in vars(self):
+            return self._build_on(None if value is None else as_fixed(type(self).__name__, value))
+        super().__setattr__(name, value)
+
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        """The base is a part of this function, and no layer of the model. Its tensors are saved."""
+        for name, value in super()._members():
+            if name != "base":
+                yield name, value
+            else:
+                yield from ((key, x) for key, x in value._walk("base.") if isinstance(x, Tensor))
+
+    def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
+        if self.base is not None and f"{prefix}scale" in state:  # files of version 2 have no gain
+            state.setdefault(f"{prefix}gain", np.ones(self.units))
+
+    def _saved_settings(self) -> Settings:
+        base = None if self.base is None else self.base._saved_settings() or activation_settings(self.base)
+        return {**activation_settings(self), "base": base}
 
     def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"
+        notes = [str(self.units[0] if len(self.units) == 1 else self.units)]
+        if self.axis != 1:
+            notes.append(f"axis={self.axis}")
+        if self.base is not None:
+            notes.append(f"base={type(self.base).__name__}({self.base.extra_repr()})")
+        return ", ".join(notes)
 
 
-LEARNED: dict[str, type[BasisActivation]] = {
-    "fourier": Fourier,
-    "kaf": KAF,
-    "polynomial": Polynomial,
-    "prelu": PReLU,
-    "apl": APL,
-}
+def is_learned(layer: Module) -> bool:
+    """A `LearnedActivation`, or an `Activation` to which its author has given parameters."""
+    return isinstance(layer, (LearnedActivation, Activation)) and bool(layer.parameters())
+
+
+def activation_parameters(model: Module) -> list[Parameter]:
+    """The parameters of a model's learned activations."""
+    layers = filter(is_learned, model.modules())
+    return list(dict.fromkeys(parameter for layer in layers for parameter in layer.parameters()))
+
+
+def weight_parameters(model: Module) -> list[Parameter]:
+    """All the other parameters: weights, biases and batch norm's."""
+    activations = set(activation_parameters(model))
+    return [parameter for parameter in model.parameters() if parameter not in activations]

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
 from minigrad import backend
-from minigrad.core import edits
 from minigrad.core.modes import modes
 from minigrad.core.tensor import Tensor, as_tensor, record, tensor
-from minigrad.guards import habits
+from minigrad.guards import edits, habits
 from minigrad.guards import layers as guards
 from minigrad.nn.state import Settings, StateDict, differences
 
@@ -22,6 +21,9 @@ class Parameter(Tensor):
     """A tensor that a module learns. It starts as a copy of `data`."""
 
     unit_axes = 1  # the leading axes that tell units apart; max-norm measures along the others
+    _newcomers: Sequence[
+        Parameter
+    ] = ()  # what a swap added to its model, until an optimiser is made for that
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
         super().__init__(tensor(data).data, requires_grad)
@@ -242,7 +244,7 @@ def load_own(model: Module, state: Mapping[str, Any], strict: bool = True) -> No
 def _described(model: Module, tensors: Mapping[str, Any]) -> StateDict:
     state = StateDict(tensors)
     for name, layer in model.named_modules():
-        if hasattr(type(layer), "_starting_shape"):  # a learned activation
+        if hasattr(type(layer), "_starting_shape") and layer.parameters():  # a learned activation
             state.settings[name] = layer._saved_settings() or {}
             state.starts[name] = vars(layer).get("_starting_shape")
     return state

@@ -1,6 +1,5 @@
 """Learned activations from outside the two papers, to set beside theirs."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ from minigrad.backend import Array
 from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.nn.activations import LeakyReLU
-from minigrad.nn.basis import BasisActivation, Start
-from minigrad.nn.notation import Notation
+from minigrad.nn.basis import BasisActivation
+from minigrad.nn.learned import Units
+from minigrad.nn.overrides import overridden
+from minigrad.nn.starts import Start
 
 
 class Polynomial(BasisActivation):
@@ -21,21 +22,21 @@ class Polynomial(BasisActivation):
     ±boundary. `orthogonal` puts Chebyshev's polynomials of x/boundary in place of the powers.
     """
 
+    _built_for = ("units", "degree")
+
     def __init__(
         self,
-        units: int | Sequence[int],
+        units: Units,
         degree: int = 5,
         boundary: float = 3.0,
         clipped: bool = False,
         orthogonal: bool = False,
         init: Start = "tanh",
-        *,
-        axis: int = 1,
-        base: Any = None,
+        **options: Any,
     ) -> None:
         check_counts("Polynomial", degree=degree)
         self.degree, self.clipped, self.orthogonal = degree, clipped, orthogonal
-        super().__init__(units, boundary, init, axis=axis, base=base)
+        super().__init__(units, boundary, init, **options)
 
     def basis(self, x: Tensor) -> list[Tensor]:
         x = F.clip(x, -self.boundary, self.boundary) if self.clipped else x
@@ -45,12 +46,6 @@ class Polynomial(BasisActivation):
             terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
         return terms
 
-    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
-        x = write.named("c", write("clip", x, -self.boundary, self.boundary)) if self.clipped else x
-        x = write.named("t", f"{x}/{write.text(self.boundary)}") if self.orthogonal else x
-        higher = [write("chebyshev" if self.orthogonal else "power", x, i) for i in range(2, self.degree + 1)]
-        return write.sum(weights[0], write.weighted(weights[1:], [x, *higher]))
-
     def extra_repr(self) -> str:
         switches = "".join(f", {name}=True" for name in ("clipped", "orthogonal") if getattr(self, name))
         return f"{super().extra_repr()}, degree={self.degree}{switches}"
@@ -59,11 +54,9 @@ class Polynomial(BasisActivation):
 class PReLU(BasisActivation):
     """f(x) = max(x, 0) + a·min(x, 0), with the slope a learned (He et al.). `init` may be that slope."""
 
-    def __init__(
-        self, units: int | Sequence[int] = 1, init: float | Start = 0.25, *, axis: int = 1, base: Any = None
-    ) -> None:
+    def __init__(self, units: Units = 1, init: float | Start = 0.25, **options: Any) -> None:
         start = LeakyReLU(init) if isinstance(init, (int, float)) else init
-        super().__init__(units, init=start, axis=axis, base=base)
+        super().__init__(units, init=start, **options)
 
     def fixed_part(self, x: Tensor) -> Tensor:
         return F.relu(x)
@@ -71,13 +64,11 @@ class PReLU(BasisActivation):
     def basis(self, x: Tensor) -> list[Tensor]:
         return [F.clip(x, None, 0)]
 
-    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
-        return write.weighted(weights, [write("min", x)])
-
     def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
         if f"{prefix}weight" in state and f"{prefix}coefficients" not in state:
             state[f"{prefix}coefficients"] = tensor(state.pop(f"{prefix}weight"))[:, None]
             state[f"{prefix}scale"] = np.ones(self.units)
+        super()._rename_keys(state, prefix)
 
 
 class APL(BasisActivation):
@@ -86,19 +77,14 @@ class APL(BasisActivation):
     The coefficients are a₁ … aₛ, then b₁ … bₛ. The hinges start evenly spaced within ±boundary.
     """
 
+    _built_for = ("units", "hinges", "boundary")
+
     def __init__(
-        self,
-        units: int | Sequence[int],
-        hinges: int = 5,
-        boundary: float = 3.0,
-        init: Start = "relu",
-        *,
-        axis: int = 1,
-        base: Any = None,
+        self, units: Units, hinges: int = 5, boundary: float = 3.0, init: Start = "relu", **options: Any
     ) -> None:
         check_counts("APL", hinges=hinges)
         self.hinges, self._places = hinges, np.linspace(-boundary, boundary, hinges + 2)[1:-1]
-        super().__init__(units, boundary, init, axis=axis, base=base)
+        super().__init__(units, boundary, init, **options)
 
     def fixed_part(self, x: Tensor) -> Tensor:
         return F.relu(x)
@@ -107,19 +93,26 @@ class APL(BasisActivation):
         """With the hinges where they start."""
         return F.relu(-x[..., None] + self._places)
 
-    def _series_at(self, x: Tensor, weights: Tensor) -> Tensor:
-        if not self._inherits("basis", APL):
-            return super()._series_at(x, weights)
+    def function(self, x: Tensor, weights: Tensor) -> Tensor:
+        if overridden(self, APL, ["basis"]):
+            return super().function(x, weights)
         slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
-        return (slopes * F.relu(places - x[..., None])).sum(-1)
+        return self._with_fixed_part(x, (slopes * F.relu(places - x[..., None])).sum(-1))
 
-    def _series_in_notation(self, write: Notation, x: str, weights: Array) -> str:
-        slopes, places = weights[: self.hinges], weights[self.hinges :]
-        return write.weighted(slopes, [write("max", f"{write.text(place)} - {x}") for place in places])
+    def _gained(self) -> Tensor:
+        """The gain scales the slopes, and leaves the hinges in their places."""
+        if overridden(self, APL, ["basis"]):
+            return super()._gained()
+        return F.concatenate([super()._gained()[..., : self.hinges], self.weights[..., self.hinges :]], -1)
 
-    def _starting_weights(self, init: Start, scales: Array) -> Array:
-        slopes = super()._starting_weights(init, scales)
-        if not self._inherits("basis", APL):
+    def _zero_function(self) -> Array:
+        return self._with_places(super()._zero_function())
+
+    def _fitted(self, init: Start, scales: Array) -> Array:
+        return self._with_places(super()._fitted(init, scales))
+
+    def _with_places(self, slopes: Array) -> Array:
+        if overridden(self, APL, ["basis"]):
             return slopes
         return np.concatenate([slopes, np.broadcast_to(self._places, slopes.shape)], axis=-1)
 

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from minigrad.core import edits
 from minigrad.core.tensor import Tensor
+from minigrad.guards import edits
 from minigrad.nn.activations import FIXED, Activation
-from minigrad.nn.basis import BasisActivation
 from minigrad.nn.layers import Dropout, Embedding, Identity, LayerNorm, Linear
+from minigrad.nn.learned import LearnedActivation, is_learned
 from minigrad.nn.module import Module
 from minigrad.nn.probe import Call, trace
 
@@ -33,22 +33,26 @@ def find_places(
     if not any(call.name in chosen for call in calls):
         raise ValueError(
             "swap_activations: found no activation to replace. It must be a module that the model calls, "
-            f"and that `replace`, `only` and `skip` leave in: {_AS_MODULE}"
+            f"and that `replace`, `only` and `skip` leave in: {_AS_MODULE}. To swap a learned one, "
+            "name its class, as in replace=nn.Fourier"
         )
     for name, layer in chosen.items():
         if not (own := [call for call in calls if call.name == name]):
             _warn(f"'{name}' is never called, so it stays as it is")
             continue
-        if layer.parameters():
-            raise ValueError(f"swap_activations: '{name}' has parameters, so it is no fixed function")
-        places.append(Place(name, layer, own, *_units_and_axis(own, calls, sharing, axis)))
+        if isinstance(layer, LearnedActivation):  # each of its functions makes way for one new one
+            places.append(Place(name, layer, own, layer.units, layer.axis))
+        elif layer.parameters():
+            raise ValueError(f"swap_activations: '{name}' has parameters, but is no nn.LearnedActivation")
+        else:
+            places.append(Place(name, layer, own, *_units_and_axis(own, calls, sharing, axis)))
         if len(own) > 1:
             advice = _ONE_EACH.format(type(layer).__name__)
             _warn(f"'{name}' serves {len(own)} places, which will share its functions. {advice}")
         if name and any(_is_output(call.y, output) for call in own):
             _warn(f"'{name}' is the model's last layer, whose range may now change. skip={name!r} keeps it")
     if only is None:
-        others = [call for call in calls if not isinstance(call.layer, (kind, Activation, BasisActivation))]
+        others = [call for call in calls if not isinstance(call.layer, (kind, Activation, LearnedActivation))]
         for name in {
             type(call.layer).__name__ for call in others if any(op in FIXED for op, _ in call.reached)
         }:
@@ -67,7 +71,8 @@ def units_for(shape: tuple[int, ...], sharing: str, axis: int = 1) -> tuple[int,
 
 def _chosen(model: Module, kind: Any, only: Any, skip: Any) -> dict[str, Module]:
     modules = dict(model.named_modules())
-    found = [name for name, module in modules.items() if isinstance(module, kind)]
+    named = tuple(k for k in (kind if isinstance(kind, tuple) else [kind]) if k not in (Activation, Module))
+    found = [name for name, m in modules.items() if isinstance(m, named if is_learned(m) else kind)]
 
     def within(names: Any) -> set[str]:
         inside = set()
@@ -100,7 +105,7 @@ def _units_and_axis(
 
 def _feature_axis(call: Call, calls: Sequence[Call]) -> int:
     """From the layer in front: the one whose result came in, or else the latest with that shape."""
-    passing = (Activation, BasisActivation, Dropout, Identity)
+    passing = (Activation, LearnedActivation, Dropout, Identity)
     earlier = [c for c in calls[: calls.index(call)] if not isinstance(c.layer, passing)]
     alike = [c for c in earlier if c.shape == call.x.shape and len(c.layer.modules()) == 1]
     front = [c for c in alike if c.result() is call.x] or alike

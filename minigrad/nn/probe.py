@@ -11,6 +11,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.modes import Switch
 from minigrad.core.tensor import Tensor, as_tensor
+from minigrad.guards.layers import check_is_module
 from minigrad.nn.module import Module
 from minigrad.nn.running import infer
 
@@ -58,6 +59,7 @@ def layer_inputs(
     model: Module, inputs: Any, kind: type | tuple[type, ...] = Module
 ) -> dict[str, list[Array]]:
     """Evaluate the model on a batch, and return what each layer of this kind received, call by call."""
+    check_is_module("layer_inputs", model)
     calls, _ = trace(model, inputs, kind)
     names = [name for name, layer in model.named_modules() if isinstance(layer, kind)]
     return {name: [call.values for call in calls if call.name == name] for name in names}

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.nn.overrides import overridden
+
 Settings: TypeAlias = dict[str, Any]  # one layer's, in JSON's types, with the name of its "class"
 
 
@@ -17,8 +19,8 @@ class StateDict(dict[str, Any]):
         self.starts: dict[str, Any] = {}
 
 
-def simple_attributes(layer: Any) -> Settings:
-    """A layer's public attributes that are numbers, text, or short lists or arrays of those."""
+def activation_settings(layer: Any) -> Settings:
+    """The class that says what a layer computes, and its public numbers, texts and short lists of those."""
     found = {}
     for name, value in vars(layer).items():
         items = list(value) if isinstance(value, (tuple, list)) else [value]
@@ -26,13 +28,8 @@ def simple_attributes(layer: Any) -> Settings:
         simple = simple or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf")
         if simple and not name.startswith("_") and name != "training" and np.size(value) <= 1000:
             found[name] = np.asarray(value).tolist()
-    return found
-
-
-def deciding_class(layer: Any) -> str:
-    """The name of the nearest class that says what an activation computes."""
-    methods = {"forward", "basis", "fixed_part"}
-    return next(kind.__name__ for kind in type(layer).__mro__ if methods & vars(kind).keys())
+    alike = [kind for kind in type(layer).__mro__ if not overridden(layer, kind)] or [type(layer)]
+    return {**found, "class": alike[-1].__name__}
 
 
 def differences(saved: Mapping[str, Settings], own: Mapping[str, Settings]) -> list[str]:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from minigrad.backend import special, xp
-from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Axis, Tensor, axes_of, floating, record, where
+from minigrad.guards.decorators import counts
 from minigrad.ops.elementwise import expm1
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, check_devices, floating, same_floats
+from minigrad.guards.decorators import counts
 
 
 def plain_moments(x: Tensor) -> tuple[Tensor, Tensor]:

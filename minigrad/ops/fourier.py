@@ -6,8 +6,8 @@ import numpy as np
 
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record
-from minigrad.ops.basis import Formula, learned
 from minigrad.ops.elementwise import sign
+from minigrad.ops.learned import Formula, learned
 from minigrad.ops.shapes import concatenate
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from minigrad.backend import Array, to_host
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record
-from minigrad.ops.basis import Formula, learned
 from minigrad.ops.elementwise import square
+from minigrad.ops.learned import Formula, learned
 
 
 def gaussians(x: Tensor, dictionary: Array, gamma: float) -> Tensor:
@@ -50,7 +50,7 @@ def kaf(
     """
     if any(isinstance(value, Tensor) and value.requires_grad for value in (dictionary, gamma)):
         raise ValueError(
-            "kaf: the dictionary and gamma are fixed; to learn them, write an nn.BasisActivation"
+            "kaf: the dictionary and gamma are fixed; to learn them, write an nn.LearnedActivation"
         )
     points = to_host(dictionary.data if isinstance(dictionary, Tensor) else dictionary).astype(np.float64)
     if points.ndim != 1 or not points.size or np.shape(alpha)[-1:] != points.shape:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from minigrad import backend
-from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, same_floats, tensor, where
+from minigrad.guards.decorators import counts
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from minigrad.backend import Array, xp
-from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, floating, operands, record, tensor, where
+from minigrad.guards.decorators import counts
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
 

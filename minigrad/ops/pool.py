@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from minigrad.backend import like, xp
-from minigrad.core.decorators import counts
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, record, where
+from minigrad.guards.decorators import counts
 from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import xp
-from minigrad.core.decorators import counts
 from minigrad.core.tensor import Axis, Rule, Tensor, axes_of, floating, operands, record, where
+from minigrad.guards.decorators import counts
 from minigrad.ops.shapes import alike, moveaxis
 
 

@@ -1,5 +1,6 @@
 """Optimisers, learning-rate schedules and max-norm."""
 
+from minigrad.guards import habits as _habits
 from minigrad.optim.constraints import clip_grad_norm_, max_norm
 from minigrad.optim.muon import Muon
 from minigrad.optim.optimizers import SGD, Adam, AdamW, Optimizer
@@ -21,10 +22,4 @@ __all__ = [
     "step_decay",
 ]
 
-
-def __getattr__(name: str) -> object:
-    hint = (
-        ". Write optim.Scheduler(optimizer, optim.cosine(), total_steps), and call its step() after each "
-        "of the optimiser's, or pass schedule=optim.cosine() to fit. optim.step_decay is like MultiStepLR"
-    )
-    raise AttributeError(f"minigrad.optim has no {name!r}{hint if name == 'lr_scheduler' else ''}")
+__getattr__ = _habits.refuser(__name__, _habits.OPTIM)

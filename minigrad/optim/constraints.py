@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from minigrad.backend import xp
-from minigrad.core import edits
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor
 from minigrad.functional import norm, stack
+from minigrad.guards import edits
 
 
 def is_frozen(tensor: Tensor) -> bool:

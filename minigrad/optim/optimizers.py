@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from minigrad.backend import Array, to_device, xp
-from minigrad.core import edits
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
+from minigrad.guards import edits
 from minigrad.optim.constraints import is_frozen, max_norm
 from minigrad.optim.rates import SCHEDULE_KEYS, initial_rate, was_changed
 

@@ -1,7 +1,7 @@
 """One activation taken apart: its terms, their sum, and its slope found in two ways."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.tensor import tensor
 from minigrad.play.settings import number
+from minigrad.viz.anatomy import named_terms
 
 BASES = {
     "fourier": lambda init: nn.Fourier(1, order=4, init=init),
@@ -34,8 +35,12 @@ def weights_for(basis: str, start: str) -> list[float]:
 
 
 def names_for(basis: str) -> list[str]:
-    layer = BASES[basis]("relu")
-    return [f"bump at {centre:g}" for centre in layer.dictionary] if basis == "kaf" else layer.term_names()
+    layer: Any = BASES[basis]("relu")
+    return (
+        [f"bump at {centre:g}" for centre in layer.dictionary]
+        if basis == "kaf"
+        else list(named_terms(layer, XS))
+    )
 
 
 def dissect(basis: str, weights: Sequence[float], step: float) -> Anatomy:

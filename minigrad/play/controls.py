@@ -11,7 +11,7 @@ from bokeh.models import Checkbox, CustomJSTickFormatter, Select, Slider
 from minigrad.play.settings import CHOICES, LIMITS, Settings, from_address
 
 _LOGARITHMIC = ("rate", "gamma")
-_WAYS = [("tanh", "the paper's, from tanh"), ("fit", "fitted"), ("exact", "exact")]
+_WAYS = [("exact", "exact"), ("fit", "fitted"), ("tanh", "the paper's, from tanh")]
 
 
 class Controls:

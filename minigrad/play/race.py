@@ -14,7 +14,7 @@ from minigrad.experiments.comparison.arms import Arm, arms_from, matched
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import costs, error_of, loss_for, optimizer_for
-from minigrad.nn.learned import LEARNED
+from minigrad.nn.named import LEARNED
 from minigrad.play.settings import USUAL, Settings
 from minigrad.train import curves
 from minigrad.train.evaluation import outputs_of
@@ -114,7 +114,7 @@ class Race:
         side.name += f", then {self.settings.learned}"
         side.measure(self.steps)
 
-    def _learned(self) -> Callable[..., nn.BasisActivation]:
+    def _learned(self) -> Callable[..., nn.LearnedActivation]:
         options: Any = {"fourier": {"order": self.settings.order}, "kaf": {"gamma": self.settings.gamma}}
         name = self.settings.learned
         return functools.partial(LEARNED[name], init="relu", **options.get(name, {}))

@@ -61,7 +61,7 @@ class RacePage:
 
     def begin(self, settings: Settings) -> None:
         self.race = Race(settings)
-        plain = replace(settings, hand_over="tanh")  # a preset's point holds for each way
+        plain = replace(settings, hand_over=Settings.hand_over)  # a preset's point holds for each way
         self.point = "".join(f"<b>{point}</b><br>" for preset, point in PRESETS.values() if preset == plain)
         for view, side in zip(self.views, self.race.sides, strict=True):
             view.begin(side)

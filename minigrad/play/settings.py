@@ -13,7 +13,7 @@ CHOICES = {
     "task": tuple(DEMONSTRATIONS),
     "fixed": tuple(FIXED),
     "learned": ("kaf", "fourier", "prelu"),
-    "hand_over": ("tanh", "fit", "exact"),
+    "hand_over": ("exact", "fit", "tanh"),
 }
 LIMITS = {
     "width": (2, 128),
@@ -42,7 +42,7 @@ class Settings:
     order: int = 5
     gamma: float = 1.67
     frozen: int = 0
-    hand_over: str = "tanh"
+    hand_over: str = "exact"
     seed: int = 0
 
     def on(self, task: str) -> "Settings":
@@ -72,7 +72,7 @@ PRESETS = {
     ),
     "hand-over": (
         Settings(learned="fourier").on("picture"),
-        "Train a while and hand over: the paper's way makes the loss jump, and the exact way does not.",
+        "Hand over at any step. The exact way keeps what the network has learned, and the paper's loses it.",
     ),
 }
 

@@ -1,5 +1,6 @@
 """Sampled activation functions and histograms of their inputs: all that a picture of them needs."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.core.modes import no_grad
-from minigrad.core.tensor import tensor
+from minigrad.nn.learned import is_learned
 from minigrad.nn.probe import by_function
+from minigrad.nn.running import infer
+from minigrad.nn.sampling import sample
 from minigrad.train.history import History
 from minigrad.train.tensor_files import grouped
 
@@ -34,10 +36,10 @@ class LayerShapes:
 
 def capture(model: nn.Module, inputs: Any, most: int = 16) -> list[LayerShapes]:
     """The shapes of a model's learned activations or, if it has none, of its fixed ones."""
-    modules = dict(model.named_modules())
-    kind = nn.BasisActivation if nn.activation_parameters(model) else nn.Activation
-    seen = nn.layer_inputs(model, inputs, kind)
-    return [_capture_layer(name, modules[name], calls, most) for name, calls in seen.items() if calls]
+    seen = nn.layer_inputs(model, inputs, (nn.LearnedActivation, nn.Activation))
+    layers = {name: layer for name, layer in model.named_modules() if seen.get(name)}
+    shown = [name for name in layers if is_learned(layers[name])] or layers
+    return [_capture_layer(name, layers[name], seen[name], most) for name in shown]
 
 
 def evenly_spaced(count: int, most: int) -> Array:
@@ -45,37 +47,55 @@ def evenly_spaced(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(most, count)).round().astype(np.int64)
 
 
-def reach_of(layer: nn.BasisActivation, which: Array) -> Array:
+def reach_of(layer: nn.LearnedActivation, which: Array) -> Array:
     """How far from 0 to draw each of these functions: a little into its tails."""
     return 4 / 3 * layer.boundary / layer.scale.numpy().ravel()[which]
 
 
 def _capture_layer(name: str, layer: nn.Module, calls: list[Array], most: int) -> LayerShapes:
-    units, axis = (layer.units, layer._placement.axis) if isinstance(layer, nn.BasisActivation) else ((1,), 1)
-    values = by_function(calls, units, axis)
-    which = evenly_spaced(len(values), most)
-    if isinstance(layer, nn.BasisActivation):
-        reach = reach_of(layer, which)
+    title = f"Layer {name}: " * bool(name) + type(layer).__name__
+    if isinstance(layer, nn.LearnedActivation):
+        values = by_function(calls, layer.units, layer.axis)
+        count, which = len(values), evenly_spaced(len(values), most)
+        values, reach = values[which], reach_of(layer, which)
         xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
-        start, learned = layer._sample(xs, which, start=True), layer._sample(xs, which)
+        start, learned = sample(layer, xs, which, start=True), sample(layer, xs, which)
+        has_filters = layer.axis > 0 and calls[0].ndim > layer.axis + len(layer.units)
+        title += "" if layer.base is None else f" added to {type(layer.base).__name__}"
+        title += (
+            f", learned for {'the layer' if count == 1 else 'each filter' if has_filters else 'each unit'}"
+        )
     else:
+        values = by_function(calls, (1,))
         finite = np.nan_to_num(abs(values), posinf=0)  # a run that is blowing up still gets its checkpoint
         reach = np.quantile(finite, 0.999, axis=1).clip(1, 1e30)
-        xs = np.outer(reach, np.linspace(-1, 1, _POINTS)).astype(np.float32)
-        with no_grad():
-            start = learned = layer(tensor(xs)).numpy()
-    counts = [
-        np.histogram(row, _BINS, (-edge, edge))[0] for row, edge in zip(values[which], reach, strict=True)
-    ]
-    has_filters = axis > 0 and calls[0].ndim > axis + len(units)
-    shared_by = "the layer" if len(values) == 1 else "each filter" if has_filters else "each unit"
-    title = f"Layer {name}: {type(layer).__name__}" if name else type(layer).__name__
-    if isinstance(layer, nn.BasisActivation) and layer._placement.base is not None:
-        title += f" added to {type(layer._placement.base).__name__}"
-    title += f", learned for {shared_by}" if isinstance(layer, nn.BasisActivation) else ", fixed"
+        points = (reach * np.linspace(-1, 1, _POINTS)).astype(np.float32)
+        starts, curves = _distinct_functions(layer, points, calls[0].shape[1:])
+        count, which = len(curves), evenly_spaced(len(curves), most)
+        start, learned = starts[which], curves[which]
+        xs, values, reach = (
+            np.broadcast_to(a, (len(which), *a.shape[1:])) for a in (points[None], values, reach)
+        )
+        title += ", learned" if is_learned(layer) else ", fixed"
+    counts = [np.histogram(row, _BINS, (-edge, edge))[0] for row, edge in zip(values, reach, strict=True)]
     histogram = (np.array(counts) / values.shape[1]).astype(np.float32)
     no_epochs = np.zeros(0, np.int64), np.zeros((0, *xs.shape), np.float32)
-    return LayerShapes(title, np.array(len(values)), which, xs, start, learned, histogram, *no_epochs)
+    return LayerShapes(title, np.array(count), which, xs.copy(), start, learned, histogram, *no_epochs)
+
+
+def _distinct_functions(layer: Any, points: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """An `Activation`'s functions at the start and now. With parameters, each element may have its own."""
+    if not is_learned(layer):
+        return (infer(layer, points[None]).numpy(),) * 2
+    x = np.multiply.outer(points, np.ones(shape, np.float32))
+    now = infer(layer, x).numpy().reshape(len(points), -1).T
+    first = np.sort(np.unique(now, axis=0, return_index=True)[1])
+    if layer._starting_shape is None:
+        return np.full_like(now[first], np.nan), now[first]
+    then = copy.deepcopy(layer)
+    for parameter, values in zip(then.parameters(), layer._starting_shape, strict=True):
+        parameter.detach()[...] = values
+    return infer(then, x).numpy().reshape(len(points), -1).T[first], now[first]
 
 
 def with_history(

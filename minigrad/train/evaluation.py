@@ -45,17 +45,27 @@ def evaluate(model: Module, part: Split, loss: Loss | None = None, batch_size: i
     check_counts("evaluate", batch_size=batch_size)
     loss = loss or default_loss(part)
     check_part("evaluate", model, part, loss)
-    return score_of(model, part, loss, batch_size)
+    return score_of(model, part, loss, batch_size)[0]
 
 
-def score_of(model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE) -> Score:
-    """The same for a part that was checked, with its batches shared among the ranks."""
-    tally = Tally(loss)
+def score_of(
+    model: Module, part: Split, loss: Loss, batch_size: int, ranks: Ranks = ALONE
+) -> tuple[Score, Array | None]:
+    """The same for a part that was checked, with its batches shared among the ranks.
+
+    For classes, it also returns each example's Brier score: Σ (probability - 1 for the label, or 0)².
+    """
+    tally, misses = Tally(loss), []
     with no_grad(), np.errstate(invalid="ignore"):  # a batch in which no label counts has a mean of 0/0
         for output, batch in each_output(model, part.inputs, batch_size * ranks.size, ranks):
             targets = as_targets(part.targets[batch], output, loss)
             tally.add(output, targets, loss(output, targets))
-    return tally.score(ranks)
+            if are_labels(targets.data, output, loss):
+                is_label = targets[:, None] == np.arange(output.shape[1])
+                misses.append(F.square(F.softmax(output) - is_label).sum(1))
+    return tally.score(ranks), ranks.broadcast(
+        F.concatenate(misses).numpy().astype(float) if misses else None
+    )
 
 
 def score_each(model: Module, part: Split, loss: Loss) -> tuple[Array, Array]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
+
+PICKS = ("steady", "lowest")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class History:
     entering: Epoch
     epochs: list[Epoch] = field(default_factory=list)
     best_state: dict[str, Tensor] = field(default_factory=dict, repr=False, compare=False)
-    _ranked: tuple[int, Epoch, Epoch] | None = field(default=None, init=False, repr=False, compare=False)
+    kept: int = 0  # the number of the chosen epoch
+    lowest: int = 0  # and of the one with the lowest validation score,
+    misses: Array | None = field(default=None, repr=False, compare=False)  # with its score on each example
 
     def __getitem__(self, name: str) -> list[float | None]:
         if name not in Epoch.__annotations__:
@@ -42,16 +47,29 @@ class History:
 
     @property
     def best(self) -> Epoch:
-        """The epoch with the lowest validation error, then loss. Without validation data, the last."""
-        if not self.epochs or self.entering.validation_loss is None:
-            return self.epochs[-1] if self.epochs else self.entering
-        # `fit` asks after every epoch, so we keep how many were ranked, the last of those, and their best.
-        count, last, best = self._ranked or (0, None, None)
-        unchanged = count <= len(self) and self.epochs[count - 1] is last
-        rivals = [best, *self.epochs[count:]] if best and unchanged else self.epochs
-        best = min(rivals, key=lambda epoch: (epoch.validation_error or 0, epoch.validation_loss))
-        self._ranked = len(self), self.epochs[-1], best
-        return best
+        return self.epochs[self.kept - 1] if self.kept else self.entering
+
+    def add(self, epoch: Epoch, misses: Array | None, pick: str) -> None:
+        """Note an epoch, and decide whether to keep it. `misses` has each validation example's Brier score.
+
+        The lowest of many noisy scores is mostly luck. So "steady" keeps the latest epoch, unless it is worse
+        than the lowest by more than one standard error of their differences, example by example.
+        """
+        self.epochs.append(epoch)
+        if pick == "steady" and misses is not None and self.misses is not None:
+            worse = misses - self.misses
+            if worse.mean() < 0:
+                self.lowest, self.misses = epoch.epoch, misses
+            if worse.mean() <= worse.std() / len(worse) ** 0.5:
+                self.kept = epoch.epoch
+            return
+        has_no_rival = epoch.validation_loss is None or (pick == "lowest" and epoch.epoch == 1)
+        if has_no_rival or _rank(epoch) < _rank(self.best):
+            self.kept = self.lowest = epoch.epoch
 
     def out_of_patience(self, patience: int | None) -> bool:
-        return patience is not None and len(self) - self.best.epoch >= patience
+        return patience is not None and len(self) - self.lowest >= patience
+
+
+def _rank(epoch: Epoch) -> tuple[float, float]:
+    return epoch.validation_error or 0, epoch.validation_loss or 0

@@ -16,7 +16,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.data.batches import batches
 from minigrad.data.dataset import Dataset, Split
 from minigrad.devices import free_gpu_bytes
-from minigrad.nn.basis import activation_parameters
+from minigrad.nn.learned import activation_parameters
 from minigrad.nn.module import Module, load_own
 from minigrad.nn.running import first_parameter, in_mode
 from minigrad.optim.optimizers import Optimizer
@@ -24,7 +24,7 @@ from minigrad.optim.schedules import Schedule, Scheduler
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.data_parallel import average_gradients, follow_leader, forward
 from minigrad.train.evaluation import check_data, score_of
-from minigrad.train.history import Epoch, History
+from minigrad.train.history import PICKS, Epoch, History
 from minigrad.train.losses import Loss, as_targets, default_loss
 from minigrad.train.progress import Progress, Shown
 from minigrad.train.tally import Score, Tally
@@ -62,6 +62,7 @@ def fit(
     batch_size: int = 64,
     validation: float = 0.1,
     patience: int | None = None,
+    pick: str = "steady",
     schedule: Schedule | None = None,
     augment: Callable[[Array, np.random.Generator], Array] | None = None,
     seed: int | None = None,
@@ -78,6 +79,8 @@ def fit(
     - `loss` defaults to cross-entropy for classes, and to the mean squared error otherwise.
     - `validation` is the share of the training part to hold out, the same examples at every call.
     - `patience` stops after that many epochs without a better validation score.
+    - `pick="steady"` keeps the latest epoch that is not clearly worse than any before, the model as it came
+      included. "lowest" keeps the epoch with the lowest validation error.
     - `schedule` scales the learning rates at every step, and `augment(inputs, rng)` varies each batch.
     - `seed` fixes shuffling and dropout. Without it, they follow `minigrad.manual_seed`.
     - `progress` shows a bar, and a line after each epoch. "lines" leaves out the bar.
@@ -86,6 +89,8 @@ def fit(
     - `ranks`, from `minigrad.ranks.join()`, share every batch.
     """
     check_counts("fit", epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
+    if pick not in PICKS:
+        raise ValueError(f"fit: pick must be one of {PICKS}, not {pick!r}")
     if not isinstance(data, Dataset):
         raise TypeError(
             f"fit: data must come from minigrad.data.load or from_arrays, not be {type(data).__name__}"
@@ -123,15 +128,16 @@ def fit(
         follow_leader(model, ranks, buffers_only=True)
         return tally.score(ranks)
 
-    def run_epoch(number: int) -> Epoch:
+    def run_epoch(number: int) -> tuple[Epoch, Array | None]:
         """Train, and then measure. Epoch 0 only measures."""
         began, rate, trained = time.perf_counter(), None, Score(None, None)
         if number:
             last_good, rate = model.state_dict(), float(optimizer.param_groups[0]["lr"])
             with backend.seeded(seed, number) as rng, training(model, optimizer):
                 trained = train(number, rng)
-        parts = data.validation or data.train[:0], data.test
-        validated, tested = (score_of(model, part, loss, max(batch_size, 128), ranks) for part in parts)
+        size = max(batch_size, 128)
+        validated, misses = score_of(model, data.validation or data.train[:0], loss, size, ranks)
+        tested, _ = score_of(model, data.test, loss, size, ranks)
         if not _all_finite(model, [trained, validated, tested]):
             if not number:
                 raise TrainingDiverged(f"the loss is NaN or infinite before training. {_FIND_IT}")
@@ -141,9 +147,12 @@ def fit(
                 f"the loss became NaN or infinite in epoch {number}. Try a learning rate ten times lower, a "
                 f"warm-up or max-norm, and check that the inputs are scaled; {_FIND_IT}"
             )
-        return Epoch(number, number * steps, rate, *trained, *validated, *tested, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        return Epoch(number, number * steps, rate, *trained, *validated, *tested, seconds), misses
 
     def report(history: History, epoch: Epoch) -> None:
+        if history.best is epoch:
+            history.best_state = model.state_dict()
         bar.report(epoch)
         if on_epoch:
             on_epoch(history)
@@ -151,13 +160,12 @@ def fit(
     try:
         with np.errstate(over="ignore", invalid="ignore"):  # a run that blows up gets one message
             if history is None:
-                history = History(run_epoch(0))
-                report(history, history.entering)
+                entering, misses = run_epoch(0)
+                history = History(entering, misses=misses)
+                report(history, entering)
             while len(history) < epochs and not history.out_of_patience(patience):
-                history.epochs.append(epoch := run_epoch(len(history) + 1))
-                if history.best is epoch:
-                    history.best_state = model.state_dict()
-                report(history, epoch)
+                history.add(*run_epoch(len(history) + 1), pick)
+                report(history, history.epochs[-1])
     except MemoryError as error:  # CuPy's is one too
         advice = f"out of memory at batch size {batch_size}; try a smaller batch"
         raise MemoryError(f"{advice} ({error})") from error

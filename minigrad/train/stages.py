@@ -24,8 +24,8 @@ def fit_two_stages(
     optimizer: Callable[[list[nn.Parameter]], Optimizer],
     epochs: tuple[int, int] = (10, 5),
     *,
-    activation: Callable[..., nn.BasisActivation] = nn.Fourier,
-    hand_over: str = "fit",
+    activation: Callable[..., nn.LearnedActivation] = nn.Fourier,
+    hand_over: str = "exact",
     train: str = "all",
     **options: Any,
 ) -> tuple[History, History]:

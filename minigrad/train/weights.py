@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from minigrad import backend, nn
+from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import FIXED
-from minigrad.nn.basis import Placement
-from minigrad.nn.hand_over import replace_modules
-from minigrad.nn.learned import LEARNED
+from minigrad.nn.hand_over import as_base, replace_modules
 from minigrad.nn.module import layer_settings
+from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
 from minigrad.nn.state import Settings, StateDict
 from minigrad.train.tensor_files import load_tensors, save_tensors
@@ -27,11 +27,12 @@ def save_weights(model: nn.Module, path: str | Path) -> None:
     """Write a model's `state_dict`. PyTorch reads it with `safetensors.torch.load_file`."""
     if isinstance(model, dict):
         raise TypeError("save_weights: pass the model itself, not its state_dict")
+    check_is_module("save_weights", model)
     state = model.state_dict()
     starts = {
         name: [array.tolist() for array in start]
         for name, start in getattr(state, "starts", {}).items()
-        if start is not None and start[0].size <= _MOST_START_VALUES
+        if start and start[0].size <= _MOST_START_VALUES
     }
     save_tensors(Path(path), state, layers=json.dumps(layer_settings(model)), starts=json.dumps(starts))
 
@@ -42,6 +43,7 @@ def load_weights(model: nn.Module, path: str | Path, strict: bool = True) -> Non
     Where the file has one of our learned activations and the model still has a fixed one, the learned one
     is built in its place. Make the optimiser after that. Without `strict`, no layer is replaced.
     """
+    check_is_module("load_weights", model)
     state, version = read_weights(Path(path))
     modules, like = dict(model.named_modules()), first_parameter(model)
     swaps: dict[int, Any] = {}
@@ -49,8 +51,8 @@ def load_weights(model: nn.Module, path: str | Path, strict: bool = True) -> Non
         for name, old in modules.items():
             if strict and name and (new := _rebuilt(name, old, state)):
                 swaps[id(old)] = new.astype(like.dtype).to(like.device)
-            elif version == "1" and isinstance(old, nn.BasisActivation):  # it knew no axis and no base
-                if old._placement.axis != 1 and name:
+            elif version == "1" and isinstance(old, nn.LearnedActivation):  # it knew no axis and no base
+                if old.axis != 1 and name:
                     swaps[id(old)] = _along_axis_1(name, old, state)
                 state.settings[name] = {**swaps.get(id(old), old)._saved_settings(), "base": None, "axis": 1}
         replace_modules(model, swaps).load_state_dict(state, strict)
@@ -66,8 +68,8 @@ def read_weights(path: Path) -> tuple[StateDict, str | None]:
     try:
         for name, layer in json.loads(metadata.get("layers", "{}")).items():
             state.settings[name] = dict(layer)
-        for name, (weights, scale) in json.loads(metadata.get("starts", "{}")).items():
-            state.starts[name] = np.array(weights, np.float32), np.array(scale, np.float32)
+        for name, arrays in json.loads(metadata.get("starts", "{}")).items():
+            state.starts[name] = [np.array(array, np.float32) for array in arrays]
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path}: its layers' settings are damaged ({error})") from error
     return state, metadata.get("format_version")
@@ -78,34 +80,42 @@ def _rebuilt(name: str, old: nn.Module, state: StateDict) -> nn.Module | None:
     saved = state.settings.get(name, {})
     if "axis" not in saved or "units" not in saved or old.parameters():
         return None
+    try:
+        with backend.seeded(0):  # loading leaves the user's random numbers alone
+            return _learned_from(saved, name, old, state).train(old.training)
+    except (TypeError, KeyError, ArithmeticError) as error:
+        raise ValueError(f"layer '{name}' cannot be built from its saved settings: {error}") from error
+
+
+def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) -> nn.Module:
     kind: Any = _BUILT_IN.get(str(saved.get("class")))
     if kind not in LEARNED.values():
         raise ValueError(f"layer '{name}' is a {saved.get('class')} of your own; call swap_activations first")
     shape = np.shape(state.get(f"{name}.{kind.weights_name}", ()))
     sizes = [saved[key] for key in ("order", "size", "degree", "hinges") if key in saved]
-    try:
-        if not shape or list(shape[:-1]) != saved["units"] or max(sizes, default=0) > shape[-1]:
-            raise TypeError(f"they do not fit its weights {shape}")
-        base = saved["base"]
-        if base is not None:
-            base = old if base == old._saved_settings() else _built(_BUILT_IN[base["class"]], base)
-        with backend.seeded(0):  # loading leaves the user's random numbers alone
-            return _built(kind, {**saved, "base": base}).train(old.training)
-    except (TypeError, KeyError, ArithmeticError) as error:
-        raise ValueError(f"layer '{name}' cannot be built from its saved settings: {error}") from error
+    if not shape or list(shape[:-1]) != saved["units"] or max(sizes, default=0) > shape[-1]:
+        raise TypeError(f"they do not fit its weights {shape}")
+    new, base = _built(kind, saved, axis=saved["axis"], init="random"), saved["base"]
+    vars(new)["boundary"] = saved["boundary"]
+    if base is not None and "units" in base:
+        new._build_on(as_base(name, _learned_from(base, f"{name}.base", old, state)))
+    elif base is not None:
+        new.base = old if base == old._saved_settings() else _built(_BUILT_IN[base["class"]], base)
+    return new
 
 
-def _along_axis_1(name: str, layer: nn.BasisActivation, state: StateDict) -> nn.BasisActivation:
+def _along_axis_1(name: str, layer: nn.LearnedActivation, state: StateDict) -> nn.LearnedActivation:
     """A copy with its functions along axis 1, and as many of them as the file has."""
     warnings.warn(f"load_weights: the file has the functions of layer '{name}' along axis 1", stacklevel=3)
     new = copy.deepcopy(layer)
-    new._placement = Placement(1, layer._placement.base)
-    new.units = np.shape(state.get(f"{name}.scale", layer.scale))
+    vars(new).update(axis=1, units=np.shape(state.get(f"{name}.scale", layer.scale)))
     new.weights.unit_axes = len(new.units)
     for tensor, shape in [(new.scale, new.units), (new.weights, (*new.units, layer.weights.shape[-1]))]:
         tensor.data = backend.like(np.ones(shape), tensor)
     return new
 
 
-def _built(kind: Any, settings: Settings) -> Any:
-    return kind(**{key: settings[key] for key in inspect.signature(kind).parameters if key in settings})
+def _built(kind: Any, settings: Settings, **more: Any) -> Any:
+    return kind(
+        **{key: settings[key] for key in inspect.signature(kind).parameters if key in settings} | more
+    )

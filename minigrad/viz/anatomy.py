@@ -6,6 +6,9 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.nn.overrides import overridden
+from minigrad.nn.sampling import sample
+from minigrad.nn.starts import basis_size
 from minigrad.train.curves import evenly_spaced, reach_of
 from minigrad.viz.sources import Source, learned_layers
 from minigrad.viz.style import (
@@ -40,7 +43,7 @@ def slopes(source: Source, ax: Any = None, *, most: int = 6) -> Figure:
     for (left, right), (title, layer) in zip(axes, layers.items(), strict=True):
         which = evenly_spaced(layer.scale.size, most)
         xs = _ranges(layer, which)
-        curves = zip(which, xs, layer._sample(xs, which), layer._sample(xs, which, slope=True), strict=True)
+        curves = zip(which, xs, sample(layer, xs, which), sample(layer, xs, which, slope=True), strict=True)
         for (number, x, y, slope), style in zip(curves, line_styles(), strict=False):
             left.plot(x, y, linewidth=1.3, label=f"#{number}", **style)
             right.plot(x, slope, linewidth=1.3, **style)
@@ -64,11 +67,11 @@ def overlay(source: Source, ax: Any = None) -> Figure:
     for panel, (title, layer) in zip(axes, layers.items(), strict=True):
         which = evenly_spaced(layer.scale.size, _MOST_OVERLAID)
         xs = np.tile(np.median(_ranges(layer, which), axis=0), (len(which), 1))
-        ys, alpha = layer._sample(xs, which), float(np.clip(3 / len(which) ** 0.75, 0.02, 0.8))
+        ys, alpha = sample(layer, xs, which), float(np.clip(3 / len(which) ** 0.75, 0.02, 0.8))
         lines = list(np.stack([xs, ys], axis=-1))
         panel.add_collection(LineCollection(lines, colors=BLUE, alpha=alpha, linewidths=0.9))
         panel.plot(xs[0], ys.mean(0), color=ORANGE, linewidth=1.8, label="mean")
-        start = layer._sample(xs, which, start=True).mean(0)
+        start = sample(layer, xs, which, start=True).mean(0)
         dashed(panel, xs[0], start, color=DARK, linewidth=1, label="mean at the start")
         panel.autoscale()
         legend_below(panel, ncols=2)
@@ -79,7 +82,7 @@ def overlay(source: Source, ax: Any = None) -> Figure:
 
 
 def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
-    """The weighted basis functions that add up to one function of each learned layer, counted flat.
+    """The terms that add up to one function of each learned layer, counted flat.
 
     Takes a layer, a model or a finished run. `ax` is one for each layer.
     """
@@ -91,16 +94,30 @@ def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
                 f"viz.terms: {title} has the functions 0 to {layer.scale.size - 1}, not {function}"
             )
         xs = _ranges(layer, np.array([function]))[0]
-        parts, names = layer.terms(xs, function), layer.term_names()
+        names, parts = zip(*named_terms(layer, xs, function).items(), strict=True)
         for name, part, style in zip(names, parts, line_styles(), strict=False):
             panel.plot(xs, part, linewidth=1, label=name if len(names) <= _MOST_NAMED else None, **style)
-        panel.plot(xs, parts.sum(0), color="black", linewidth=2, label=f"sum of {len(parts)} terms")
+        panel.plot(xs, sum(parts), color="black", linewidth=2, label=f"sum of {len(parts)} terms")
         panel.legend(frameon=False, fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
         _finish(panel, f"{title}, #{function}", "output")
     return figure_of(axes[0])
 
 
-def _ranges(layer: nn.BasisActivation, which: Array) -> Array:
+def named_terms(layer: nn.LearnedActivation, xs: Array, function: int = 0) -> dict[str, Array]:
+    """A function that is not linear in its weights has two terms: its start, and what it has learned."""
+    if not isinstance(layer, nn.BasisActivation):
+        start, now = (sample(layer, xs[None], [function], start)[0] for start in (True, False))
+        return {"f": now} if np.isnan(start).all() else {"start": start, "change": now - start}
+    names = [f"term {j}" for j in range(basis_size(layer))]
+    if not overridden(layer, nn.Fourier, ["basis"]):
+        orders = range(1, len(names) // 2 + 1)
+        names = ["a0", *(f"a{i}·cos {i}t" for i in orders), *(f"b{i}·sin {i}t" for i in orders)]
+    parts = layer.terms(xs, function)
+    rest = "fixed part" if layer.base is None else f"base: {type(layer.base).__name__}"
+    return dict(zip([rest, *names][-len(parts) :], parts, strict=True))
+
+
+def _ranges(layer: nn.LearnedActivation, which: Array) -> Array:
     return np.outer(reach_of(layer, which), np.linspace(-1, 1, _POINTS))
 
 

@@ -31,6 +31,9 @@ def changes(source: nn.Module | str | Path, inputs: Any = None, ax: Any = None) 
         draw_shapes(above, layer)
         for xs, change, used in zip(layer.xs, layer.learned - layer.start, in_use(layer), strict=True):
             below.plot(xs[used], change[used], **_ink(layer))
+        if np.isnan(layer.start).all():
+            unknown = "The start is unknown:\nthe weights were loaded without it."
+            below.text(0.5, 0.75, unknown, ha="center", va="center", transform=below.transAxes)
         below.axhline(0, color=DARK, linewidth=1, linestyle="--")
         below.set(xlabel="input x", xlim=above.get_xlim())
     axes[0, 0].set_ylabel("output f(x)")

@@ -1,9 +1,11 @@
 """What a picture is drawn from: a layer, a model, or the folder of a finished run."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from minigrad import nn
+from minigrad.guards.layers import check_is_module
 from minigrad.train.curves import LayerShapes, capture
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.trained import TrainedModel, load_run
@@ -12,15 +14,17 @@ Source: TypeAlias = nn.Module | TrainedModel | str | Path
 
 
 def model_of(source: Source) -> nn.Module:
-    if isinstance(source, nn.Module):
-        return source
-    return (source if isinstance(source, TrainedModel) else load_run(source)).model
+    source = load_run(source) if isinstance(source, (str, PathLike)) else source
+    model = source.model if isinstance(source, TrainedModel) else source
+    check_is_module("viz", model)
+    return model
 
 
 def shapes_of(caller: str, source: nn.Module | str | Path, inputs: Any, most: int) -> list[LayerShapes]:
     """The sampled activations of a run folder, or of a model on these inputs."""
-    if not isinstance(source, nn.Module):
+    if isinstance(source, (str, PathLike)):
         return RunFolder(source).load_shapes()
+    check_is_module(f"viz.{caller}", source)
     if inputs is None:
         raise ValueError(f"viz.{caller}: a model needs a batch of inputs, to show what each layer receives")
     if not (layers := capture(source, inputs, most)):
@@ -28,13 +32,15 @@ def shapes_of(caller: str, source: nn.Module | str | Path, inputs: Any, most: in
     return layers
 
 
-def learned_layers(caller: str, source: Source) -> dict[str, nn.BasisActivation]:
+def learned_layers(caller: str, source: Source) -> dict[str, nn.LearnedActivation]:
     """Each learned activation, under a title."""
     layers = {
         f"Layer {name}: " * bool(name) + type(layer).__name__: layer
         for name, layer in model_of(source).named_modules()
-        if isinstance(layer, nn.BasisActivation)
+        if isinstance(layer, nn.LearnedActivation)
     }
     if not layers:
-        raise ValueError(f"viz.{caller}: the model has no learned activation, such as nn.Fourier")
+        raise ValueError(
+            f"viz.{caller}: the model has no learned activation of the class nn.LearnedActivation"
+        )
     return layers

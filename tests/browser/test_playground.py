@@ -35,7 +35,7 @@ def last_two(page, column):
 
 
 def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
-    page = visit(server[0])
+    page = visit(f"{server[0]}?hand_over=tanh")
     press(page, "Play")
     until(lambda: (errors := errors_shown(page))[1] < min(5, errors[0] / 2))
     press(page, "Pause")

@@ -4,10 +4,10 @@ import re
 import pytest
 
 import minigrad as mg
-from benchmarks import pages, papers, recipes
+from benchmarks import pages, papers, two_stages
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at
-from minigrad.train.run_folders.metrics import read_metrics
+from minigrad.train.run_folders.metrics import parse_metrics, read_metrics
 
 
 def test_a_table_lines_up_text_on_the_left_and_numbers_on_the_right():
@@ -36,18 +36,20 @@ def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     assert all(run.finished and "/" not in run.data.name for run in runs)
 
 
-@pytest.mark.parametrize(
-    ("name", "data", "changes"),
-    [
-        ("demo", "sample", {"train.epochs": 24, "stage2.epochs": 20}),
-        ("mnist-fourier", "mnist", {}),
-        ("mnist-kaf", "mnist", {"model.dense_activation": "kaf", "stage2.activation": "kaf"}),
-    ],
-)
-def test_the_headline_runs_are_of_todays_default_recipe(name, data, changes):
-    run = read_metrics(recipes.RESULTS / f"{name}.json")
-    assert run.recipe == mg.train.load_recipe("default").updated(changes)
-    assert run.finished and run.data.name == data
+@pytest.mark.parametrize(("name", "data"), [("demo", "sample"), ("mnist", "mnist")])
+def test_the_headline_runs_are_of_todays_default_recipe(name, data):
+    assert two_stages.stored(name)
+    for learned, _ in two_stages.stored(name):
+        run = parse_metrics(json.dumps(learned), name)
+        assert run.recipe == mg.train.load_recipe().updated(
+            {**two_stages.CHANGES[name], "seed": learned["seed"]}
+        )
+        assert run.finished and run.data.name == data
+
+
+def test_make_demo_trains_the_stored_epochs():
+    epochs = ",".join(map(str, two_stages.CHANGES["demo"].values()))
+    assert f"--epochs {epochs} " in (pages.DOCS.parent / "Makefile").read_text("utf-8")
 
 
 def test_stored_files_have_each_run_on_one_line():

@@ -24,6 +24,9 @@ BASES = {
     "kaf": partial(nn.KAF, size=6, gamma=0.7),
     "powers": partial(nn.Polynomial, degree=3),
     "chebyshev": partial(nn.Polynomial, clipped=True, orthogonal=True),
+    "spline": partial(nn.Spline, size=6),
+    "snake": nn.Snake,
+    "rational": nn.Rational,
     "prelu": nn.PReLU,
     "apl": partial(nn.APL, hinges=3),
 }
@@ -109,6 +112,12 @@ def test_a_network_with_nested_shared_and_frozen_parts(torch, training, rng):
     assert_same(torch, scrambled(network(), rng).train(training), rng.normal(size=(5, 2, 10, 9)))
 
 
+def test_a_learned_base(torch, rng):
+    x = rng.normal(size=(9, 3))
+    layer = nn.swap_activations(nn.KAF(3, base="relu").astype(np.float64), nn.Snake, x, replace=nn.KAF)
+    assert_same(torch, scrambled(layer, rng), x)
+
+
 def test_tokens(torch, rng):
     model = nn.Sequential(nn.Embedding(5, 4, padding_idx=-1), nn.LayerNorm((3, 4), elementwise_affine=False))
     assert_same(torch, scrambled(model, rng), rng.integers(5, size=(6, 3)))
@@ -118,7 +127,16 @@ def test_every_public_layer_has_a_mapping(torch):
     from minigrad.export.layers import _LAYERS
 
     classes = {name for name in nn.__all__ if isinstance(getattr(nn, name), type)}
-    others = {"Module", "Parameter", "Buffer", "Activation", "BasisActivation", "CrossEntropyLoss", "MSELoss"}
+    others = {
+        "Module",
+        "Parameter",
+        "Buffer",
+        "Activation",
+        "BasisActivation",
+        "LearnedActivation",
+        "CrossEntropyLoss",
+        "MSELoss",
+    }
     assert classes - others <= {kind.__name__ for kind in _LAYERS}
 
 
@@ -159,7 +177,7 @@ def test_a_subclass_that_only_sets_options_converts(torch, rng):
     assert_same(torch, scrambled(Short(), rng), rng.normal(size=(4, 3)).astype(np.float32))
 
 
-@pytest.mark.parametrize("method", ["forward", "basis", "fixed_part", "__call__"])
+@pytest.mark.parametrize("method", ["forward", "function", "basis", "fixed_part", "__call__"])
 def test_an_override_is_refused_by_name(torch, method):
     mine = type("Mine", (nn.PReLU,), {method: lambda self, x: getattr(nn.PReLU, method)(self, x)})
     with pytest.raises(ValueError, match=rf"at '1\.0'.*Mine.*PReLU\.{method}"):

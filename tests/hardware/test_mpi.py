@@ -133,7 +133,7 @@ def test_what_all_ranks_meet_is_said_once(flags, code, message, tmp_path):
 
 
 def test_a_taken_folder_stops_all_ranks(tmp_path):
-    (tmp_path / "recipe.toml").touch()
+    mg.files.Folder(tmp_path).write(tmp_path / "recipe.toml", b"seed = 1")
     result = mpiexec(*TRAIN, "--out", tmp_path)
     assert result.returncode == 2 and "already holds a run" in result.stderr
 

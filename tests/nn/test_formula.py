@@ -17,6 +17,9 @@ BASES = {
     "powers": partial(nn.Polynomial, degree=3),
     "line": partial(nn.Polynomial, degree=1, clipped=True),
     "chebyshev": partial(nn.Polynomial, degree=4, clipped=True, orthogonal=True),
+    "spline": partial(nn.Spline, size=6, boundary=2),
+    "snake": nn.Snake,
+    "rational": nn.Rational,
     "prelu": nn.PReLU,
     "apl": partial(nn.APL, hinges=2),
 }
@@ -29,6 +32,8 @@ def evaluated(formula, x):
 def scrambled(layer, rng):
     layer.weights.data[...] = rng.normal(size=layer.weights.shape)
     layer.scale.data.flat[1:] = rng.uniform(0.3, 3, layer.scale.size - 1)  # unit 0 keeps a scale of 1
+    if layer.base is not None:
+        layer.gain.data.flat[1:] = rng.uniform(0.3, 1, layer.scale.size - 1)
     return layer
 
 
@@ -71,7 +76,6 @@ def test_a_small_one_reads_as_a_person_would_write_it():
 def test_a_subclass_that_only_sets_options_has_a_formula():
     class Short(nn.Fourier):
         def __init__(self):
-            self.base, self.axis = 10, "mine"
             super().__init__(1, order=2)
 
     assert Short().formula() == nn.Fourier(1, order=2).formula()

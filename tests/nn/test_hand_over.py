@@ -6,6 +6,7 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim
+from tests.nn.test_any_function import Mine
 from tests.nn.test_learned import Hats
 
 
@@ -22,9 +23,9 @@ def trained():
 
 
 @pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, Hats])
-def test_the_default_costs_under_a_point_also_after_max_norm(kind, trained):
+def test_the_fit_costs_under_a_point_also_after_max_norm(kind, trained):
     model, data, before = trained
-    swapped = nn.swap_activations(copy.deepcopy(model), kind, data.train.images[:512])
+    swapped = nn.swap_activations(copy.deepcopy(model), kind, data.train.images[:512], hand_over="fit")
     for old, new in zip(model.parameters(), nn.weight_parameters(swapped), strict=True):
         assert old.data.tobytes() == new.data.tobytes()
     assert mg.train.evaluate(swapped, data.validation).error < before + 1 < 8
@@ -47,7 +48,7 @@ def test_the_papers_hand_over_starts_from_tanh_and_jumps(trained):
 def test_each_function_is_scaled_to_its_own_inputs(kind, old, rng):
     spread = np.array([0.2, 0.5, 1, 2] if old is not nn.ReLU else [20, 50, 100, 200], np.float32)
     x = mg.tensor(rng.uniform(-1, 1, (2000, 4)), dtype=np.float32) * spread
-    new = nn.swap_activations(old(), kind, x)
+    new = nn.swap_activations(old(), kind, x, hand_over="fit")
     np.testing.assert_allclose(new.scale.numpy() * spread, 3, rtol=0.01)
     assert (abs(new(x) - old()(x)).max(0) < 0.03 * abs(old()(x)).max(0)).all()
 
@@ -103,17 +104,6 @@ def test_finding_nothing_is_an_error_and_an_idle_module_a_warning():
     assert isinstance(nn.swap_activations(Functional(), nn.KAF, mg.randn(5, 3), replace=Functional), nn.KAF)
 
 
-class Released(nn.BasisActivation):
-    """Its constructor knows no base or axis, and it uses those names for other things."""
-
-    def __init__(self, units):
-        self.base, self.axis = 2.0, -1
-        super().__init__(units)
-
-    def basis(self, x):
-        return F.stack([F.tanh(self.base**i * x) for i in range(3)], self.axis)
-
-
 def derivatives(model, x):
     found = [model(x)]
     for _ in range(2):
@@ -121,12 +111,15 @@ def derivatives(model, x):
     return [t.numpy() for t in found]
 
 
-@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats, Released])
+@pytest.mark.parametrize(
+    "kind",
+    [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, nn.Snake, nn.Rational, Hats, Mine],
+)
 def test_the_exact_hand_over_changes_no_value_and_no_derivative_far_outside_the_probe(kind):
     model = nn.Sequential(nn.Linear(2, 5), nn.Tanh(), nn.Linear(5, 4), nn.GELU(), nn.Linear(4, 1))
     x = mg.tensor(mg.randn(60, 2) * np.logspace(-1, 3, 60)[:, None], requires_grad=True)
     before = derivatives(model, x)
-    nn.swap_activations(model, kind, 0.1 * mg.randn(50, 2), hand_over="exact")
+    nn.swap_activations(model, kind, 0.1 * mg.randn(50, 2))
     assert isinstance(model[1], kind) and isinstance(model[3], kind)
     for ours, theirs in zip(derivatives(model, x), before, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-7)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.nn.named import LEARNED
 from tests.helpers import assert_close, leaf, weights_for
 
 # name: (arguments for a width, whether it takes images). Those that PyTorch has take the same there.
@@ -29,6 +30,9 @@ LAYERS = {
     "Fourier": (lambda c: (c, 2), True),
     "KAF": (lambda c: (c, 5), False),
     "Polynomial": (lambda c: (c, 3), True),
+    "Spline": (lambda c: (c, 5), False),
+    "Snake": (lambda c: (c,), True),
+    "Rational": (lambda c: (c, 1), False),
     "PReLU": (lambda c: (c,), True),
     "APL": (lambda c: (c, 2, 3.0, "tanh"), False),
 }
@@ -52,6 +56,7 @@ def test_no_public_layer_lacks_a_gradient_check():
         "Module",
         "Activation",
         "BasisActivation",
+        "LearnedActivation",
         "Sequential",
         "CrossEntropyLoss",
         "MSELoss",
@@ -75,7 +80,7 @@ def test_the_losses_pass_gradcheck(shape):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(LAYERS) - {"Sine", "Abs", "Dropout", "Fourier", "KAF", "Polynomial", "PReLU", "APL"})
+    "name", sorted(set(LAYERS) - {"Sine", "Abs", "Dropout"} - {kind.__name__ for kind in LEARNED.values()})
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @settings(max_examples=5)

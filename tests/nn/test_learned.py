@@ -6,7 +6,8 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
-from minigrad.ops.basis import learned
+from minigrad.ops.learned import learned
+from minigrad.viz.anatomy import named_terms
 from tests.helpers import assert_matches_plain, leaf
 
 XS = np.linspace(-3, 3, 601)
@@ -77,7 +78,7 @@ def test_a_users_basis_has_all_gradients_in_blocks_too(rng):
         lambda x, _: layer(x), [leaf(rng.normal(size=(4, 3, 2))), layer.coefficients], order=2
     )
     assert_matches_plain(
-        lambda x, w: learned(layer._whole_formula(), x, w, None),
+        lambda x, w: learned(layer._formula(), x, w, None),
         [rng.normal(size=(50, 3, 1000)), rng.normal(size=(3, 7))],
     )
 
@@ -125,7 +126,7 @@ def test_a_subclasss_own_basis_is_what_runs(kind):
 
     layer = Peaks(1, init="tanh")
     assert layer(mg.tensor([[2.0]])).item() == pytest.approx(np.tanh(2), abs=0.01)
-    assert len(layer.terms(XS)) == len(layer.term_names())
+    assert len(layer.terms(XS)) == len(named_terms(layer, XS))
     x = leaf(np.random.default_rng(0).normal(size=(2, 1, 4, 4)))
     assert mg.gradcheck(lambda x, _: nn.Sequential(layer, nn.MaxPool2d(2))(x), [x, layer.weights])
 
@@ -165,10 +166,10 @@ def test_a_replaced_method_of_one_layer_runs_in_a_sequential_too():
 def test_plain_ops_runs_the_layers_in_their_order():
     with mg.plain_ops():
         y = nn.Sequential(nn.ReLU(), nn.MaxPool2d(2))(mg.randn(1, 1, 2, 2, requires_grad=True))
-    assert y.op == "getitem"  # the pool's last op; ReLU's is `where`
+    assert y.op == "max_pool2d" and y.parents[0].op == "where"
 
 
-@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats])
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, Hats])
 @pytest.mark.parametrize(("shape", "axis"), [((2, 5, 3), -1), ((2, 5, 3, 2), 2), ((3,), -1), ((3, 2), 0)])
 def test_the_functions_lie_along_any_axis(kind, shape, axis):
     layer, usual, x = kind(3, axis=axis), kind(3), mg.randn(*shape, requires_grad=True)
@@ -179,12 +180,12 @@ def test_the_functions_lie_along_any_axis(kind, shape, axis):
     assert mg.gradcheck(lambda x, _: layer(x), [x, layer.weights])
 
 
-@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, Hats])
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, Hats])
 @pytest.mark.parametrize("base", ["silu", nn.SiLU, nn.SiLU(), F.silu, lambda x: x * F.sigmoid(x)])
 def test_with_a_base_the_series_starts_at_zero(kind, base):
     layer, silu = kind(2, base=base), F.silu(XS).numpy()
     np.testing.assert_allclose(layer.curve(XS), [silu, silu], atol=1e-6)
-    assert layer.modules() == [layer] and len(layer.terms(XS)) == len(layer.term_names())
+    assert layer.modules() == [layer] and len(layer.terms(XS)) == len(named_terms(layer, XS))
     layer.start_as("random", [0.5, 2])
     np.testing.assert_allclose(layer.terms(XS, 1).sum(0), layer.curve(XS)[1], rtol=1e-4, atol=1e-3)
     x = mg.randn(2, 2, 4, 4, requires_grad=True)

@@ -5,6 +5,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.viz.anatomy import named_terms
 from tests.helpers import assert_close, tiny_recipe
 
 XS = np.linspace(-5, 5, 41)
@@ -41,7 +42,7 @@ def test_apl_starts_as_relu_and_learns_its_hinges_too():
     assert layer.coefficients.grad.tolist() == [[5, 1, 0.5, -2]]
 
 
-@pytest.mark.parametrize("kind", [*KINDS, nn.Fourier, nn.KAF])
+@pytest.mark.parametrize("kind", [*KINDS, nn.Spline, nn.Fourier, nn.KAF])
 def test_scaled_functions_have_right_gradients_and_terms_that_add_up(kind):
     layer = kind(3)
     layer.start_as("random", [0.5, 1, 2])
@@ -49,18 +50,18 @@ def test_scaled_functions_have_right_gradients_and_terms_that_add_up(kind):
         lambda x, *_: layer(x), [mg.randn(4, 3, 2, requires_grad=True), layer.weights], order=2
     )
     terms = layer.terms(XS, function=2)
-    assert len(terms) == len(layer.term_names())
+    assert len(terms) == len(named_terms(layer, XS))
     assert_close(terms.sum(0), layer.curve(XS)[2])
 
 
 @pytest.mark.parametrize(("kind", "within"), [(nn.Polynomial, 0.06), (nn.PReLU, 1e-5), (nn.APL, 1e-4)])
 def test_the_hand_over_keeps_the_function_at_any_scale(kind, within):
     x = 20 * mg.rand(300, 4) - 10
-    model = nn.swap_activations(nn.Sequential(nn.LeakyReLU(0.1)), kind, x)
+    model = nn.swap_activations(nn.Sequential(nn.LeakyReLU(0.1)), kind, x, hand_over="fit")
     assert isinstance(model[0], kind) and abs(model(x) - nn.LeakyReLU(0.1)(x)).max() < 10 * within
 
 
-@pytest.mark.parametrize("name", ["polynomial", "prelu", "apl"])
+@pytest.mark.parametrize("name", ["polynomial", "prelu", "apl", "spline", "snake", "rational"])
 def test_a_recipe_trains_saves_loads_and_draws(name, tmp_path):
     data, recipe = mg.data.load("sample"), tiny_recipe(polynomial__clipped=True).with_activation(name)
     metrics = mg.train.run_recipe(recipe.updated({"data.limit": 1000}), data, tmp_path, progress=False)

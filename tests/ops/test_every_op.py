@@ -27,8 +27,7 @@ def test_no_public_op_lacks_a_gradient_check():
         "all",
         "any",
     }
-    assert (set(F.__all__) | methods) - no_ops - {"ravel"} <= set(CASES)
-    assert mg.Tensor.ravel is mg.Tensor.flatten
+    assert (set(F.__all__) | methods) - no_ops <= set(CASES)
     assert {name for name in vars(F) if name[0] != "_"} == set(F.__all__)
 
 

@@ -114,3 +114,14 @@ def test_a_port_in_use_is_one_line(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert cli.main(["play", "--no-browser", "--port", str(taken.getsockname()[1])]) == 2
     assert (error := capsys.readouterr().err).count("\n") == 1 and "is in use" in error
+
+
+@pytest.mark.parametrize("learned", ["kaf", "fourier"])
+@pytest.mark.parametrize("steps", [0, 500])
+def test_the_loss_does_not_leap_in_the_steps_after_the_default_hand_over(learned, steps):
+    control, swapped = (trained(Race(Settings(learned=learned)), steps) for _ in range(2))
+    swapped.hand_over()
+    peaks = [
+        max(trained(race, 1).sides[0].curve[-1].train_loss for _ in range(20)) for race in (control, swapped)
+    ]
+    assert peaks[1] < 1.5 * peaks[0]

@@ -3,9 +3,10 @@ from pathlib import Path
 import pytest
 
 from minigrad import nn
+from minigrad.nn.hand_over import SHAPE_STEP
 from minigrad.train import Recipe, load_recipe
 from minigrad.train.recipes import limits
-from minigrad.train.recipes.build import build_model
+from minigrad.train.recipes.build import Plan, build_model
 from minigrad.train.recipes.recipe import built_in_recipes
 from minigrad.train.recipes.settings import flattened
 
@@ -47,6 +48,21 @@ def test_a_mistake_names_the_file_and_the_key(text, cause, tmp_path):
 def test_a_recipe_takes_what_it_leaves_out_from_its_base(tmp_path):
     (tmp_path / "r.toml").write_text("based_on = 'cifar-two-stage'\n[train]\nepochs = 3", "utf-8")
     assert load_recipe(tmp_path / "r.toml") == load_recipe("cifar-two-stage").updated({"train.epochs": 3})
+
+
+@pytest.mark.parametrize(
+    ("text", "hand_over", "step"),
+    [
+        ("seed = 1", "exact", SHAPE_STEP),
+        ("format_version = 2", "fit", SHAPE_STEP),
+        ("format_version = 2\n[stage2]\nhand_over = 'Exact'", "exact", 0),
+        ("format_version = 2\n[stage2]\nhand_over = 'exact'\nshape_step = 0.1", "exact", 0.1),
+    ],
+)
+def test_an_older_recipe_keeps_the_hand_over_of_its_day(text, hand_over, step, tmp_path):
+    (tmp_path / "r.toml").write_text(text, "utf-8")
+    second = load_recipe(tmp_path / "r.toml").stage2
+    assert (second.hand_over, second.shape_step) == (hand_over, step)
 
 
 def test_choosing_an_activation():
@@ -96,7 +112,7 @@ def test_numbers_that_stand_for_no_limit_are_allowed():
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_the_built_in_networks_may_be_trained_on_large_photos(name):
-    limits.check_network(load_recipe(name), (3, 224, 224), 1000)
+    Plan(load_recipe(name), (3, 224, 224), 1000)
 
 
 def test_the_manual_states_every_limit():

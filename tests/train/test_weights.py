@@ -97,6 +97,9 @@ def network():
         (nn.Fourier, {"order": 3, "half_period": 5, "smoothing": 0.2}),
         (nn.KAF, {"size": 7, "boundary": 2}),
         (nn.Polynomial, {"degree": 3, "orthogonal": True}),
+        (nn.Spline, {"size": 6}),
+        (nn.Snake, {"frequency": 0.5}),
+        (nn.Rational, {"degree": 1, "boundary": 2}),
         (nn.PReLU, {"sharing": "layer"}),
         (nn.APL, {"hinges": 2, "skip": "3"}),
     ],
@@ -156,11 +159,11 @@ def test_a_failed_load_takes_its_new_layers_out_again(path):
 @pytest.mark.parametrize("steps", [4, 6])
 def test_weights_of_format_1_mean_axis_1_and_no_base(steps, path):
     x = mg.randn(20, steps, 3)
-    saved = nn.swap_activations(network(), nn.KAF, x, axis=1)
+    saved = nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="fit")
     arrays = {name: value.numpy() for name, value in saved.state_dict().items()}
     safetensors.numpy.save_file(arrays, path, {"format_version": "1"})
     with pytest.warns(UserWarning, match="along axis 1"):
-        load_weights(fresh := nn.swap_activations(network(), nn.KAF, x), path)
+        load_weights(fresh := nn.swap_activations(network(), nn.KAF, x, hand_over="fit"), path)
     assert fresh(x).tolist() == saved(x).tolist()
     with pytest.raises(ValueError, match="base=None"):
         load_weights(nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="exact"), path)
@@ -169,3 +172,15 @@ def test_weights_of_format_1_mean_axis_1_and_no_base(steps, path):
 def test_a_state_dict_in_place_of_the_model_is_named(tmp_path):
     with pytest.raises(TypeError, match="the model itself"):
         save_weights(nn.Linear(2, 2).state_dict(), tmp_path / "weights")
+
+
+def test_an_optimiser_from_before_loading_says_why_it_cannot_go_on(path):
+    save_weights(nn.swap_activations(network(), nn.KAF, x := mg.randn(9, 3)), path)
+    optimizer = mg.optim.Adam((model := network()).parameters())
+    load_weights(model, path)
+    model(x).sum().backward()
+    with pytest.raises(RuntimeError, match="add_param_group"):
+        optimizer.step()
+    optimizer.add_param_group({"params": nn.activation_parameters(model)})
+    optimizer.step()
+    assert model[1].alpha.any()

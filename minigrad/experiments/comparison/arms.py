@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from minigrad import backend, nn
 from minigrad.experiments.comparison.task import MakeActivation, Task
 from minigrad.nn.activations import FIXED
-from minigrad.nn.learned import LEARNED
+from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
 
 Activations: TypeAlias = str | Sequence[Any] | Mapping[str, Any]

@@ -1,8 +1,9 @@
 """The network that a recipe describes, in each stage."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from minigrad import backend, nn
 from minigrad.backend import Array
 from minigrad.nn.activations import FIXED
-from minigrad.nn.learned import LEARNED
 from minigrad.nn.module import layer_settings, load_own
+from minigrad.nn.named import LEARNED
 from minigrad.nn.places import units_for
 from minigrad.nn.state import differences
 from minigrad.ops.windows import Slide
-from minigrad.train.recipes.limits import check_network
+from minigrad.train.recipes.limits import check_settings, check_size
 from minigrad.train.recipes.parts import Mirrored, start_as_identity, whiten
 from minigrad.train.recipes.recipe import Recipe
 
@@ -27,39 +28,54 @@ def build_model(
 
     A whitening layer is fitted to `images`. Without them it waits for saved weights.
     """
-    check_network(recipe, shape, classes)
+    plan, model = Plan(recipe, shape, classes), Mirrored() if recipe.model.mirror else nn.Sequential()
     with backend.seeded(recipe.seed):
-        return _Builder(recipe, shape).network(classes, images)
+        model.extend(make() for make in plan.layers)
+    convolutions = [layer for layer in model if isinstance(layer, nn.Conv2d)]
+    if recipe.model.whitening:
+        whiten(convolutions.pop(0), images)
+    for layer in convolutions if recipe.model.blocks == "double" else ():
+        start_as_identity(layer)
+    return model
 
 
-class _Builder:
-    """Adds layers to a model, and follows the shape that one image has behind them."""
+class Plan:
+    """Lists a network's layers, and follows the shape of one image through them. No layer is made yet.
 
-    def __init__(self, recipe: Recipe, shape: Sequence[int]) -> None:
+    So a network that is too large is refused before it takes any memory.
+    """
+
+    def __init__(self, recipe: Recipe, shape: Sequence[int], classes: int) -> None:
+        check_settings(recipe)
         self.recipe, self.spec, self.image = recipe, recipe.model, shape
-        self.model = Mirrored() if recipe.model.mirror else nn.Sequential()
         self.width, *self.sides = shape
+        self.layers: list[Callable[[], nn.Module]] = []
+        self.weights = self.largest = 0
+        self.convolutions()
+        self.dense_layers(classes)
+        check_size(self.weights, self.largest)
 
-    def network(self, classes: int, images: Array | None) -> nn.Sequential:
+    def convolutions(self) -> None:
         spec = self.spec
         self.drop(spec.input_dropout)
         if spec.whitening:
-            whiten(self.convolve(2 * self.width * spec.whitening**2, spec.whitening, padding=0), images)
-            self.model.append(nn.ReLU())
+            self.convolve(2 * self.width * spec.whitening**2, spec.whitening, padding=0)
+            self.layers.append(nn.ReLU)
         for filters, p in _with_dropout("conv_dropout", spec.channels, spec.conv_dropout):
             (self.double_block if spec.blocks == "double" else self.single_block)(filters)
             self.drop(p)
         if spec.global_pool:
-            self.model.append(nn.MaxPool2d(tuple(self.sides)))
+            self.layers.append(partial(nn.MaxPool2d, tuple(self.sides)))
             self.sides = [1, 1]
-        self.model.append(nn.Flatten())
+
+    def dense_layers(self, classes: int) -> None:
+        self.layers.append(nn.Flatten)
         self.width, self.sides = self.width * math.prod(self.sides), []
-        for units, p in _with_dropout("dense_dropout", spec.hidden, spec.dense_dropout):
-            self.model.append(nn.Linear(self.width, units))
-            self.width = units
-            self.activate(spec.dense_activation)
+        for units, p in _with_dropout("dense_dropout", self.spec.hidden, self.spec.dense_dropout):
+            self.connect(units)
+            self.activate(self.spec.dense_activation)
             self.drop(p)
-        return self.model.append(nn.Linear(self.width, classes))
+        self.connect(classes)
 
     def single_block(self, filters: int) -> None:
         self.convolve(filters, self.spec.kernel, self.spec.padding)
@@ -69,20 +85,25 @@ class _Builder:
     def double_block(self, filters: int) -> None:
         """Pooling comes first, which leaves batch norm and the activation a quarter of the pixels."""
         spec = self.spec
-        start_as_identity(self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm))
+        self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm)
         self.pool()
         self.activate(spec.conv_activation)
-        start_as_identity(self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm))
+        self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm)
         self.activate(spec.conv_activation)
 
-    def convolve(self, filters: int, kernel: int, padding: int, bias: bool = True) -> nn.Conv2d:
-        self.model.append(layer := nn.Conv2d(self.width, filters, kernel, padding=padding, bias=bias))
-        self.width = filters
+    def connect(self, units: int) -> None:
+        self.layers.append(partial(nn.Linear, self.width, units))
+        self.weights, self.width = self.weights + self.width * units, units
+
+    def convolve(self, filters: int, kernel: int, padding: int, bias: bool = True) -> None:
+        self.layers.append(partial(nn.Conv2d, self.width, filters, kernel, padding=padding, bias=bias))
         self.slide(kernel, 1, padding)
-        return layer
+        window = self.width * kernel**2
+        self.weights, self.width = self.weights + window * filters, filters
+        self.largest = max(self.largest, max(filters, window) * math.prod(self.sides))
 
     def pool(self) -> None:
-        self.model.append(nn.MaxPool2d(self.spec.pool, self.spec.pool_stride))
+        self.layers.append(partial(nn.MaxPool2d, self.spec.pool, self.spec.pool_stride))
         self.slide(self.spec.pool, self.spec.pool_stride, 0)
 
     def slide(self, kernel: int, stride: int, padding: int) -> None:
@@ -95,22 +116,23 @@ class _Builder:
 
     def activate(self, name: str) -> None:
         if self.spec.batch_norm:
-            self.model.append(nn.BatchNorm2d(self.width) if self.sides else nn.BatchNorm1d(self.width))
-        if name in LEARNED:
-            units = units_for((1, self.width, *self.sides), self.spec.sharing)
-            self.model.append(LEARNED[name](units, **_options(self.recipe, name)))
-        else:
-            self.model.append(FIXED[name]())
+            self.layers.append(partial(nn.BatchNorm2d if self.sides else nn.BatchNorm1d, self.width))
+        units, second = units_for((1, self.width, *self.sides), self.spec.sharing), self.recipe.stage2
+        self.layers.append(partial(_maker(self.recipe, name), units) if name in LEARNED else FIXED[name])
+        final = second.activation if name in FIXED and second.epochs else name
+        if final in LEARNED:
+            with backend.seeded(0):  # a random start costs no fit
+                self.weights += math.prod(units) * _maker(self.recipe, final)(1, init="random").weights.size
 
     def drop(self, p: float) -> None:
         if p:
-            self.model.append(nn.Dropout(p))
+            self.layers.append(partial(nn.Dropout, p))
 
 
 def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
     """Turn stage 1's network into stage 2's."""
-    name = recipe.stage2.activation
-    if name != "keep":
+    spec = recipe.stage2
+    if spec.activation != "keep":
         fixed = [str(i) for i, layer in enumerate(model) if isinstance(layer, nn.Activation)]
         if recipe.model.whitening:  # its ReLU only parts each signal into its two signs
             fixed = fixed[1:]
@@ -118,9 +140,13 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
             raise ValueError(
                 "stage 2 has no fixed activation to replace: set stage2.activation=keep or stage2.epochs=0"
             )
-        options: Any = {"hand_over": recipe.stage2.hand_over, "sharing": recipe.model.sharing}
+        options: Any = {
+            "hand_over": spec.hand_over,
+            "shape_step": spec.shape_step,
+            "sharing": recipe.model.sharing,
+        }
         with backend.seeded(recipe.seed):
-            nn.swap_activations(model, LEARNED[name], inputs, only=fixed, **options, **_options(recipe, name))
+            nn.swap_activations(model, _maker(recipe, spec.activation), inputs, only=fixed, **options)
     if recipe.stage2.train == "activations" and not nn.activation_parameters(model):
         raise ValueError("stage2.train is 'activations', but the network has no learned ones")
 
@@ -134,7 +160,7 @@ def restore_model(
         former = list(model)
         hand_over(recipe, model, np.zeros((1, *shape), np.float32))
         for i, (old, new) in enumerate(zip(former, model, strict=True)):
-            if isinstance(new, nn.BasisActivation) and new is not old and recipe.stage2.hand_over != "tanh":
+            if isinstance(new, nn.LearnedActivation) and new is not old and recipe.stage2.hand_over != "tanh":
                 new.start_as(old, state.get(f"{i}.scale", 1))
     if other := differences(getattr(state, "settings", {}), layer_settings(model)):
         raise ValueError(f"is not of this run's network: {'; '.join(other)}")
@@ -142,9 +168,12 @@ def restore_model(
     return model
 
 
-def _options(recipe: Recipe, activation: str) -> dict[str, Any]:
-    options = {} if activation == "prelu" else asdict(getattr(recipe, activation))
-    return {**options, "gamma": options["gamma"] or None} if activation == "kaf" else options
+def _maker(recipe: Recipe, activation: str) -> Callable[..., nn.LearnedActivation]:
+    """A learned activation's class, with the settings that the recipe has under its name."""
+    options = asdict(getattr(recipe, activation)) if hasattr(recipe, activation) else {}
+    if options.get("gamma") == 0:  # TOML has no None
+        del options["gamma"]
+    return partial(LEARNED[activation], **options)
 
 
 def _with_dropout(key: str, widths: Sequence[int], chances: Sequence[float]) -> list[tuple[int, float]]:

@@ -10,9 +10,10 @@ from typing import Any
 from minigrad.data.preprocess import METHODS
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.nn.activations import FIXED
-from minigrad.nn.basis import STARTS
-from minigrad.nn.hand_over import HAND_OVERS
-from minigrad.nn.learned import LEARNED
+from minigrad.nn.hand_over import HAND_OVERS, SHAPE_STEP
+from minigrad.nn.named import LEARNED
+from minigrad.nn.starts import STARTS
+from minigrad.train.history import PICKS
 from minigrad.train.recipes.settings import setting, updated
 
 ACTIVATIONS = (*LEARNED, *FIXED)
@@ -30,6 +31,7 @@ class DataSettings:
     limit: int = 0
     flip: bool = False
     crop: int = 0
+    warp: float = setting(0.0, below=1)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,24 @@ class APLSettings:
 
 
 @dataclass(frozen=True)
+class SplineSettings:
+    size: int = setting(11, least=4)
+    boundary: float = 3.0
+    init: str = setting("tanh", choices=STARTS)
+
+
+@dataclass(frozen=True)
+class SnakeSettings:
+    frequency: float = setting(1.0, below=1e6)
+
+
+@dataclass(frozen=True)
+class RationalSettings:
+    degree: int = setting(2, least=1, below=6)
+    init: str = setting("relu", choices=STARTS)
+
+
+@dataclass(frozen=True)
 class TrainSettings:
     epochs: int = setting(8, least=1)
     batch_size: int = setting(64, least=1)
@@ -103,6 +123,7 @@ class TrainSettings:
     patience: int = 0
     label_smoothing: float = setting(0.0, below=1)
     end_factor: float = setting(0.0, below=1)
+    pick: str = setting("steady", choices=PICKS)
 
 
 @dataclass(frozen=True)
@@ -117,9 +138,10 @@ class MuonSettings:
 class SecondStageSettings:
     epochs: int = 4
     activation: str = setting("fourier", choices=(*LEARNED, "keep"))
-    hand_over: str = setting("fit", choices=HAND_OVERS)
+    hand_over: str = setting("exact", choices=HAND_OVERS)
     train: str = setting("all", choices=("all", "activations"))
     lr_factor: float = 0.5
+    shape_step: float = setting(SHAPE_STEP, below=1e6)
 
 
 @dataclass(frozen=True)
@@ -134,6 +156,9 @@ class Recipe:
     polynomial: PolynomialSettings = PolynomialSettings()
     apl: APLSettings = APLSettings()
     muon: MuonSettings = MuonSettings()
+    spline: SplineSettings = SplineSettings()
+    snake: SnakeSettings = SnakeSettings()
+    rational: RationalSettings = RationalSettings()
 
     def updated(self, values: Mapping[str, Any]) -> "Recipe":
         """A copy with other values, as in `recipe.updated({"train.lr": 0.01})`."""
@@ -203,8 +228,16 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
             f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
         )
     own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
+    is_old = (
+        int(values.get("format_version", FORMAT_VERSION)) < 3
+    )  # such a file keeps the defaults of its day
     try:
-        return (Recipe() if base is None else load_recipe(base)).updated(own)
+        defaults = Recipe().updated({"stage2.hand_over": "fit", "train.pick": "lowest"} if is_old else {})
+        start = defaults if base is None else load_recipe(base)
+        recipe = start.updated(own)
+        if is_old and recipe.stage2.hand_over == "exact" != start.stage2.hand_over:
+            recipe = start.updated({"stage2.shape_step": 0}).updated(own)
+        return recipe
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
 

@@ -131,6 +131,8 @@ class RunFolder(Folder):
             )
             for position, slots in state.optimizer.items():
                 tensors |= prefixed(f"optimizer/{position}", slots)
+            if not state.metrics.finished and (misses := state.metrics.stages[-1].misses) is not None:
+                tensors["validation/misses"] = misses
             self.write(self.checkpoint, packed(tensors, metrics=text))
         if not self.recipe.exists():
             self.write(self.recipe, state.metrics.recipe.to_toml().encode())
@@ -152,6 +154,7 @@ class RunFolder(Folder):
         if self.checkpoint.exists():
             tensors, metadata = load_tensors(self.checkpoint)
             metrics, parts = parse_metrics(metadata.get("metrics", ""), self.checkpoint), grouped(tensors)
+            metrics.stages[-1].misses = tensors.get("validation/misses")
             slots = {int(position): slot for position, slot in grouped(parts.get("optimizer", {})).items()}
             curves = from_tensors(parts.get("shapes", {}), self.checkpoint)
             return Checkpoint(metrics, parts.get("model", {}), parts.get("best", {}), slots, curves)

@@ -22,6 +22,12 @@ class DataFacts:
     examples: dict[str, int]
     columns: Columns | None = None  # for a table
 
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "DataFacts":
+        return cls(
+            **{**values, "columns": Columns.from_dict(values["columns"]) if "columns" in values else None}
+        )
+
     @property
     def outputs(self) -> int:
         return len(self.classes) or 1  # a regression has no classes
@@ -50,7 +56,8 @@ class Metrics:
             {
                 "stage": n,
                 "epochs": len(stage),
-                "best_epoch": stage.best.epoch,
+                "best_epoch": stage.kept,
+                "lowest_epoch": stage.lowest,
                 "entering": asdict(stage.entering),
             }
             for n, stage in enumerate(self.stages, 1)
@@ -87,13 +94,12 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({_why(error)})") from error
     check_version(source, version)
     try:
-        stages = [History(_epoch(stage["entering"])) for stage in values["stages"]]
+        stages = [_history(stage) for stage in values["stages"]]
         for epoch in values["history"]:
             stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
-        columns = Columns.from_dict(values["data"]["columns"]) if "columns" in values["data"] else None
         recipe = recipe_from_dict(values["recipe"], "recipe")
-        data = DataFacts(**{**values["data"], "columns": columns})
-        if len(data.shape) != (1 if columns else 3) or any(
+        data = DataFacts.from_dict(values["data"])
+        if len(data.shape) != (1 if data.columns else 3) or any(
             type(side) is not int or side < 1 for side in data.shape
         ):
             raise ValueError("data.shape must be three whole numbers, or one for a table")
@@ -108,6 +114,14 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise ValueError(f"{source}: is damaged ({_why(error)})") from error
     return metrics
+
+
+def _history(stage: dict[str, Any]) -> History:
+    kept = stage["best_epoch"]
+    lowest = stage.get("lowest_epoch", kept)  # the same up to version 2
+    if not all(type(number) is int and number >= 0 for number in (kept, lowest)):
+        raise ValueError("best_epoch and lowest_epoch must be whole numbers")
+    return History(_epoch(stage["entering"]), kept=kept, lowest=lowest)
 
 
 def _epoch(values: dict[str, Any]) -> Epoch:

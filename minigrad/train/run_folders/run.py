@@ -34,7 +34,7 @@ from minigrad.train.run_folders.trained import load_run
 from minigrad.train.stages import probe_inputs
 
 _FOR_IMAGES = ["model.channels", "model.whitening", "model.global_pool", "model.mirror"]
-_FOR_IMAGES += ["data.resize", "data.flip", "data.crop"]
+_FOR_IMAGES += ["data.resize", "data.flip", "data.crop", "data.warp"]
 
 
 def run_recipe(
@@ -155,8 +155,9 @@ class _Run:
                 cross_entropy if self.data.classes else nn.MSELoss(),
                 batch_size=recipe.train.batch_size,
                 patience=patience,
+                pick=recipe.train.pick,
                 schedule=build_schedule(recipe, stage),
-                augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop),
+                augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop, warp=recipe.data.warp),
                 seed=2 * recipe.seed + stage,
                 progress=self.progress and (is_watched() or "lines"),
                 title=f"stage {stage}",

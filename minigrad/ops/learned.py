@@ -1,10 +1,11 @@
-"""What all learned activations share: f(x) = Σⱼ wⱼ·φⱼ(s·x) / s, with weights w and a fixed scale s."""
+"""What all learned activations share: y = f(s·x; w)/s, with weights w and a fixed scale s for each unit."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, operands, same_floats
+from minigrad.guards.layers import check_function
 
 
 class Formula(NamedTuple):
@@ -23,9 +24,9 @@ def learned(formula: Formula, x: Any, weights: Any, scale: Any, axis: int = 1) -
 
 
 def plain_learned(x: Tensor, weights: Tensor, scale: Tensor | None, formula: Formula) -> Tensor:
-    if scale is None:
-        return formula.function(x, weights, *formula.settings)
-    return formula.function(scale * x, weights, *formula.settings) / scale
+    y = formula.function(x if scale is None else scale * x, weights, *formula.settings)
+    check_function(formula.name, x, y)
+    return y if scale is None else y / scale
 
 
 def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Tensor, Tensor, Tensor | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from minigrad.nn import activations
-from minigrad.nn.built_in import built_in_class
+from minigrad.nn.overrides import built_in_class
 
 # NumPy has no erf. GELU is max(x, 0) - |x|·Φ(-|x|), and this polynomial in |x| is a fit to ln Φ(-|x|).
 # It gives GELU to within 1e-6 everywhere.
@@ -16,6 +16,7 @@ _LOG_TAIL = (
 _SPELLINGS: dict[Any, tuple[str, str]] = {
     "times": ("{}*{}", r"{}\,{}"),
     "over": ("({})/{}", r"\frac{{1}}{{{1}}}\left({0}\right)"),
+    "fraction": ("({})/({})", r"\frac{{{}}}{{{}}}"),
     "brackets": ("({})", r"\left({}\right)"),
     "power": ("{}**{}", "{}^{{{}}}"),
     "angle": ("np.pi/{}*{}", r"\frac{{\pi}}{{{}}}\,{}"),
@@ -28,6 +29,10 @@ _SPELLINGS: dict[Any, tuple[str, str]] = {
     "clip": ("np.clip({}, {}, {})", r"\mathrm{{clip}}\left({}, {}, {}\right)"),
     "gaussian": ("np.exp(-{}*({})**2)", "e^{{-{}({})^2}}"),
     "chebyshev": ("np.polynomial.Chebyshev.basis({1})({0})", "T_{{{1}}}({0})"),
+    "b_spline": (
+        "(np.maximum(2 - np.abs({0}), 0)**3 - 4*np.maximum(1 - np.abs({0}), 0)**3)/6",
+        r"B\left({}\right)",
+    ),
     activations.ReLU: ("np.maximum(x, 0)", r"\max(x, 0)"),
     activations.LeakyReLU: ("np.maximum(x, 0) + {}*np.minimum(x, 0)", r"\max(x, 0) + {}\,\min(x, 0)"),
     activations.ELU: (
@@ -49,7 +54,7 @@ class Notation:
 
     def __init__(self, latex: bool, digits: int) -> None:
         self.latex, self.digits = latex, digits
-        self.definitions: list[str] = []
+        self.definitions: dict[str, str] = {}
 
     def __call__(self, piece: Any, *parts: Any) -> str:
         return _SPELLINGS[piece][self.latex].format(*map(self.text, parts))
@@ -71,7 +76,8 @@ class Notation:
         """LaTeX defines the name behind the formula. NumPy's form is one expression, so it repeats this."""
         if not self.latex:
             return f"({expression})"
-        self.definitions.append(f"{name} = {expression}")
+        while self.definitions.setdefault(name, expression) != expression:  # a learned base has its own
+            name += "'"
         return name
 
     def base(self, layer: Any) -> str:
@@ -79,4 +85,4 @@ class Notation:
         return self(kind, getattr(layer, "negative_slope" if kind is activations.LeakyReLU else "alpha", ""))
 
     def with_definitions(self, formula: str) -> str:
-        return r",\quad ".join([formula, *reversed(self.definitions)])
+        return r",\quad ".join([formula, *(f"{k} = {v}" for k, v in reversed(self.definitions.items()))])

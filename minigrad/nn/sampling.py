@@ -1,0 +1,55 @@
+"""The values of some of a layer's learned functions, for `curve`, the fits and the pictures."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from minigrad import backend
+from minigrad.backend import Array
+from minigrad.core.engine import grad
+from minigrad.core.modes import enable_grad, no_grad
+from minigrad.core.tensor import Tensor, tensor
+
+
+def is_per_unit(layer: Any) -> bool:
+    """Whether this is a `LearnedActivation`."""
+    return hasattr(layer, "weights_name")
+
+
+def picked(layer: Any, which: Any, start: bool = False) -> Any:
+    """A copy of the layer with only the functions `which`, counted flat: now, or as they started."""
+    names = [name for name in (layer.weights_name, "scale", "gain", "origin") if name in vars(layer)]
+    arrays = {name: getattr(layer, name).numpy() for name in names}
+    if start:
+        arrays[layer.weights_name], arrays["scale"] = layer._starting_shape
+    few = copy.copy(layer)
+    for name, array in arrays.items():
+        rows = array.reshape(-1, *array.shape[len(layer.units) :])[which]
+        vars(few)[name] = Tensor(backend.like(rows, layer.weights))
+    base = picked(layer.base, which) if is_per_unit(layer.base) else layer.base
+    vars(few).update(units=few.scale.shape, axis=1, base=base)
+    return few
+
+
+def sample(layer: Any, xs: Array, which: Any, start: bool = False, slope: bool = False) -> Array:
+    """The functions `which`, each on its own row of `xs`. A start that was lost in loading is NaN."""
+    if start and layer._starting_shape is None:
+        return np.full(xs.shape, np.nan, np.float32)
+    x = Tensor(backend.like(xs.T, layer.weights), requires_grad=slope)
+    with enable_grad() if slope else no_grad():
+        y = picked(layer, which, start)(x)
+        return (grad(y.sum(), x)[0] if slope else y).numpy().T
+
+
+def terms(layer: Any, xs: Any, function: int, size: int) -> Array:
+    """Each term is what one weight adds to the function. What is there without any weight comes first."""
+    alone = picked(layer, [function] * (size + 1))
+    alone.weights.data[:, :size] *= backend.like(np.eye(size + 1, size, -1), alone.weights)
+    rest, *sums = alone.curve(xs)
+    parts = [total - rest for total in sums]
+    with no_grad():
+        has_rest = (
+            layer.base is not None or layer.fixed_part(tensor([0.0], device=layer.scale.device)) is not None
+        )
+    return np.stack([rest, *parts] if has_rest else parts)

@@ -1,0 +1,62 @@
+"""A learned activation made of cubic pieces."""
+
+from typing import Any
+
+import numpy as np
+
+from minigrad import functional as F
+from minigrad.backend import Array, xp
+from minigrad.checks import check_counts
+from minigrad.core.tensor import Tensor
+from minigrad.nn.basis import BasisActivation
+from minigrad.nn.learned import Units
+from minigrad.nn.overrides import overridden
+from minigrad.nn.starts import Start
+
+
+class Spline(BasisActivation):
+    """A sum of `size` cubic B-splines on evenly spaced knots, constant beyond ±`boundary`.
+
+    At u spacings from its knot, a B-spline is (max(2 - |u|, 0)³ - 4·max(1 - |u|, 0)³)/6. At any x, at most
+    four are above 0, and they add up to 1. For that, one knot lies beyond each end.
+    """
+
+    _built_for = ("units", "size")
+
+    def __init__(
+        self, units: Units, size: int = 11, boundary: float = 3.0, init: Start = "relu", **options: Any
+    ) -> None:
+        check_counts("Spline", size=size)
+        if size < 4:
+            raise ValueError(f"Spline: a cubic needs a size of 4 or more, not {size}")
+        self.size = size
+        super().__init__(units, boundary, init, **options)
+
+    @property
+    def spacing(self) -> float:
+        return 2 * self.boundary / (self.size - 3)
+
+    @property
+    def knots(self) -> Array:
+        return self.spacing * np.arange(-1, self.size - 1) - self.boundary
+
+    def basis(self, x: Tensor) -> Tensor:
+        u = abs(F.clip(x, -self.boundary, self.boundary)[..., None] - self.knots) / self.spacing
+        return (F.relu(2 - u) ** 3 - 4 * F.relu(1 - u) ** 3) / 6
+
+    def function(self, x: Tensor, weights: Tensor) -> Tensor:
+        """The same sum from its four terms that are not 0. Multiplied out, they are a cubic in t."""
+        if overridden(self, Spline, ["basis"]):
+            return super().function(x, weights)
+        u = (F.clip(x, -self.boundary, self.boundary) + self.boundary) / self.spacing
+        pieces, module = self.size - 3, xp(x)
+        piece = module.fmin(u.data, pieces - 1).astype(np.intp)  # between which two knots x lies
+        a, b, c, d = (weights[..., j : j + pieces].flatten() for j in range(4))
+        at = module.arange(0, len(a), pieces).reshape(weights.shape[:-1]) + piece
+        t, y = u - piece, ((d - a) / 6 + (b - c) / 2)[at]
+        for coefficient in ((a + c) / 2 - b, (c - a) / 2, (a + 4 * b + c) / 6):
+            y = y * t + coefficient[at]
+        return self._with_fixed_part(x, y)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, size={self.size}"
