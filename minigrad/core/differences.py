@@ -50,8 +50,9 @@ def slopes(
             still = (slope == 0) & (bend == 0)
             growth = 100 if still.all() and 100 * step <= longest else 10
             next_slope, next_bend = differences(growth * step)
-            # Curvature bends in proportion to the step. What is left at a step of 0 is a kink.
+            # Curvature bends in proportion to the step. What is left at a step of 0 is a kink, or rounding.
             kink = abs(growth * bend - next_bend) / (growth - 1)
+            kink[kink < noise / step] = 0
             doubt = (noise + _ULPS * still) / step + 2 * abs(next_slope - slope)
             improving &= doubt + kink < best.doubt + best.kink
             best = Slopes(*np.where(improving, (slope, doubt, kink), best))

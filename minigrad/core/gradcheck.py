@@ -118,16 +118,18 @@ class _Check:
                 for column in range(self.sizes[name].size):
                     self.compare(name, column, jacobian, None)
         if large := [name for name in names if name not in small]:
-            # The second direction goes by each element's own size, so that the large cannot hide the small.
-            for by_size in (False, True):
-                weights = normal(size=(1, self.centre.size)) * (
-                    self.noise.min() / self.noise if by_size else 1
-                )
-                for name, analytic in self.analytic(large, weights):
-                    unit = _unit(self.sizes[name]).ravel()
-                    direction = normal(size=unit.size) * (unit if by_size else unit.max())
-                    self.search(name, np.arange(unit.size), analytic, weights, direction)
-                self.sharp = np.inf  # the first direction has seen to that
+            self.random_direction(large, by_size=False)
+            self.sharp = np.inf  # the first direction has seen to that
+            self.random_direction(large, by_size=True)
+
+    def random_direction(self, names: list[str], by_size: bool) -> None:
+        """`by_size` measures each input and output by its own size, so the large cannot hide the small."""
+        shares = self.noise.min() / self.noise if by_size else 1
+        weights = shares * self.generator.normal(size=(1, self.centre.size))
+        for name, analytic in self.analytic(names, weights):
+            unit = _unit(self.sizes[name]).ravel()
+            direction = self.generator.normal(size=unit.size) * (unit if by_size else unit.max())
+            self.search(name, np.arange(unit.size), analytic, weights, direction)
 
     def search(self, name: str, columns: Array, analytic: Array, weights: Array, direction: Array) -> None:
         """Check a direction on some elements. If that settles nothing, halve it down to the culprit.
@@ -157,9 +159,7 @@ class _Check:
         blurred = ~(doubt <= np.maximum(self.most_doubt(jacobian)[:, column], 2 * kink))
         if wrong.any() or blurred.any():
             row = int((wrong if wrong.any() else blurred).argmax())
-            output = (
-                "a random sum of outputs" if weights is not None else f"output {_index(row, self.centre)}"
-            )
+            output = f"output {_index(row, self.centre)}" if weights is None else "a random sum of outputs"
             raise GradcheckError(
                 f"{name} at index {_index(column, self.sizes[name])}, for {output}"
                 f"{'' if self.order == 1 else f' of the gradient (order {self.order})'}: "
@@ -172,15 +172,11 @@ class _Check:
         largest = abs(analytic).max()
         return self.sharp * np.where(abs(analytic) > self.atol, largest, max(largest, 1))
 
-    def analytic(self, names: list[str], weights: Array) -> Iterator[tuple[str, Array]]:
+    def analytic(self, names: list[str], weights: Array) -> list[tuple[str, Array]]:
         """For each input, the rows of weights times its Jacobian."""
         output, inputs = self.function({}), [self.inputs[name] for name in names]
         rows = [grad(output, inputs, row.reshape(output.shape), retain_graph=True) for row in weights]
-        return zip(
-            names,
-            [np.array([g.numpy().ravel() for g in part]) for part in zip(*rows, strict=True)],
-            strict=True,
-        )
+        return [(name, np.array([row[i].numpy().ravel() for row in rows])) for i, name in enumerate(names)]
 
     def numerical(self, name: str, columns: Any, direction: Array, weights: Array | None) -> Iterator[Slopes]:
         """Ever better slopes along a direction that moves only these elements."""

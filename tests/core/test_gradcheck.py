@@ -229,3 +229,9 @@ def test_a_check_leaves_the_layer_and_the_random_state_as_they_were(way):
         assert mg.gradcheck(WAYS[way](model), [x, *model.parameters()])
     assert state() == before
     loss.backward()  # a graph from before the check is not stale
+
+
+def test_the_rounding_of_many_outputs_does_not_pass_for_a_kink(rng):
+    matrix = rng.normal(size=(2, 5000))
+    with pytest.raises(mg.GradcheckError):
+        mg.gradcheck(lambda x: sine_times(1.5)(x) @ matrix + 1e13, [np.ones(2)])
