@@ -1,1 +1,1 @@
-"""minigrad against its peers. `python -m benchmarks` runs it all; docs/performance.md has the method."""
+"""minigrad against its peers. `python -m benchmarks` runs all of docs/reports/benchmark.md."""

@@ -1,6 +1,6 @@
 """The recipe `cifar-fast` and its control: stage 2 with and without the swap, from the same stage 1.
 
-With --data it trains and stores one run of each for every seed. In any case it rewrites docs/cifar.md.
+With --data it trains and stores one run of each for every seed. In any case it rewrites the report.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from benchmarks import pages, two_stages
 from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.run_data import RunData
 
-RESULTS, PAGE = pages.STORED / "cifar-fast", pages.DOCS / "cifar.md"
+RESULTS, PAGE = pages.STORED / "cifar-fast", pages.REPORTS / "cifar-fast.md"
 Run = dict[str, Any]
 
 

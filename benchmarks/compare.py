@@ -1,4 +1,4 @@
-"""Rewrite docs/compare.md from stored comparisons: `python -m benchmarks.compare [NAME…]`.
+"""Rewrite docs/reports/comparisons.md from stored results: `python -m benchmarks.compare [NAME…]`.
 
 Each NAME is run first, and stored. The real tables come with scikit-learn, which the `bench` extra installs.
 """
@@ -26,7 +26,7 @@ from minigrad.files import Folder
 from minigrad.threads import thread_count
 from minigrad.workers import in_processes
 
-PAGE, RESULTS = pages.DOCS / "compare.md", pages.STORED / "compare"
+PAGE, RESULTS = pages.REPORTS / "comparisons.md", pages.STORED / "compare"
 TABLES = ("breast_cancer", "wine", "diabetes")
 TASKS = (*DEMONSTRATIONS, "sample", *TABLES)
 

@@ -1,4 +1,4 @@
-"""Stored results, and the parts of the docs that are generated from them.
+"""Stored results, and the parts of the reports that are generated from them.
 
 Each such part lies between `<!-- name -->` and `<!-- end -->`.
 """
@@ -11,7 +11,7 @@ from typing import Any
 
 STORED = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
-IMAGES = DOCS / "images"
+REPORTS, IMAGES = DOCS / "reports", DOCS / "images"
 
 
 def stored_form(results: dict[str, Any] | list[Any]) -> str:

@@ -1,4 +1,4 @@
-"""Rewrite docs/reproduction.md from the stored runs: `python -m benchmarks.papers [DIR]`.
+"""Rewrite docs/reports/fourier-paper.md from the stored runs: `python -m benchmarks.papers [DIR]`.
 
 DIR is the `--out` of `minigrad reproduce`. Its finished runs and its pictures are stored first.
 """
@@ -15,7 +15,7 @@ from benchmarks import pages
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
-PAGE = pages.DOCS / "reproduction.md"
+PAGE = pages.REPORTS / "fourier-paper.md"
 PICTURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 

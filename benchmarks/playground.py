@@ -1,4 +1,4 @@
-"""Time the playground in headless Chromium, and rewrite docs/play.md: `python -m benchmarks.playground`."""
+"""Time the playground in headless Chromium, and rewrite its table: `python -m benchmarks.playground`."""
 
 import json
 import statistics
@@ -10,7 +10,7 @@ from minigrad.devices import cpu_name
 from minigrad.experiments.text import markdown_table
 from minigrad.threads import cores
 
-PAGE, RESULTS = pages.DOCS / "play.md", pages.STORED / "playground.json"
+PAGE, RESULTS = pages.REPORTS / "benchmark.md", pages.STORED / "playground.json"
 _TITLES = {
     "draw": "From the request until the page is drawn, s",
     "win": "From Play until the learned side has under 5% error and under half of ReLU's, s",

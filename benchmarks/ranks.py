@@ -15,7 +15,7 @@ from minigrad import devices, nn
 from minigrad.experiments.text import markdown_table
 from minigrad.ranks import ALONE, Ranks
 
-RESULTS, PAGE = pages.STORED / "ranks.json", pages.DOCS / "mpi.md"
+RESULTS, PAGE = pages.STORED / "ranks.json", pages.REPORTS / "mpi.md"
 TITLES = {"cifar": "CIFAR network", "mnist": "MNIST CNN", "mlp": "MLP"}
 LINKS = {"1 Gb/s": 1e9 / 8, "10 Gb/s": 1e10 / 8, "100 Gb/s": 1e11 / 8}  # bytes a second
 STEPS, TURNS = 4, 5

@@ -6,11 +6,11 @@ from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
-from benchmarks.pages import DOCS, IMAGES, STORED, fill, store
+from benchmarks.pages import IMAGES, REPORTS, STORED, fill, store
 from minigrad.experiments.text import markdown_table
 from minigrad.viz import style
 
-RESULTS, PAGE, CHART = STORED / "speed.json", DOCS / "performance.md", IMAGES / "speed.png"
+RESULTS, PAGE, CHART = STORED / "speed.json", REPORTS / "benchmark.md", IMAGES / "speed.png"
 
 
 def sections(runs: Sequence[dict[str, Any]]) -> dict[str, str]:

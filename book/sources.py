@@ -18,7 +18,8 @@ from minigrad.workers import in_processes
 ROOT = Path(__file__).parents[1]
 _PAGES = [
     "README.md",
-    "docs/*.md",
+    "CHANGELOG.md",
+    "docs/**/*.md",
     "lessons/*.md",
     "lessons/workshop/*.md",
     "examples/*.md",
@@ -77,9 +78,10 @@ def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
 
 
 def _contents() -> str:
-    """The manual's pages come in the order of the README's table."""
+    """The manual's pages and the reports come in the order of the README's table."""
     table = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
-    manual = dict.fromkeys(re.findall(r"\]\(((?:docs|examples|minigrad)/[\w/]+)\.md", table))
+    listed = dict.fromkeys(re.findall(r"\]\((?!lessons/)([\w/-]+)\.md", table))
+    reports = [page for page in listed if page.startswith("docs/reports/")]
     parts = {
         "Course": [
             "lessons/README",
@@ -87,7 +89,8 @@ def _contents() -> str:
             "lessons/teachers",
         ],
         "Workshop": [f"lessons/workshop/{name}" for name in ["README", *STEPS]],
-        "Manual": list(manual),
+        "Manual": [page for page in listed if page not in reports],
+        "Reports": reports,
         "Reference": ["reference/minigrad", *(f"reference/minigrad.{package}" for package in _PACKAGES)],
     }
     trees = (

@@ -12,11 +12,8 @@ from benchmarks.lab import report as lab
 from minigrad import course, experiments, play
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    ROOT / "README.md",
-    *sorted((ROOT / "lessons").glob("**/*.md")),
-    *sorted((ROOT / "docs").glob("*.md")),
-]
+PATTERNS = ["README.md", "CHANGELOG.md", "examples/*.md", "lessons/**/*.md", "docs/**/*.md"]
+PAGES = [page.relative_to(ROOT).as_posix() for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 
 
 @pytest.mark.parametrize("page", ["docs/start.md", "docs/api.md"])
@@ -32,7 +29,7 @@ def test_the_readmes_example_runs():
 
 def test_the_example_of_a_comparison_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(re.findall(r"```python\n(.*?)```", compare.PAGE.read_text("utf-8"), re.DOTALL)[0], {})
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/compare.md").read_text("utf-8"), re.DOTALL)[0], {})
     assert "order 3-frozen" in json.loads((tmp_path / "mine" / "comparison.json").read_bytes())["arms"]
 
 
@@ -59,16 +56,43 @@ def test_every_public_name_is_in_the_manual(package):
     assert set(package.__all__) - words <= {"__version__"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub and the book make them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)]+)", prose(ROOT / page))
+    assert [link for link in links if not leads_somewhere(ROOT / page, link)] == []
+
+
+def test_the_readmes_table_lists_every_page():  # the book takes its contents from there
+    table = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
+    assert [page for page in PAGES if page.startswith("docs/") and f"]({page})" not in table] == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    files = [file for folder in ("minigrad", "benchmarks") for file in (ROOT / folder).rglob("*.py")]
+    named = {page for file in files for page in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert named and named <= set(PAGES)
 
 
 @pytest.mark.parametrize(
     "module",
     [report, ranks, lab, papers, two_stages, cifar_fast, compare, gpu, playground],
-    ids=lambda module: module.PAGE.name,
+    ids=lambda module: module.__name__,
 )
 def test_a_page_shows_the_stored_results(module):
     stored = [json.loads(module.RESULTS.read_bytes())] if module in (report, ranks) else []

@@ -1,1 +1,1 @@
-"""All that we want to know from a GPU, in one command. docs/gpu.md describes it."""
+"""All that we want to know from a GPU, in one command. docs/reports/gpu.md describes it."""

@@ -1,4 +1,4 @@
-"""Take a folder of results into docs/gpu.md: `python -m benchmarks.gpu.report DIR`."""
+"""Take a folder of results into docs/reports/gpu.md: `python -m benchmarks.gpu.report DIR`."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from benchmarks import pages
 from benchmarks.gpu.step import ROWS
 from minigrad.experiments.text import markdown_table
 
-PAGE, RESULTS = pages.DOCS / "gpu.md", pages.STORED / "gpu.json"
+PAGE, RESULTS = pages.REPORTS / "gpu.md", pages.STORED / "gpu.json"
 _NONE_YET = (
     "**Nothing here has run on a real GPU yet**: no test, no benchmark and no training. So we give no timing."
 )
@@ -79,4 +79,4 @@ if __name__ == "__main__":
         publish(Path(sys.argv[1]))
     except ValueError as error:
         sys.exit(str(error))
-    print(f"Wrote {PAGE}. Now update the README's limit about GPUs.")
+    print(f"Wrote {PAGE}. Now update what README.md and docs/gpu.md say about real GPUs.")

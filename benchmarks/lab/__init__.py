@@ -1,1 +1,1 @@
-"""The experiments behind docs/stability.md."""
+"""The experiments behind docs/reports/stability.md."""

@@ -1,4 +1,4 @@
-"""Run the named sweeps and store their results. Then rewrite docs/stability.md from all that are stored."""
+"""Run the named sweeps and store their results. Then rewrite docs/reports/stability.md from all stored."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""The tables and pictures of docs/stability.md, from the stored sweeps."""
+"""The tables and pictures of docs/reports/stability.md, from the stored sweeps."""
 
 import json
 from typing import Any
@@ -11,7 +11,7 @@ from minigrad.experiments.text import markdown_table
 from minigrad.stability import Gap, GapCurve
 from minigrad.viz.style import band, line_styles, log_if_wide, save
 
-RESULTS, PAGE = pages.STORED / "lab", pages.DOCS / "stability.md"
+RESULTS, PAGE = pages.STORED / "lab", pages.REPORTS / "stability.md"
 _NAMES = {"gamma": "γ", "lr": "learning rate", "rate": "c", "smoothing": "smoothing ε"}
 _OF_A_KAF = {"K": "K", "beta": "β", "distance": "distance between the twins"}
 
