@@ -79,7 +79,7 @@ def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
 
 def _contents() -> str:
     """The manual's pages and the reports come in the order of the README's table."""
-    table = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
+    table = (ROOT / "README.md").read_text("utf-8").partition("| topic |")[2]
     listed = dict.fromkeys(re.findall(r"\]\((?!lessons/)([\w/-]+)\.md", table))
     reports = [page for page in listed if page.startswith("docs/reports/")]
     parts = {

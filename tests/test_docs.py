@@ -79,7 +79,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readmes_table_lists_every_page():  # the book takes its contents from there
-    table = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
+    table = (ROOT / "README.md").read_text("utf-8").partition("| topic |")[2]
     assert [page for page in PAGES if page.startswith("docs/") and f"]({page})" not in table] == []
 
 
