@@ -35,7 +35,7 @@ def test_no_public_op_lacks_a_gradient_check():
 @given(generator=generators)
 def test_first_and_second_derivatives_pass_gradcheck_in_both_forms(name, generator):
     ours, _, arrays = CASES[name](generator, None)
-    assert mg.gradcheck(ours, arrays, order=2, max_size=8)
+    assert mg.gradcheck(ours, arrays, order=2, max_size=30)
 
 
 @every_op
