@@ -17,7 +17,7 @@ from minigrad.train import Recipe, run_recipe
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.run_data import RunData
 
-RESULTS, PAGE = pages.STORED / "default", pages.DOCS / "reports" / "two-stages.md"
+RESULTS, PAGE = pages.STORED / "default", pages.REPORTS / "two-stages.md"
 CHANGES: dict[str, dict[str, int]] = {"demo": {"train.epochs": 30, "stage2.epochs": 12}, "mnist": {}}
 Run = dict[str, Any]
 

@@ -191,4 +191,4 @@ lesson.check(count_parameters)
 # then change `units`.
 #
 # **Further reading.** Chapter 1 of Michael Nielsen's *Neural Networks and Deep Learning* introduces
-# networks slowly. The manual's page *Does a learned activation help?* has results on eight tasks.
+# networks slowly. The manual's page *Fixed against learned, on eight tasks* has more results.

@@ -190,7 +190,7 @@ for name, time_taken in each.items():
 # Being compiled is not what makes code fast. SciPy's loop handles one number at a time, while a matrix
 # product uses every trick of the processor. Against PyTorch, the result depends on your machine and on the
 # sizes. Fewer operations can win against better tuning, but on small inputs Python's own cost decides. The
-# manual's page *Performance* has whole training steps, and says where minigrad loses.
+# manual's page *The benchmark* has whole training steps, and says where minigrad loses.
 #
 # ## On to a GPU
 #

@@ -109,7 +109,9 @@ def digits() -> mg.data.Dataset:
 def polynomial(seed: int, basis: str, optimizer: str) -> dict[str, Any]:
     model = nn.Sequential(nn.Flatten(), network(BASES[basis], 64, 3, (784, 10)))
     try:
-        history = mg.train.fit(model, digits(), OPTIMIZERS[optimizer](model.parameters()), 5, progress=False)
+        history = mg.train.fit(
+            model, digits(), OPTIMIZERS[optimizer](model.parameters()), 5, pick="lowest", progress=False
+        )
     except mg.train.TrainingDiverged:
         return {"error": None}
     return {"error": history.best.test_error}

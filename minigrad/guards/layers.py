@@ -81,6 +81,14 @@ def check_basis(layer: Any, x: Any, terms: Any) -> None:
         )
 
 
+def check_not_bytes(layer: Any, x: Any) -> None:
+    if getattr(x, "dtype", None) == np.uint8:
+        raise TypeError(
+            f"{type(layer).__name__}: got uint8. `fit` divides such images by 255, so pass x / 255, or "
+            "x.astype(np.float32) for the numbers as they are"
+        )
+
+
 def check_is_module(caller: str, model: Any) -> None:
     if not hasattr(model, "_walk"):
         advice = ""

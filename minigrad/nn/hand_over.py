@@ -52,7 +52,8 @@ def swap_activations(
       what the same step of a bias would. 0 leaves the weights unscaled, as the other hand-overs do.
     - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
     - `replace` names the classes to swap. A learned layer is swapped only if its class is named here.
-    - `only` and `skip` take names from `named_modules()`, each with all that is inside it.
+    - `only` and `skip` take names from `named_modules()`, each with all that is inside it. Without `only`,
+      an activation that gives the model's output stays as it is, if there are others to swap.
     - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
     check_is_module("swap_activations", model)

@@ -10,6 +10,7 @@ from minigrad import backend
 from minigrad import functional as F
 from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, as_tensor
+from minigrad.guards.layers import check_not_bytes
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.state import Settings
 from minigrad.ops.layers import embedding, standardized
@@ -42,6 +43,7 @@ class Linear(Module):
         self.weight, self.bias = _weight_and_bias((out_features, in_features), bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        check_not_bytes(self, x)
         return F.linear(x, self.weight, self.bias)
 
     def extra_repr(self) -> str:
@@ -78,6 +80,7 @@ class Conv2d(Module):
         self.weight, self.bias = _weight_and_bias(shape, bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        check_not_bytes(self, x)
         return F.conv2d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
 
     def _saved_settings(self) -> Settings:

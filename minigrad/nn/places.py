@@ -30,6 +30,9 @@ def find_places(
     """Run the model once. What is surely a mistake is an error, and what may be one is a warning."""
     chosen, places = _chosen(model, kind, only, skip), []
     calls, output = trace(model, inputs, kind)
+    last = {call.name for call in calls if call.name and call.y is not None and _is_output(call.y, output)}
+    if only is None and chosen.keys() - last:  # a final Sigmoid must go on giving probabilities
+        chosen = {name: layer for name, layer in chosen.items() if name not in last}
     if not any(call.name in chosen for call in calls):
         raise ValueError(
             "swap_activations: found no activation to replace. It must be a module that the model calls, "
@@ -49,8 +52,8 @@ def find_places(
         if len(own) > 1:
             advice = _ONE_EACH.format(type(layer).__name__)
             _warn(f"'{name}' serves {len(own)} places, which will share its functions. {advice}")
-        if name and any(_is_output(call.y, output) for call in own):
-            _warn(f"'{name}' is the model's last layer, whose range may now change. skip={name!r} keeps it")
+        if name in last and only is None:
+            _warn(f"'{name}' is the model's last layer and its only activation. Its range may now change")
     if only is None:
         others = [call for call in calls if not isinstance(call.layer, (kind, Activation, LearnedActivation))]
         for name in {

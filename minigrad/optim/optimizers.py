@@ -1,7 +1,7 @@
 """SGD, Adam and AdamW, with PyTorch's formulas and parameter groups."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from minigrad.backend import Array, to_device, xp
@@ -42,12 +42,7 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter that has a gradient, and is not frozen."""
-        if any(new.grad is not None for p in self.parameters() for new in getattr(p, "_newcomers", ())):
-            raise RuntimeError(
-                f"{type(self).__name__}: was made before swap_activations or load_weights gave the model "
-                "learned activations, so they would not learn. Make a new optimiser, or call "
-                'optimizer.add_param_group({"params": nn.activation_parameters(model)})'
-            )
+        self._check_newcomers(lambda new: new.grad is not None)
         for group in self.param_groups:
             stepped = [p for p in group["params"] if p.grad is not None and not is_frozen(p)]
             for parameter in stepped:
@@ -57,6 +52,14 @@ class Optimizer:
                 fast_or_plain("update", _update_each, *stepped, optimizer=self, group=group)
             if group["max_norm"] is not None:
                 max_norm(stepped, group["max_norm"])
+
+    def _check_newcomers(self, should_learn: Callable[[Tensor], bool]) -> None:
+        if any(should_learn(new) for p in self.parameters() for new in getattr(p, "_newcomers", ())):
+            raise RuntimeError(
+                f"{type(self).__name__}: was made before swap_activations or load_weights gave the model "
+                "learned activations, so they would not learn. Make a new optimiser, or call "
+                'optimizer.add_param_group({"params": nn.activation_parameters(model)})'
+            )
 
     def _arguments(self, group: dict[str, Any], parameter: Tensor) -> list[Any]:
         """What `update` takes for this parameter. Slots start at zero."""

@@ -53,14 +53,14 @@ def score_of(
 ) -> tuple[Score, Array | None]:
     """The same for a part that was checked, with its batches shared among the ranks.
 
-    For classes, it also returns each example's Brier score: Σ (probability - 1 for the label, or 0)².
+    For a plain cross-entropy, it also returns each example's Brier score, Σ (probability - one-hot label)².
     """
     tally, misses = Tally(loss), []
     with no_grad(), np.errstate(invalid="ignore"):  # a batch in which no label counts has a mean of 0/0
         for output, batch in each_output(model, part.inputs, batch_size * ranks.size, ranks):
             targets = as_targets(part.targets[batch], output, loss)
             tally.add(output, targets, loss(output, targets))
-            if are_labels(targets.data, output, loss):
+            if tally.plain and are_labels(targets.data, output, loss):
                 is_label = targets[:, None] == np.arange(output.shape[1])
                 misses.append(F.square(F.softmax(output) - is_label).sum(1))
     return tally.score(ranks), ranks.broadcast(

@@ -64,12 +64,13 @@ class History:
                 self.kept = epoch.epoch
             return
         has_no_rival = epoch.validation_loss is None or (pick == "lowest" and epoch.epoch == 1)
-        if has_no_rival or _rank(epoch) < _rank(self.best):
+        if has_no_rival or _rank(epoch, pick) < _rank(self.best, pick):
             self.kept = self.lowest = epoch.epoch
 
     def out_of_patience(self, patience: int | None) -> bool:
         return patience is not None and len(self) - self.lowest >= patience
 
 
-def _rank(epoch: Epoch) -> tuple[float, float]:
-    return epoch.validation_error or 0, epoch.validation_loss or 0
+def _rank(epoch: Epoch, pick: str) -> tuple[float, float]:
+    """The error knows nothing of a loss's class weights, so "steady" goes by the loss alone."""
+    return (pick == "lowest" and epoch.validation_error) or 0, epoch.validation_loss or 0

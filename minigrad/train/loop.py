@@ -216,10 +216,11 @@ def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
     held = set(optimizer.parameters())
     if held.isdisjoint(model.parameters()):
         raise ValueError("fit: the optimiser holds none of this model's parameters")
+    optimizer._check_newcomers(lambda new: new.requires_grad)
     if any(p.requires_grad and p not in held for p in activation_parameters(model)):
         warnings.warn(
-            "fit: the optimiser lacks some learned activations, which will not learn. Make a new one after "
-            "swap_activations, or set requires_grad = False on those that should stay fixed",
+            "fit: the optimiser lacks some learned activations, which will not learn. Add them to it, "
+            "or set requires_grad = False on those that should stay fixed",
             stacklevel=3,
         )
 

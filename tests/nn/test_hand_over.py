@@ -180,6 +180,8 @@ TOKENS = np.arange(40).reshape(8, 5) % 9
     ("options", "swapped"),
     [
         ({"skip": "head.3"}, {"act": (4,), "head.1": (3,)}),
+        ({}, {"act": (4,), "head.1": (3,)}),
+        ({"only": "head.3"}, {"head.3": (1,)}),
         ({"skip": ["head"], "axis": 1}, {"act": (5,)}),
         ({"only": ["head"], "skip": ["head.3"]}, {"head.1": (3,)}),
         ({"only": "act", "sharing": "layer"}, {"act": (1,)}),
@@ -203,8 +205,8 @@ def test_what_may_be_a_mistake_is_named_with_its_edit():
 
     with pytest.raises(ValueError, match=r"no layer 'haed'.*'head.1'"):
         nn.swap_activations(Masked(), nn.KAF, TOKENS, only="haed")
-    with pytest.warns(UserWarning, match="last layer.*skip='head.3'"):
-        nn.swap_activations(Masked(), nn.KAF, TOKENS)
+    with pytest.warns(UserWarning, match="last layer and its only activation"):
+        nn.swap_activations(nn.Sequential(nn.Sigmoid()), nn.KAF, TOKENS)
     with pytest.warns(UserWarning) as notes:
         nn.swap_activations(Mixed(4), nn.KAF, mg.randn(9, 3))
     shared, function = (str(note.message) for note in notes)

@@ -176,3 +176,9 @@ def test_batch_norm_without_a_momentum_keeps_the_plain_mean():
     for centre in (1.0, 2.0, 6.0):
         layer(mg.tensor([[centre - 1], [centre + 1]]))
     assert [layer.running_mean.item(), layer.running_var.item()] == pytest.approx([3, 2])
+
+
+@pytest.mark.parametrize("first", [nn.Conv2d(1, 1, 1), nn.Sequential(nn.Flatten(), nn.Linear(4, 1))])
+def test_unscaled_bytes_are_refused(first):
+    with pytest.raises(TypeError, match="x / 255"):
+        first(mg.tensor(np.ones((1, 1, 2, 2), np.uint8)))

@@ -123,8 +123,10 @@ def test_an_optimiser_from_before_the_swap_or_of_another_model_is_noticed():
     optimizer = optim.Adam(model.parameters())
     with pytest.raises(ValueError, match="none of this model's"):
         fit(mlp(), TABLE, optimizer)
-    with pytest.warns(UserWarning, match="lacks some learned activations"):
+    with pytest.raises(RuntimeError, match="was made before swap_activations"):
         fit(nn.swap_activations(model, nn.KAF, X), TABLE, optimizer, 1, progress=False)
+    with pytest.warns(UserWarning, match="lacks some learned activations"):
+        fit(model, TABLE, optim.Adam(nn.weight_parameters(model)), 1, progress=False)
 
 
 @pytest.mark.parametrize("train", ["all", "activations"])

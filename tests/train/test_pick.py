@@ -41,3 +41,13 @@ def test_a_second_stage_that_does_harm_gives_the_first_one_back(classes, rng):
     second = fit(model, data, optim.Adam(model.parameters(), 0.1), 3, augment=noise, progress=False)
     assert second.best is second.entering and model(x).tolist() == before
     assert mg.viz.training(second).axes
+
+
+def test_training_with_class_weights_is_judged_by_that_loss(rng):
+    x = rng.normal(size=(2000, 2))
+    data = mg.data.from_arrays(x, (x[:, 0] + rng.normal(size=2000) > 2).astype(int), test=0.1)
+    model = nn.Linear(2, 2)
+    fit(model, data, optim.Adam(model.parameters(), 0.1), 3, progress=False)
+    weighted = nn.CrossEntropyLoss(weight=[1, 13])
+    second = fit(model, data, optim.Adam(model.parameters(), 0.1), 3, weighted, progress=False)
+    assert second.best.validation_loss == min(second["validation_loss"]) < second.entering.validation_loss

@@ -1,1 +1,1 @@
-"""Rerunning the tables of Eisenach, Wang and Liu. docs/reproduction.md has the method and the results."""
+"""Rerunning the tables of Eisenach, Wang and Liu. docs/reports/fourier-paper.md has our results."""

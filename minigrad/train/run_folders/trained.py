@@ -50,7 +50,7 @@ class TrainedModel:
         images = to_host(images)
         from_bytes = self.preprocess.offset.min() > 2
         if from_bytes and images.dtype.kind == "f" and 0 < images.max(initial=0) <= 1:
-            warnings.warn("predict: these pixels end at 1, but the run's went up to 255", stacklevel=2)
+            raise ValueError("predict: these pixels end at 1, but the run's went up to 255; multiply by 255")
         return self.answers(images)
 
     def _are_encoded(self, rows: Any, columns: Columns) -> bool:
