@@ -37,6 +37,11 @@ class History:
     lowest: int = 0  # and of the one with the lowest validation score,
     misses: Array | None = field(default=None, repr=False, compare=False)  # with its score on each example
 
+    def __post_init__(self) -> None:
+        given, self.epochs = self.epochs, []
+        for epoch in given:
+            self.add(epoch, None, "lowest")
+
     def __getitem__(self, name: str) -> list[float | None]:
         if name not in Epoch.__annotations__:
             raise KeyError(f"{name!r} is not one of {', '.join(Epoch.__annotations__)}")

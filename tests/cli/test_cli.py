@@ -8,7 +8,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import minigrad as mg
 from minigrad.cli import main
@@ -89,7 +91,10 @@ def test_predict_prints_what_the_loaded_model_gives(run, tmp_path, capsys):
         mg.train.load_run(run).predict(TEST.images[:1])[0],
     )
     assert rows[0] == [str(tmp_path / "a.png"), str(expected.argmax()), f"{expected.max():.4f}"]
-    assert rows[1][1:] == rows[0][1:] and rows[2][1] == rows[0][1] and "c.png was resized" in err
+    small = np.asarray(Image.open(tmp_path / "c.png").resize((28, 28), Image.Resampling.BILINEAR))
+    resized = mg.train.load_run(run).predict(small[None, None])[0]
+    assert rows[1][1:] == rows[0][1:] and "c.png was resized" in err
+    assert rows[2][1:] == [str(resized.argmax()), f"{resized.max():.4f}"]
 
 
 @pytest.mark.parametrize(
@@ -214,3 +219,13 @@ def test_fashion_mnist_trains_from_debians_folder(tmp_path):
     flags = ["--data", "/usr/share/datasets/fashion-mnist", "--set", "data.limit=2000", "--out", tmp_path]
     assert minigrad("train", *TINY_FLAGS, *flags) == 0
     assert mg.train.load_run(tmp_path).metrics["test_error"] < 45
+
+
+def test_the_summary_says_what_stage_2_changed_and_how_much_could_be_noise(tmp_path, capsys):
+    assert minigrad("train", *TINY_FLAGS, "--out", tmp_path) == 0
+    metrics = mg.train.load_run(tmp_path).metrics
+    before, after = metrics["stages"][1]["entering"]["test_error"], metrics["test_error"]
+    noise = 196 * np.sqrt(sum(error / 100 * (1 - error / 100) / 120 for error in (before, after)))
+    assert (
+        f"from {before:.2f}% to {after:.2f}%. On 120 examples, up to {noise:.2f}" in capsys.readouterr().out
+    )

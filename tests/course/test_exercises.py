@@ -24,7 +24,7 @@ def test_each_usual_mistake_is_refused_with_its_own_hint(name):
         assert all(part in verdicts[0].details for part in ("input ", "your answer: ", "right value: "))
 
 
-@pytest.mark.parametrize("name", sorted(CHECKS.keys() - {"Steps"}))
+@pytest.mark.parametrize("name", sorted(CHECKS.keys() - {"Steps", "Bend"}))  # those are classes
 def test_an_answer_that_repeats_one_right_value_is_refused(name):
     first = []
 
@@ -103,6 +103,7 @@ def test_the_solutions_agree_with_the_engine_and_with_values_worked_by_hand():
         (s.hats(x[0], knots) @ knots**2, np.interp(rows[0], knots, knots**2)),
         (s.roughness(mg.tensor([[0.0, 1, 2, 3], [0, 0, 1, 0]])), 5),
         (s.Steps(1).basis(mg.tensor([0.5]))[0, [0, 5]], np.tanh([7, 1])),
+        (s.Bend(1).function(mg.tensor([0.5]), mg.tensor([[2.0, 3, 4]])), [2 * np.tanh(1.5) + 2]),
         (s.cosines(np.cos(knots), 3), np.cos(np.outer([1, 2, 3], knots))),
         (s.complex_product(*np.array([1, 2, 3, 4]).reshape(4, 1, 1)), [[[-5]], [[10]]]),
         (s.even_part(lambda v: v.clip(0), knots), abs(knots) / 2),

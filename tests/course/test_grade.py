@@ -26,10 +26,10 @@ def test_blank_work_exits_1_and_the_solutions_0(tmp_path, capfd):
     copy_lessons(tmp_path)
     assert cli.main(["grade", str(tmp_path), "--json", str(tmp_path / "new" / "grades.json")]) == 1
     results, (out, error) = json.loads((tmp_path / "new" / "grades.json").read_bytes()), capfd.readouterr()
-    assert set(statuses(results).values()) == {"not done yet"} and results["total"] == 39
+    assert set(statuses(results).values()) == {"not done yet"} and results["total"] == 40
     assert "workshop/step1_scalars" in out and not error and not (tmp_path / "pictures").exists()
     assert cli.main(["grade", str(tmp_path), "--solutions"]) == 0
-    assert "39 of 39 are correct" in capfd.readouterr().out
+    assert "40 of 40 are correct" in capfd.readouterr().out
 
 
 def test_each_bad_answer_fails_alone(tmp_path, capfd):

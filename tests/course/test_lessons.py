@@ -26,7 +26,7 @@ def verdicts(output):
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
 def test_it_runs_draws_and_accepts_our_solutions(lesson, tmp_path, monkeypatch, capsys):
     output = run(lesson, ["--quick", "--solutions"], tmp_path, monkeypatch, capsys)
-    assert verdicts(output) in (["correct."] * 2, ["correct."] * 3)
+    assert verdicts(output) == ["correct."] * lesson.read_text("utf-8").count("@lesson.exercise") != []
     assert list(tmp_path.glob("pictures/*.png"))
     assert ("uses the packaged digits" in " ".join(output.split())) == ("cifar" in lesson.stem)
 

@@ -10,10 +10,10 @@ from minigrad import functional as F
 from minigrad.course import copy_lessons, take_solution
 from minigrad.course.answers import engine_from
 from minigrad.course.checks import WRONG
-from minigrad.course.copies import STEPS, stub_of
-from minigrad.course.grading import _judge_step, _our_step
+from minigrad.course.copies import STEPS, solution_of, stub_of
+from minigrad.course.grading import _judge_step
 
-OURS = {step: _our_step(step) for step in STEPS}
+OURS = {step: solution_of(step) for step in STEPS}
 SLIPS = [  # the step, a piece of our solution, and what a student may write in its place
     (1, "if node not in seen:", "if True:"),
     (1, "source.grad += node", "source.grad = node"),

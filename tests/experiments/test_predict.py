@@ -109,7 +109,7 @@ def test_no_pictures_give_no_results():
 
 def test_pixels_from_0_to_1_and_a_missing_batch_axis_are_named():
     trained = load_run(RELEASED)
-    with pytest.warns(UserWarning, match="up to 255"):
+    with pytest.raises(ValueError, match="up to 255"):
         trained.predict(TEST.images[:2] / 255)
     with pytest.raises(ValueError, match="takes a batch"):
         trained.predict(TEST.images[0])

@@ -171,7 +171,6 @@ def test_it_is_copied_saved_and_trained_and_the_weights_come_back(torch, rng, tm
 def test_a_subclass_that_only_sets_options_converts(torch, rng):
     class Short(nn.APL):
         def __init__(self):
-            self.base, self.axis = 10, "mine"
             super().__init__(3, hinges=2)
 
     assert_same(torch, scrambled(Short(), rng), rng.normal(size=(4, 3)).astype(np.float32))

@@ -27,7 +27,7 @@ def bits(model):
 
 def test_a_table_is_classified_and_the_best_epoch_is_kept():
     model = mlp()
-    history = quietly(model, epochs=25)
+    history = quietly(model, epochs=25, pick="lowest")
     assert len(history) == 25 and history.best.test_error < 10 < history.entering.test_error
     assert history.best.validation_error == min(history["validation_error"]) and not model.training
     assert mg.train.evaluate(model, TABLE.test) == (history.best.test_loss, history.best.test_error)

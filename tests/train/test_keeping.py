@@ -170,8 +170,7 @@ def test_finding_the_best_epoch_looks_at_new_epochs_only():
 
     history = History(Epoch(0, validation_loss=99.0))
     for n in range(1, 101):
-        history.epochs.append(Epoch(n, validation_loss=Counted(abs(n - 40.2))))
+        history.add(Epoch(n, validation_loss=Counted(abs(n - 40.2))), None, "lowest")
         assert history.best.epoch == min(n, 40)
     assert len(comparisons) < 100
-    del history.epochs[20:]
-    assert history.best.epoch == 20
+    assert History(history.entering, history.epochs[:20]).best.epoch == 20
