@@ -139,7 +139,10 @@ def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node
 
 
 def _apply_rules(node: Node, gradient: Gradient, needed: set[Node]) -> list[tuple[Node, Any]]:
-    """Each parent that needs a gradient, with its part of it from this op."""
+    """Each parent that needs a gradient, with its part of it from this op.
+
+    A fast form has one function in place of the list of rules, which makes all wanted parts in one pass.
+    """
     rules, parents = node._rules, node.parents
     if not callable(rules):
         return [(parent, rules[i](gradient, node)) for i, parent in enumerate(parents) if parent in needed]

@@ -175,6 +175,10 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
 
 def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
     """What stage 2 changed. The noise is the 95% interval of two independent scores, so it errs high."""
+    if not metrics["stages"][1]["best_epoch"]:
+        return [
+            "Every epoch of stage 2 was worse on validation data, so the model is as it entered that stage."
+        ]
     kept, data = metrics["stages"][0]["best_epoch"], metrics["data"]
     first = metrics["history"][kept - 1] if kept else metrics["stages"][0]["entering"]
     after, count = metrics["test_error"], data["examples"]["test"]

@@ -11,12 +11,16 @@ from minigrad.checks import check_counts
 from minigrad.core.modes import Switch
 
 COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that say what a layer computes
+# Settings that a user may expect a built-in layer to have, and that none of them reads
+_UNREAD = {"affine", "elementwise_affine", "track_running_stats", "padding_mode", "dim", "frequency", "init"}
 
 
 def check_assignment(layer: Any, name: str, value: Any) -> None:
     label = f"{type(layer).__name__}.{name}"
     if name in layer._built_for and name in vars(layer) and value != vars(layer)[name]:
         raise AttributeError(f"{label} cannot change, since the weights were made for it: build a new layer")
+    if name in _UNREAD and _is_ours(type(layer)):
+        raise AttributeError(f"{label} is no setting that the layer reads, so it would change nothing")
     if name == "requires_grad":
         raise AttributeError(f"{label} would freeze nothing: set it on each of `layer.parameters()`")
 
@@ -33,8 +37,12 @@ def mark_as_forward(kind: type) -> None:
     """`+=` follows one rule in these methods of a user's class, also where they are called directly."""
 
     for name in COMPUTING:
-        if inspect.isfunction(method := vars(kind).get(name)) and not kind.__module__.startswith("minigrad."):
+        if inspect.isfunction(method := vars(kind).get(name)) and not _is_ours(kind):
             setattr(kind, name, Switch(in_forward=True)(method))
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("minigrad.")
 
 
 def check_learned(layer: Any, boundary: float) -> None:

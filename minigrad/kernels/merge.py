@@ -55,7 +55,7 @@ def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     rows, cols = pool_slides("max_pool2d", x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
     with no_grad():
         winners = WINNERS[x.device](layer(x).data, rows, cols)
-    chosen, formula = gather_winners(x, winners), layer._formula()
+    chosen, formula = gather_winners(x, winners), layer._operation()
     if formula.op == "basis" or layer.base is not None:
         return layer(chosen)
     inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale(), axis=1)

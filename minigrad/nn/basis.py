@@ -49,7 +49,7 @@ class BasisActivation(LearnedActivation):
 
     def _change(self, x: Tensor) -> Tensor:
         """The origin is at zero, and the gain may scale the few weights in place of the many values."""
-        return learned(self._formula(), x, self._gained(), self._needed_scale(), self.axis)
+        return learned(self._operation(), x, self._gained(), self._needed_scale(), self.axis)
 
     def _gained(self) -> Tensor:
         return self.weights * self.gain.reshape(*self.units, 1)

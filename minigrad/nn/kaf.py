@@ -43,9 +43,9 @@ class KAF(BasisActivation):
     def basis(self, x: Tensor) -> Tensor:
         return gaussians(floating(x), self.dictionary, self.gamma)
 
-    def _formula(self) -> Formula:
+    def _operation(self) -> Formula:
         own = kaf_formula(self.dictionary, self.gamma)
-        return super()._formula() if overridden(self, KAF, ["function", "basis", "fixed_part"]) else own
+        return super()._operation() if overridden(self, KAF, ["function", "basis", "fixed_part"]) else own
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

@@ -68,18 +68,19 @@ class LearnedActivation(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.base is None:
-            return learned(self._formula(), x, self.weights, self._needed_scale(), self.axis)
+            return learned(self._operation(), x, self.weights, self._needed_scale(), self.axis)
         self.base.training = self.training
         return fast_or_plain("added", operator.add, self._change(x), self.base(floating(x)))
 
     def _change(self, x: Tensor) -> Tensor:
         """What is added to the base."""
-        formula, scale = self._formula(), self._needed_scale()
+        formula, scale = self._operation(), self._needed_scale()
         now, then = (learned(formula, x, w, scale, self.axis) for w in (self.weights, self.origin))
-        return (now - then) * lined_up(formula.name, x, self.weights, self.gain, self.axis)[2]
+        *_, gain = lined_up(formula.name, x, self.weights, self.gain, self.axis)
+        return gain * (now - then)
 
-    def _formula(self) -> Formula:
-        """Fourier and KAF put theirs here, which have analytic gradients and fast forms."""
+    def _operation(self) -> Formula:
+        """`function`, as an op. Fourier and KAF put their ops here, which have analytic gradients."""
         return Formula(type(self).__name__, self.function)
 
     def _needed_scale(self) -> Tensor | None:

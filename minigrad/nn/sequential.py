@@ -32,6 +32,8 @@ class Sequential(Module):
     def extend(self, layers: Iterable[Module]) -> Self:
         return self._hold([*self, *layers])
 
+    __iadd__ = extend
+
     def insert(self, index: int, layer: Module) -> Self:
         layers = list(self)
         return self._hold([*layers[:index], layer, *layers[index:]])

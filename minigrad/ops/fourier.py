@@ -1,4 +1,8 @@
-"""The Fourier activation of Eisenach, Wang and Liu, with its analytic gradients."""
+"""The Fourier activation of Eisenach, Wang and Liu, with its analytic gradients.
+
+This is the plain form. It runs under `plain_ops()` and for second derivatives. Otherwise `kernels/fourier.py`
+computes the same, faster.
+"""
 
 from typing import Any
 

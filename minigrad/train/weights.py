@@ -90,7 +90,10 @@ def _rebuilt(name: str, old: nn.Module, state: StateDict) -> nn.Module | None:
 def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) -> nn.Module:
     kind: Any = _BUILT_IN.get(str(saved.get("class")))
     if kind not in LEARNED.values():
-        raise ValueError(f"layer '{name}' is a {saved.get('class')} of your own; call swap_activations first")
+        raise ValueError(
+            f"layer '{name}' is a {saved.get('class')} of your own; call swap_activations first, "
+            "once for each swap that the saved model had"
+        )
     shape = np.shape(state.get(f"{name}.{kind.weights_name}", ()))
     sizes = [saved[key] for key in ("order", "size", "degree", "hinges") if key in saved]
     if not shape or list(shape[:-1]) != saved["units"] or max(sizes, default=0) > shape[-1]:

@@ -14,6 +14,7 @@ from minigrad.data.preprocess import Preprocessor
 from minigrad.files import Folder, Kind, is_of, is_picture, set_aside
 from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
 from minigrad.train.recipes.recipe import Recipe, load_recipe
+from minigrad.train.recipes.settings import differences
 from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
 from minigrad.train.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 
@@ -86,8 +87,14 @@ class RunFolder(Folder):
 
     def check_room(self, recipe: Recipe) -> None:
         """Refuse if a file of the user's is in a run's way. Their recipe.toml may stay if it is the run's."""
-        fits = is_of(lambda file: load_recipe(file) == recipe, self.recipe.resolve())
-        self.check(file for file in self.parts() if not (fits and file == self.recipe))
+        if not self.owns(self.recipe) and is_of(load_recipe, self.recipe.resolve()):
+            if changes := differences(load_recipe(self.recipe), recipe):
+                raise ValueError(
+                    f"{self.recipe}: is not what minigrad wrote, and this run differs from it ({changes}). "
+                    "Make that change in the file, or pass another --out"
+                )
+            return self.check(file for file in self.parts() if file != self.recipe)
+        self.check(self.parts())
 
     @property
     def successor(self) -> "RunFolder":
