@@ -22,7 +22,7 @@ T = TypeVar("T", bound="Node")
 class Node:
     """A tensor's place in the graph, which is all that the engine knows of it. `Tensor` adds the ops."""
 
-    data: Array
+    _data: Array  # `data` without its guard against edits, which costs time
     grad: Gradient = None
     parents: tuple[Any, ...] = ()
     _op: str | None = None
@@ -45,7 +45,7 @@ class Node:
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
-        if value and (dtype := self.data.dtype).kind != "f":
+        if value and (dtype := self._data.dtype).kind != "f":
             raise TypeError(f"only floats have gradients, not {dtype}: write 3.0 for 3, or pass a dtype")
         self._requires_grad = bool(value)
 
@@ -155,7 +155,7 @@ def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     """Give a rule's result its input's shape and dtype. This undoes broadcasting for all ops."""
     if not isinstance(gradient, Node):
         gradient = guards.wrapped(gradient, node)
-    have, want = gradient.data, parent.data
+    have, want = gradient._data, parent._data
     if have.shape != want.shape:
         guards.check_broadcast(have.shape, want.shape, node)
         extra = have.ndim - want.ndim

@@ -46,7 +46,7 @@ def record(
     out = Tensor(value)
     if modes.anomaly:
         check_for_nan(out, inputs, name or sys._getframe(1).f_code.co_name, "value")
-    if modes.recording and out.data.dtype.kind == "f" and any(map(_wants_gradient, inputs)):
+    if modes.recording and any(map(_wants_gradient, inputs)) and out._data.dtype.kind == "f":
         check_rules(inputs, rules)
         out._op, out.parents, out._rules = name or sys._getframe(1).f_code.co_name, tuple(inputs), rules
         out._requires_grad, out._tick = True, edits.tick()
@@ -473,7 +473,7 @@ def as_tensor(value: Any) -> Tensor:
 def floating(x: Any, other: Any = None) -> Tensor:
     """`x` as a tensor of floats. Integers become float32, or the floats that `other` holds."""
     x = as_tensor(x)
-    if x.data.dtype.kind == "f":
+    if x._data.dtype.kind == "f":
         return x
     return x.astype(other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else np.float32)
 
@@ -486,9 +486,9 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
     """
     if not isinstance(a, Tensor):
         return operands(b, a)[::-1] if isinstance(b, Tensor) else operands(tensor(a), b)
-    dtype = a.data.dtype
+    dtype = a._data.dtype
     if isinstance(b, Tensor):
-        if b.data.dtype is dtype and type(a.data) is type(b.data):
+        if b._data.dtype is dtype and type(a._data) is type(b._data):
             return a, b
     else:
         if type(b) in (int, float) and (dtype.kind == "f" or (dtype == np.int64 and type(b) is int)):
@@ -497,15 +497,15 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
             raise TypeError(f"a tensor works with real numbers, not with {b!r}")
         b = tensor(b, dtype=dtype if dtype.kind == "f" else None, device=a.device)
     check_devices(a, b)
-    if (dtype.kind == "f") != (b.data.dtype.kind == "f"):
+    if (dtype.kind == "f") != (b._data.dtype.kind == "f"):
         return floating(a, b), floating(b, a)
     return a, b
 
 
 def same_floats(*values: Any) -> list[Tensor]:
     """The values as tensors of one float dtype on one device."""
-    kinds = {(type(v.data), v.data.dtype) if isinstance(v, Tensor) else None for v in values}
-    if len(kinds) == 1 and None not in kinds and values[0].data.dtype.kind == "f":
+    kinds = {(type(v._data), v._data.dtype) if isinstance(v, Tensor) else None for v in values}
+    if len(kinds) == 1 and None not in kinds and values[0]._data.dtype.kind == "f":
         return list(values)
     leader = next((v for v in values if isinstance(v, Tensor) and v.dtype.kind == "f"), None)
     leader = floating(values[0]) if leader is None else leader
@@ -515,7 +515,7 @@ def same_floats(*values: Any) -> list[Tensor]:
 
 
 def check_devices(a: Tensor, b: Tensor) -> None:
-    if type(a.data) is not type(b.data):
+    if type(a._data) is not type(b._data):
         raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
 
 
