@@ -22,7 +22,8 @@ T = TypeVar("T", bound="Node")
 class Node:
     """A tensor's place in the graph, which is all that the engine knows of it. `Tensor` adds the ops."""
 
-    _data: Array  # `data` without its guard against edits, which costs time
+    data: Array
+    _data: Array  # the same without its guard against edits, which costs time
     grad: Gradient = None
     parents: tuple[Any, ...] = ()
     _op: str | None = None
