@@ -224,19 +224,21 @@ ax.set(xscale="log", yscale="log", xlabel="step after the hand-over", ylabel="lo
 ax.legend(frameon=False)
 lesson.show(figure, "leap")
 
-peak = {name: max(curve) / max(curves["ReLU kept"]) for name, curve in curves.items()}
+peak = {name: max(curve[:20]) / max(curves["ReLU kept"][:20]) for name, curve in curves.items()}
 lesson.notice(
-    f"With no gain, the loss leaps to {peak['no gain']:.1f} times the control's peak.", peak["no gain"] > 2
+    f"With no gain, the first 20 steps reach {peak['no gain']:.1f} times the control's highest loss.",
+    peak["no gain"] > 2,
 )
-lesson.notice(
-    f"With the gain, its peak is {peak['with the gain']:.1f} times the control's.", peak["with the gain"] < 2
-)
+lesson.notice(f"With the gain, they reach {peak['with the gain']:.1f} times that.", peak["with the gain"] < 2)
 lesson.notice(
     "And here the shapes pay: the loss ends below the control's.",
     np.mean(curves["with the gain"][-50:]) < np.mean(curves["ReLU kept"][-50:]),
 )
 
 # %% [markdown]
+# The spikes far to the right have another cause. At a constant rate, Adam overshoots now and then, with or
+# without a swap.
+#
 # ## Exercises
 #
 # The first picks the scales. A *quantile* is the value below which a given share of the numbers lie, and
