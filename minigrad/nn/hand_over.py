@@ -141,10 +141,11 @@ def replace_modules(model: Module, swaps: Mapping[int, Module]) -> Module:
                 return getattr(value, "_make", tuple)(items)  # a named tuple stays one
         return swaps.get(id(value), value)
 
-    former = set(model.parameters())
+    known = set(model.parameters())
+    known -= {new for parameter in known for new in parameter._newcomers}  # those of an earlier swap stay new
     for module in model.modules():
         swapped(vars(module))
-    newcomers = [parameter for parameter in model.parameters() if parameter not in former]
+    newcomers = [parameter for parameter in model.parameters() if parameter not in known]
     for parameter in model.parameters():  # an optimiser from before the swap finds these, and says so
         parameter._newcomers = newcomers
     return swaps.get(id(model), model)

@@ -184,3 +184,12 @@ def test_an_optimiser_from_before_loading_says_why_it_cannot_go_on(path):
     optimizer.add_param_group({"params": nn.activation_parameters(model)})
     optimizer.step()
     assert model[1].alpha.any()
+
+
+def test_loading_after_a_swap_does_not_hide_it_from_an_older_optimiser(path):
+    optimizer = mg.optim.Adam((model := network()).parameters())
+    save_weights(nn.swap_activations(model, nn.KAF, x := mg.randn(9, 3)), path)
+    load_weights(model, path)
+    model(x).sum().backward()
+    with pytest.raises(RuntimeError, match="add_param_group"):
+        optimizer.step()
