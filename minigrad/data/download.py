@@ -112,9 +112,8 @@ def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
                 )
                 continue
             if _is_whole(partial, hashes):
-                if path.exists() and not _is_whole(
-                    path, hashes
-                ):  # we write only whole files, so it is not ours
+                # We write only whole files, so any other is not ours.
+                if path.exists() and not _is_whole(path, hashes):
                     aside = Path(tempfile.mkdtemp(prefix=f"{name}-set-aside-", dir=path.parent.parent))
                     path.rename(aside / path.name)
                     warnings.warn(f"{path}: had the wrong hash, and was moved to {aside}", stacklevel=2)

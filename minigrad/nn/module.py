@@ -21,9 +21,7 @@ class Parameter(Tensor):
     """A tensor that a module learns. It starts as a copy of `data`."""
 
     unit_axes = 1  # the leading axes that tell units apart; max-norm measures along the others
-    _newcomers: Sequence[
-        Parameter
-    ] = ()  # what a swap added to its model, until an optimiser is made for that
+    _newcomers: Sequence[Parameter] = ()  # what a swap added to its model, until an optimiser knows
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
         super().__init__(tensor(data).data, requires_grad)

@@ -228,14 +228,13 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
             f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
         )
     own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
-    is_old = (
-        int(values.get("format_version", FORMAT_VERSION)) < 3
-    )  # such a file keeps the defaults of its day
+    # A file of an earlier version keeps the defaults of its day.
+    is_old = int(values.get("format_version", FORMAT_VERSION)) < 3
     try:
         defaults = Recipe().updated({"stage2.hand_over": "fit", "train.pick": "lowest"} if is_old else {})
         start = defaults if base is None else load_recipe(base)
         recipe = start.updated(own)
-        if is_old and recipe.stage2.hand_over == "exact" != start.stage2.hand_over:
+        if is_old and recipe.stage2.hand_over == "exact" and start.stage2.hand_over != "exact":
             recipe = start.updated({"stage2.shape_step": 0}).updated(own)
         return recipe
     except ValueError as error:
