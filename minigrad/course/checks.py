@@ -5,7 +5,9 @@ The checks themselves are in `lessons/checks/`.
 
 import inspect
 import runpy
+import sys
 import sysconfig
+import textwrap
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -20,7 +22,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.course.copies import COURSE, STEPS
 
 CORRECT, WRONG, NOT_DONE = "correct", "not right yet", "not done yet"
-_CASES = 25
+_CASES, _MOST_SHOWN = 25, 40
 _PYTHONS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
 _NOT_THEIRS = [COURSE / "checks", Path(__file__).parents[1], *_PYTHONS]  # folders with no student's code
 
@@ -31,6 +33,10 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.status}: {self.details}" if self.details else f"{self.status}."
+
+
+class Fault(Exception):
+    """A trial raises this to say in its own words what is wrong with an answer."""
 
 
 class Case:
@@ -78,7 +84,7 @@ class Check:
     """
 
     trial: Callable[[Any, Case], Any]
-    hint: str
+    hint: str = ""
     mistakes: Mapping[str, Any] = field(default_factory=dict)
     tolerance: float = 1e-6  # for a right value above 1, as a share of the largest
 
@@ -124,14 +130,18 @@ class Named(dict[str, Any]):
     """Several values to compare, each under the words that a student reads."""
 
 
-def check(hint: str, mistakes: Mapping[str, Any] | None = None, tolerance: float = 1e-6) -> Any:
+def check(hint: str = "", mistakes: Mapping[str, Any] | None = None, tolerance: float = 1e-6) -> Any:
     """Makes a `Check` of the trial below it."""
     return lambda trial: Check(trial, hint, mistakes or {}, tolerance)
 
 
-def checks_in(name: str) -> dict[str, Check]:
-    """Those of "lesson_03" or of "step3_matmul", in their order."""
-    found = runpy.run_path(str(COURSE / "checks" / f"{name}.py"))
+def checks_in(name: str, folder: Path = COURSE / "checks") -> dict[str, Check]:
+    """Those of "lesson_03", "step3_matmul" or "hunt", in their order. Each check of a step is one part."""
+    sys.path.append(str(folder))  # for helpers beside the checks
+    try:
+        found = runpy.run_path(str(folder / f"{name}.py"))
+    finally:
+        sys.path.remove(str(folder))
     return {key: value for key, value in found.items() if isinstance(value, Check)}
 
 
@@ -141,6 +151,8 @@ def solutions_to(lesson: int) -> dict[str, Any]:
 
 def failure(error: BaseException) -> Verdict:
     """The verdict on an answer that raised this, with the place in the student's code."""
+    if isinstance(error, Fault):
+        return Verdict(WRONG, str(error))
     frames = traceback.extract_tb(error.__traceback__)
     if isinstance(error, NotImplementedError):
         in_a_step = Path(frames[-1].filename).stem in STEPS
@@ -164,6 +176,9 @@ def difference(got: Any, wanted: Any, tolerance: float) -> str | None:
     if not np.isfinite(got).all():
         return "it holds NaN or infinity"
     if (error := abs(got - wanted).max()) > tolerance:
+        if got.size > _MOST_SHOWN:  # `shown` may leave the place out
+            place = tuple(np.argwhere(abs(got - wanted) == error)[0].tolist())
+            return f"at {place} it is {got[place]:.6g}, and should be {wanted[place]:.6g}"
         whole = not (got % 1).any() and not (wanted % 1).any()
         return "it is wrong" if whole else f"it is off by {error:.2g}, and the tolerance is {tolerance:.2g}"
     return None
@@ -172,14 +187,13 @@ def difference(got: Any, wanted: Any, tolerance: float) -> str | None:
 def shown(value: Any) -> str:
     """A value on one line."""
     if isinstance(value, (tuple, list)):
-        return f"({', '.join(map(shown, value))})"
+        return f"({textwrap.shorten(', '.join(map(shown, value)), 400, placeholder=' ...')})"
     if isinstance(value, (Tensor, np.ndarray, float, np.number)):
         array = value.numpy() if isinstance(value, Tensor) else np.asarray(value)
+        if array.size > _MOST_SHOWN:
+            return f"{shown(array.ravel()[:6])[:-1]}, ...] of shape {array.shape}"
         digits: Any = {"float_kind": "{:.6g}".format}
-        text = " ".join(
-            np.array2string(array, separator=", ", formatter=digits, threshold=40, edgeitems=2).split()
-        )
-        return f"{text} of shape {array.shape}" if array.size > 40 else text
+        return " ".join(np.array2string(array, separator=", ", formatter=digits).split())
     return (value.__doc__ or value.__name__) if inspect.isfunction(value) else str(value)[:300]
 
 
@@ -192,5 +206,5 @@ def _numbers(value: Any) -> Array:
 
 def _feedback(fault: str, case: Case, values: Mapping[str, str], hint: str) -> Verdict:
     lines = [f"input {name} = {text}" for name, text in case.inputs.items()]
-    lines += [f"{name}: {text}" for name, text in {**values, "hint": hint}.items()]
+    lines += [f"{name}: {text}" for name, text in {**values, "hint": hint}.items() if text]
     return Verdict(WRONG, "\n    ".join([fault, *lines]))
