@@ -118,11 +118,15 @@ class _Pool2d(Module):
 
 
 class MaxPool2d(_Pool2d):
+    """Keeps the largest value of each window, in each channel of images (N, C, H, W)."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
 
 
 class AvgPool2d(_Pool2d):
+    """Keeps the mean of each window, in each channel of images (N, C, H, W)."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
 
@@ -165,11 +169,15 @@ class Embedding(Module):
 
 
 class Flatten(Module):
+    """Lays each example out as one row."""
+
     def forward(self, x: Tensor) -> Tensor:
         return as_tensor(x).reshape(len(x), math.prod(x.shape[1:]))  # (N, C, H, W) -> (N, C·H·W)
 
 
 class Identity(Module):
+    """Returns its input."""
+
     def forward(self, x: Tensor) -> Tensor:
         return x
 
@@ -228,10 +236,14 @@ class _BatchNorm(Module):
 
 
 class BatchNorm1d(_BatchNorm):
+    """Standardises each feature over the batch, or by its running statistics after `eval()`."""
+
     layouts = ("(N, C)", "(N, C, L)")
 
 
 class BatchNorm2d(_BatchNorm):
+    """`BatchNorm1d` for images: a channel's statistics cover all its pixels."""
+
     layouts = ("(N, C, H, W)",)
 
 
@@ -270,6 +282,8 @@ class LayerNorm(Module):
 
 
 class CrossEntropyLoss(Module):
+    """−log softmax(logits)[label], for each example. `F.cross_entropy` as a layer."""
+
     def __init__(self, reduction: str = "mean", *, weight: Any = None, label_smoothing: float = 0.0) -> None:
         self.reduction, self.weight, self.label_smoothing = reduction, weight, label_smoothing
 
@@ -280,6 +294,8 @@ class CrossEntropyLoss(Module):
 
 
 class MSELoss(Module):
+    """(prediction − target)², for each element. `F.mse_loss` as a layer."""
+
     def __init__(self, reduction: str = "mean") -> None:
         self.reduction = reduction
 
