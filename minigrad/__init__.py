@@ -3,153 +3,25 @@
 import minigrad.kernels  # the fast forms; all else works without this line
 import minigrad.numpy_functions  # noqa: F401
 from minigrad import backend, data, experiments, export, functional, nn, optim, ranks, stability, train, viz
-from minigrad._version import __version__
-from minigrad.backend import manual_seed
-from minigrad.core import (
-    GradcheckError,
-    Tensor,
-    detect_anomaly,
-    enable_grad,
-    grad,
-    gradcheck,
-    no_grad,
-    plain_ops,
-    record,
-    tensor,
-)
-from minigrad.functional import (
-    abs,
-    arctan,
-    broadcast_to,
-    clip,
-    concatenate,
-    cos,
-    cosh,
-    cumsum,
-    dot,
-    einsum,
-    exp,
-    expand_dims,
-    expm1,
-    flip,
-    log,
-    log1p,
-    logsumexp,
-    matmul,
-    max,
-    maximum,
-    mean,
-    min,
-    minimum,
-    moveaxis,
-    norm,
-    outer,
-    pad,
-    prod,
-    relu,
-    repeat,
-    reshape,
-    sigmoid,
-    sign,
-    sin,
-    sinh,
-    split,
-    sqrt,
-    square,
-    squeeze,
-    stack,
-    std,
-    sum,
-    swapaxes,
-    take_along_axis,
-    tan,
-    tanh,
-    tile,
-    transpose,
-    var,
-    where,
-)
+from minigrad._version import __version__ as __version__
+from minigrad.backend import manual_seed as manual_seed
+from minigrad.core.engine import grad as grad
+from minigrad.core.gradcheck import GradcheckError as GradcheckError
+from minigrad.core.gradcheck import gradcheck as gradcheck
+from minigrad.core.modes import detect_anomaly as detect_anomaly
+from minigrad.core.modes import enable_grad as enable_grad
+from minigrad.core.modes import no_grad as no_grad
+from minigrad.core.modes import plain_ops as plain_ops
+from minigrad.core.tensor import Tensor as Tensor
+from minigrad.core.tensor import record as record
+from minigrad.core.tensor import tensor as tensor
 from minigrad.guards import habits as _habits
-from minigrad.ops.creation import ones, rand, randn, zeros
+from minigrad.ops import *  # noqa: F403
+from minigrad.ops.creation import ones as ones
+from minigrad.ops.creation import rand as rand
+from minigrad.ops.creation import randn as randn
+from minigrad.ops.creation import zeros as zeros
+from minigrad.public import publish as _publish
 
-__getattr__ = _habits.refuser(__name__, _habits.FUNCTIONS)
-
-__all__ = [
-    "GradcheckError",
-    "Tensor",
-    "__version__",
-    "abs",
-    "arctan",
-    "backend",
-    "broadcast_to",
-    "clip",
-    "concatenate",
-    "cos",
-    "cosh",
-    "cumsum",
-    "data",
-    "detect_anomaly",
-    "dot",
-    "einsum",
-    "enable_grad",
-    "exp",
-    "expand_dims",
-    "experiments",
-    "expm1",
-    "export",
-    "flip",
-    "functional",
-    "grad",
-    "gradcheck",
-    "log",
-    "log1p",
-    "logsumexp",
-    "manual_seed",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "moveaxis",
-    "nn",
-    "no_grad",
-    "norm",
-    "ones",
-    "optim",
-    "outer",
-    "pad",
-    "plain_ops",
-    "prod",
-    "rand",
-    "randn",
-    "ranks",
-    "record",
-    "relu",
-    "repeat",
-    "reshape",
-    "sigmoid",
-    "sign",
-    "sin",
-    "sinh",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stability",
-    "stack",
-    "std",
-    "sum",
-    "swapaxes",
-    "take_along_axis",
-    "tan",
-    "tanh",
-    "tensor",
-    "tile",
-    "train",
-    "transpose",
-    "var",
-    "viz",
-    "where",
-    "zeros",
-]
+_PACKAGES = backend, data, experiments, export, functional, nn, optim, ranks, stability, train, viz
+_publish(globals(), _habits.FUNCTIONS, "__version__", *(p.__name__.partition(".")[2] for p in _PACKAGES))

@@ -8,7 +8,7 @@ from minigrad import functional as F
 from minigrad.core.tensor import Tensor, operands
 from minigrad.guards.interop import OPS
 
-OPS.update({getattr(np, name): getattr(F, name) for name in F.__all__ if hasattr(np, name)})
+OPS.update({getattr(np, name): getattr(F, name) for name in vars(F)["__all__"] if hasattr(np, name)})
 OPS.update({np.amax: F.max, np.amin: F.min, np.fabs: F.abs, np.ravel: Tensor.flatten})
 OPS.update({np.negative: operator.neg, np.linalg.norm: F.norm})
 

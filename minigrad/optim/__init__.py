@@ -1,25 +1,19 @@
 """Optimisers, learning-rate schedules and max-norm."""
 
 from minigrad.guards import habits as _habits
-from minigrad.optim.constraints import clip_grad_norm_, max_norm
-from minigrad.optim.muon import Muon
-from minigrad.optim.optimizers import SGD, Adam, AdamW, Optimizer
-from minigrad.optim.schedules import Scheduler, constant, cosine, inverse_time, linear, step_decay
+from minigrad.optim.constraints import clip_grad_norm_ as clip_grad_norm_
+from minigrad.optim.constraints import max_norm as max_norm
+from minigrad.optim.muon import Muon as Muon
+from minigrad.optim.optimizers import SGD as SGD
+from minigrad.optim.optimizers import Adam as Adam
+from minigrad.optim.optimizers import AdamW as AdamW
+from minigrad.optim.optimizers import Optimizer as Optimizer
+from minigrad.optim.schedules import Scheduler as Scheduler
+from minigrad.optim.schedules import constant as constant
+from minigrad.optim.schedules import cosine as cosine
+from minigrad.optim.schedules import inverse_time as inverse_time
+from minigrad.optim.schedules import linear as linear
+from minigrad.optim.schedules import step_decay as step_decay
+from minigrad.public import publish as _publish
 
-__all__ = [
-    "SGD",
-    "Adam",
-    "AdamW",
-    "Muon",
-    "Optimizer",
-    "Scheduler",
-    "clip_grad_norm_",
-    "constant",
-    "cosine",
-    "inverse_time",
-    "linear",
-    "max_norm",
-    "step_decay",
-]
-
-__getattr__ = _habits.refuser(__name__, _habits.OPTIM)
+_publish(globals(), _habits.OPTIM)
