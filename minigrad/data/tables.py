@@ -72,7 +72,7 @@ def load_table(
     read = {name: column for name, column in read.items() if name not in left_out}
 
     # Then the split. Only training rows count from here on, so nothing of the others gets into training.
-    firsts = _originals([column.values for column in (answers, *read.values())], stored)
+    firsts = originals([column.values for column in (answers, *read.values())], stored)
     training, validating, held_out = _split(firsts, answers.values, test, validation, seed)
     for name, column in read.items():
         if name not in used and len(np.unique(column.values[training])) < 2:
@@ -121,7 +121,7 @@ def _keep_rows_with(table: Table, target: str, as_written: bool) -> None:
         raise table.error(f"has {len(table.lines)} rows with a {target!r}, and {_FEWEST_ROWS} are the least")
 
 
-def _originals(columns: list[Array], stored: Columns | None) -> Array:
+def originals(columns: list[Array], stored: Columns | None = None) -> Array:
     """For each row, the first that it is a copy of, or else itself.
 
     Rows that must come again are no copies: where the columns allow few different rows, or one is common.
@@ -137,8 +137,8 @@ def _originals(columns: list[Array], stored: Columns | None) -> Array:
 
 def _split(firsts: Array, targets: Array, test: float, validation: float, seed: int) -> list[Array]:
     """The rows for training, validation and test. A copy goes where its first goes."""
-    originals = np.unique(firsts)
-    rest, held_out = Split(originals, targets[originals]).divide(test, seed)
+    distinct = np.unique(firsts)
+    rest, held_out = Split(distinct, targets[distinct]).divide(test, seed)
     return [np.isin(firsts, part.inputs) for part in (*rest.divide(validation, seed), held_out)]
 
 

@@ -124,8 +124,10 @@ def _changed(
 ) -> Recipe:
     if len(epochs) > 2:
         raise ValueError(f"epochs are given for one or two stages, not {len(epochs)}")
-    recipe = recipe if activation is None else recipe.with_activation(activation)
     recipe = recipe.updated(dict(zip(["train.epochs", "stage2.epochs"], epochs, strict=False)))
+    if activation is not None:  # where it goes depends on whether there is a stage 2
+        stages = {key: value for key, value in settings.items() if key == "stage2.epochs"}
+        recipe = recipe.updated(stages).with_activation(activation)
     return recipe.updated({} if seed is None else {"seed": seed}).updated(settings)
 
 

@@ -16,6 +16,7 @@ from minigrad.nn.activations import (
     Tanh,
 )
 from minigrad.nn.basis import BasisActivation
+from minigrad.nn.columns import ColumnCurves
 from minigrad.nn.fourier import Fourier, fourier_order
 from minigrad.nn.hand_over import swap_activations
 from minigrad.nn.kaf import KAF
@@ -59,6 +60,7 @@ __all__ = [
     "BatchNorm1d",
     "BatchNorm2d",
     "Buffer",
+    "ColumnCurves",
     "Conv2d",
     "CrossEntropyLoss",
     "Dropout",

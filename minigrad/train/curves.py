@@ -9,6 +9,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.core.tensor import tensor
 from minigrad.nn.learned import is_learned
 from minigrad.nn.probe import by_function
 from minigrad.nn.running import infer
@@ -36,8 +37,13 @@ class LayerShapes:
 
 def capture(model: nn.Module, inputs: Any, most: int = 16) -> list[LayerShapes]:
     """The shapes of a model's learned activations or, if it has none, of its fixed ones."""
-    seen = nn.layer_inputs(model, inputs, (nn.LearnedActivation, nn.Activation))
-    layers = {name: layer for name, layer in model.named_modules() if seen.get(name)}
+    seen = nn.layer_inputs(model, inputs, (nn.LearnedActivation, nn.Activation, nn.ColumnCurves))
+    for name, layer in model.named_modules():
+        if isinstance(layer, nn.ColumnCurves) and layer.shapes and (rows := seen.pop(name)):
+            ranks = layer.ranks(tensor(np.concatenate(rows), device=layer.low.device)).numpy()
+            seen[f"{name}.shapes".lstrip(".")] = [ranks[..., None].repeat(layer.shapes.units[1], -1)]
+    kinds = nn.LearnedActivation, nn.Activation
+    layers = {name: m for name, m in model.named_modules() if seen.get(name) and isinstance(m, kinds)}
     shown = [name for name in layers if is_learned(layers[name])] or layers
     return [_capture_layer(name, layers[name], seen[name], most) for name in shown]
 

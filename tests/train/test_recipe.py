@@ -27,7 +27,7 @@ def test_recipes_survive_being_written_and_read(name, encoding, tmp_path):
         ("[train]\nlr = 'fast'", "train.lr must be a number"),
         ("[train]\nlr = nan", "train.lr must be at least 0"),
         ("[train]\nepochs = true", "whole number"),
-        ("[train]\nbatch_size = 0", "at least 1"),
+        ("[train]\nepochs = 0", "at least 1"),
         ("[model]\nchannels = [8, -1]", "model.channels"),
         ("[model]\ndense_dropout = 1.0", "below 1"),
         ("[stage2]\nhand_over = 'relu'", "one of fit, tanh"),

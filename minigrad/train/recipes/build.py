@@ -11,6 +11,7 @@ import numpy as np
 from minigrad import backend, nn
 from minigrad.backend import Array
 from minigrad.nn.activations import FIXED
+from minigrad.nn.columns import numeric_columns
 from minigrad.nn.module import layer_settings, load_own
 from minigrad.nn.named import LEARNED
 from minigrad.nn.places import units_for
@@ -20,23 +21,35 @@ from minigrad.train.recipes.limits import check_settings, check_size
 from minigrad.train.recipes.parts import Mirrored, start_as_identity, whiten
 from minigrad.train.recipes.recipe import Recipe
 
+_MOST_CURVES = 128
+
 
 def build_model(
     recipe: Recipe, shape: Sequence[int], classes: int, images: Array | None = None
 ) -> nn.Sequential:
     """Stage 1's network for images of `shape` (C, H, W), with weights drawn from the recipe's seed.
 
-    A whitening layer is fitted to `images`. Without them it waits for saved weights.
+    A whitening layer is fitted to `images`. Without them it waits for saved weights. For a table, `images`
+    are the training rows, which give the ranks.
     """
-    plan, model = Plan(recipe, shape, classes), Mirrored() if recipe.model.mirror else nn.Sequential()
+    spec = recipe.model
     with backend.seeded(recipe.seed):
-        model.extend(make() for make in plan.layers)
+        first = [_columns(spec.curves, images)] if spec.ranks or spec.curves else []
+        plan = Plan(recipe, [first[0].out_features] if first else shape, classes)
+        model = (Mirrored if spec.mirror else nn.Sequential)(*first, *(make() for make in plan.layers))
     convolutions = [layer for layer in model if isinstance(layer, nn.Conv2d)]
-    if recipe.model.whitening:
+    if spec.whitening:
         whiten(convolutions.pop(0), images)
-    for layer in convolutions if recipe.model.blocks == "double" else ():
+    for layer in convolutions if spec.blocks == "double" else ():
         start_as_identity(layer)
     return model
+
+
+def _columns(curves: int, rows: Array | None) -> nn.ColumnCurves:
+    """A wide table gets fewer curves for each column, and at least one."""
+    if rows is None or rows.ndim != 2:
+        raise ValueError("model.ranks and model.curves need the rows of a table; name its --target column")
+    return nn.ColumnCurves(rows, min(curves, max(_MOST_CURVES // max(len(numeric_columns(rows)), 1), 1)))
 
 
 class Plan:
@@ -62,7 +75,7 @@ class Plan:
             self.convolve(2 * self.width * spec.whitening**2, spec.whitening, padding=0)
             self.layers.append(nn.ReLU)
         for filters, p in _with_dropout("conv_dropout", spec.channels, spec.conv_dropout):
-            (self.double_block if spec.blocks == "double" else self.single_block)(filters)
+            getattr(self, f"{spec.blocks}_block")(filters)
             self.drop(p)
         if spec.global_pool:
             self.layers.append(partial(nn.MaxPool2d, tuple(self.sides)))
@@ -82,12 +95,15 @@ class Plan:
         self.activate(self.spec.conv_activation)
         self.pool()
 
-    def double_block(self, filters: int) -> None:
+    def pooled_block(self, filters: int) -> None:
         """Pooling comes first, which leaves batch norm and the activation a quarter of the pixels."""
-        spec = self.spec
-        self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm)
+        self.convolve(filters, self.spec.kernel, self.spec.padding, bias=not self.spec.batch_norm)
         self.pool()
-        self.activate(spec.conv_activation)
+        self.activate(self.spec.conv_activation)
+
+    def double_block(self, filters: int) -> None:
+        spec = self.spec
+        self.pooled_block(filters)
         self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm)
         self.activate(spec.conv_activation)
 
@@ -118,7 +134,8 @@ class Plan:
         if self.spec.batch_norm:
             self.layers.append(partial(nn.BatchNorm2d if self.sides else nn.BatchNorm1d, self.width))
         units, second = units_for((1, self.width, *self.sides), self.spec.sharing), self.recipe.stage2
-        self.layers.append(partial(_maker(self.recipe, name), units) if name in LEARNED else FIXED[name])
+        base = None if self.spec.base == "none" else self.spec.base
+        self.layers.append(FIXED.get(name) or partial(_maker(self.recipe, name), units, base=base))
         final = second.activation if name in FIXED and second.epochs else name
         if final in LEARNED:
             with backend.seeded(0):  # a random start costs no fit
@@ -155,7 +172,9 @@ def restore_model(
     recipe: Recipe, shape: Sequence[int], classes: int, stage: int, state: Mapping[str, Array]
 ) -> nn.Sequential:
     """A stage's network with saved weights. Its activations also know again how they started."""
-    model = build_model(recipe, shape, classes)
+    # Any rows with as many numeric columns give the first layer its shape. The saved ranks replace theirs.
+    rows = np.outer([1, 2, 3], np.arange(shape[0]) < len(state.get("0.numeric", ())))
+    model = build_model(recipe, shape, classes, rows if len(shape) == 1 else None)
     if stage == 2:
         former = list(model)
         hand_over(recipe, model, np.zeros((1, *shape), np.float32))

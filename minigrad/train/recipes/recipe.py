@@ -50,9 +50,12 @@ class ModelSettings:
     conv_dropout: tuple[float, ...] = setting((0.0,), below=1)
     dense_dropout: tuple[float, ...] = setting((0.25,), below=1)
     whitening: int = setting(0, below=9)
-    blocks: str = setting("single", choices=("single", "double"))
+    blocks: str = setting("single", choices=("single", "pooled", "double"))
     global_pool: bool = False
     mirror: bool = False
+    base: str = setting("none", choices=("none", *FIXED))
+    ranks: bool = False
+    curves: int = setting(0, below=1025)
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class RationalSettings:
 @dataclass(frozen=True)
 class TrainSettings:
     epochs: int = setting(8, least=1)
-    batch_size: int = setting(64, least=1)
+    batch_size: int = 64
     optimizer: str = setting("adamw", choices=("sgd", "adam", "adamw", "muon"))
     lr: float = 0.001
     activation_lr_factor: float = 1.0
@@ -146,6 +149,8 @@ class SecondStageSettings:
 
 @dataclass(frozen=True)
 class Recipe:
+    """Every setting of a run, in tables as its TOML file has them."""
+
     seed: int = 0
     data: DataSettings = DataSettings()
     model: ModelSettings = ModelSettings()
@@ -176,12 +181,10 @@ class Recipe:
             return self.updated(
                 {**dict.fromkeys(layers, name), "stage2.activation": "keep", "stage2.train": "all"}
             )
-        places = [
-            key
-            for key, now in {**layers, "stage2.activation": self.stage2.activation}.items()
-            if now in LEARNED
-        ]
-        return self.updated(dict.fromkeys(places or layers, name))
+        places = [key for key, now in layers.items() if now in LEARNED]
+        swaps = self.stage2.activation in LEARNED
+        places = places if places or (swaps and self.stage2.epochs) else list(layers)
+        return self.updated(dict.fromkeys(places + ["stage2.activation"] * swaps, name))
 
     def first_stage(self) -> "Recipe":
         """The same run without its second stage."""
@@ -244,4 +247,4 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
 def _built_in_like(name: Any) -> str:
     if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
         return f"did you mean {' or '.join(close)}?"
-    return "the built-in recipes are default, table, cifar-fast, and those in `minigrad reproduce --help`"
+    return "built in are default, table, additive, cifar-fast, and the recipes in `minigrad reproduce --help`"

@@ -1,10 +1,15 @@
-"""The optimiser and the schedule that a recipe describes."""
+"""The batches, the optimiser and the schedule that a recipe describes."""
 
 from typing import Any
 
 from minigrad import nn, optim
 from minigrad.optim.schedules import Schedule
 from minigrad.train.recipes.recipe import Recipe
+
+
+def batch_size_for(recipe: Recipe, examples: int) -> int:
+    """A `train.batch_size` of 0 follows the data, so that an epoch has about 40 steps."""
+    return recipe.train.batch_size or min(max(examples // 40, 32), 1024)
 
 
 def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optimizer:

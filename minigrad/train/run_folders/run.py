@@ -26,7 +26,7 @@ from minigrad.train.progress import is_watched
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences, flattened
-from minigrad.train.recipes.updates import build_optimizer, build_schedule
+from minigrad.train.recipes.updates import batch_size_for, build_optimizer, build_schedule
 from minigrad.train.run_folders.folder import Checkpoint, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts, Metrics
 from minigrad.train.run_folders.run_data import RunData
@@ -100,7 +100,8 @@ class _Run:
             restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
         except ValueError as error:
             raise ValueError(f"{folder.checkpoint}: {error}") from error
-        self.model = (restored or build.build_model(self.recipe, *sizes, self.probe)).to(device)
+        examples = self.data.train.inputs if self.data.columns else self.probe
+        self.model = (restored or build.build_model(self.recipe, *sizes, examples)).to(device)
 
     def finish(self) -> None:
         was_finished = self.state.metrics.finished
@@ -153,7 +154,7 @@ class _Run:
                 optimizer,
                 epochs,
                 cross_entropy if self.data.classes else nn.MSELoss(),
-                batch_size=recipe.train.batch_size,
+                batch_size=batch_size_for(recipe, len(self.data.train)),
                 patience=patience,
                 pick=recipe.train.pick,
                 schedule=build_schedule(recipe, stage),
@@ -199,11 +200,14 @@ def _check(recipe: Recipe, data: Dataset) -> None:
         raise ValueError("train.patience needs validation data, but data.validation is 0")
     if data.columns and (keys := [key for key in _FOR_IMAGES if flattened(recipe)[key]]):
         raise ValueError(f'a table cannot use {" or ".join(keys)}; start the recipe with based_on = "table"')
-    if recipe.model.batch_norm and min(recipe.train.batch_size, len(data.train)) < 2:
+    if not (data.columns or recipe.train.batch_size):
+        raise ValueError("train.batch_size must be at least 1; only for a table does 0 follow the data")
+    if recipe.model.batch_norm and min(batch_size_for(recipe, len(data.train)), len(data.train)) < 2:
         raise ValueError("model.batch_norm needs batches of 2 or more examples")
-    model = build.build_model(recipe, data.train.inputs.shape[1:], len(data.classes) or 1)
+    rows = data.train.inputs
+    model = build.build_model(recipe, rows.shape[1:], len(data.classes) or 1, rows if data.columns else None)
     if recipe.stage2.epochs:
-        build.hand_over(recipe, model, data.train.inputs[:1])
+        build.hand_over(recipe, model, rows[:1])
 
 
 def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint | None:
