@@ -41,7 +41,7 @@ trained = nn.Sequential(
     *(nn.Flatten(), nn.Linear(16 * (height // 4) * (width // 4), classes)),
 ).to(lesson.device)
 first = train(trained, lesson.pick(1, 6, 6))
-print(f"Stage 1 ends at {first.best.test_error:.1f}% test error.")
+print(f"Stage 1 keeps a network with {first.best.test_error:.1f}% test error.")
 
 # %% [markdown]
 # ## Four hand-overs
@@ -126,10 +126,10 @@ lesson.notice("With the exact hand-over, they change by rounding alone.", change
 # %%
 second = {name: train(model, lesson.pick(1, 4, 4)) for name, model in models.items()}
 for name, history in second.items():
-    entering, best = history.entering, history.best
+    entering, last = history.entering, history.epochs[-1]
     print(
         f"{name:18} enters with loss {entering.test_loss:5.2f} and error {entering.test_error:4.1f}%, "
-        f"and ends at {best.test_error:.1f}%"
+        f"and ends at {last.test_error:.1f}%"
     )
 figure, (left, right) = mg.viz.subplots(1, 2, size=(5.0, 3.8))
 runs = {name: (first, history) for name, history in second.items()}
@@ -140,7 +140,7 @@ lesson.show(figure, "jump")
 jump = {name: history.entering.test_error - first.best.test_error for name, history in second.items()}
 lesson.notice(f"From tanh, the error jumps by {jump['from tanh']:.0f} points.", jump["from tanh"] > 10)
 lesson.notice("Fitted and scaled, the error moves by less than a point.", abs(jump["fitted and scaled"]) < 1)
-ends = [history.best.test_error for history in second.values()]
+ends = [history.epochs[-1].test_error for history in second.values()]
 lesson.notice(
     "Yet all five end within two points, the control included. On so easy a task the jump costs little, "
     "and this run cannot show that stage 2 is worth having.",

@@ -162,7 +162,7 @@ mg.manual_seed(lesson.seed)
 first = train(model, data, lesson.pick(1, 5, 20), rate)
 chance = 100 - 100 / classes
 lesson.notice(
-    f"Stage 1 ends at {first.best.test_error:.1f}% test error, where guessing gives {chance:.0f}%.",
+    f"Stage 1 keeps a network with {first.best.test_error:.1f}% test error. Guessing gives {chance:.0f}%.",
     first.best.test_error < chance - 20,
 )
 for name, history in [("standardised", unwhitened), ("whitened", first)]:

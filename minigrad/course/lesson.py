@@ -6,6 +6,7 @@ import argparse
 import io
 import sys
 import textwrap
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -38,6 +39,13 @@ T = TypeVar("T")
 SURPRISE = "Not so in this run:"
 
 
+class _Passed(int):
+    """1 or 0, for an `if`. A notebook would show a bare True or False below the verdict."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
 class Lesson:
     """Reads the command line and seeds minigrad. In a notebook pass the flags: `Lesson(7, ["--full"])`."""
 
@@ -52,6 +60,8 @@ class Lesson:
         self.seed: int = args.seed
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace", line_buffering=True)  # a console may lack Greek
+        if self._notebook:  # a cell's file is a scratch file, whose path tells the reader nothing
+            warnings.showwarning = lambda message, *_, **__: self._say(f"note: {message}")
         with self.input_errors():
             backend.module_for(self.device)
             backend.manual_seed(self.seed)
@@ -119,7 +129,7 @@ class Lesson:
         """Marks what the student is to write. With --solutions, ours takes its place."""
         return answer if self._solutions is None else self._solutions[answer.__name__]  # type: ignore[attr-defined]
 
-    def check(self, answer: Callable[..., Any]) -> bool:
+    def check(self, answer: Callable[..., Any]) -> int:
         """Try an exercise on random inputs, and say what is wrong with it. That never stops the lesson."""
         name, checks = answer.__name__, checks_in(f"lesson_{self.number:02}")
         if name in checks:
@@ -127,7 +137,7 @@ class Lesson:
         else:
             verdict = Verdict(WRONG, f"it must keep its name, one of {', '.join(checks)}")
         print(f"Exercise {name}: {verdict}")
-        return verdict.status == CORRECT
+        return _Passed(verdict.status == CORRECT)
 
     @contextmanager
     def checking(self, answer: Callable[..., Any]) -> Iterator[None]:

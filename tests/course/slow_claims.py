@@ -41,3 +41,4 @@ def test_and_as_a_notebook(lesson, tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
     assert SURPRISE not in "".join(output.get("text", "") for output in outputs)
+    assert not [out for out in outputs if out.output_type == "execute_result" or out.get("name") == "stderr"]

@@ -36,11 +36,16 @@ def test_a_notebook_runs_and_shows_its_pictures_inline(tmp_path):
 
     assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 14
     notebook = nbformat.read(tmp_path / "01_autodiff.ipynb", as_version=4)
+    ending = "import warnings; warnings.warn('mind this'); print('yes' if lesson.check(bias_rule) else 'no')"
+    notebook.cells.append(nbformat.v4.new_code_cell(ending))
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=200)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert notebook.cells[0].cell_type == "markdown" and notebook.cells[0].source.startswith("# 1.")
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
-    assert sum(output.get("text", "").count("not done yet") for output in outputs) == 3
+    assert sum(output.get("text", "").count("not done yet") for output in outputs) == 4
+    assert not [output for output in outputs if output.output_type == "execute_result"]  # such as False
+    ending = "".join(output.text for output in notebook.cells[-1].outputs)
+    assert ending == "note: mind this\nExercise bias_rule: not done yet.\nno\n"
 
 
 @pytest.mark.parametrize(
