@@ -37,7 +37,9 @@ def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], count: int) -
 
 
 @contextmanager
-def pool_for(work: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], Future[Any]]]:
+def pool_for(
+    work: Callable[[Any], Any], count: int, environment: dict[str, str] | None = None
+) -> Iterator[Callable[[Any], Future[Any]]]:
     """Gives `submit(task)`. The processes end with the block, or with this process, whatever they are doing.
 
     loky's pool can send a lambda or a notebook's function, and does not run the user's script again.
@@ -45,7 +47,7 @@ def pool_for(work: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any],
     import loky
 
     lifeline, our_end = multiprocessing.Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(work, lifeline))
+    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(work, lifeline), env=environment)
     futures: list[Future[Any]] = []
 
     def submit(task: Any) -> Future[Any]:

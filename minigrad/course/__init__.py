@@ -3,5 +3,6 @@
 from minigrad.course.copies import copy_lessons, take_solution
 from minigrad.course.grading import grade
 from minigrad.course.lesson import Lesson
+from minigrad.course.marks import mark_class
 
-__all__ = ["Lesson", "copy_lessons", "grade", "take_solution"]
+__all__ = ["Lesson", "copy_lessons", "grade", "mark_class", "take_solution"]

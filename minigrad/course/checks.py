@@ -157,10 +157,14 @@ def failure(error: BaseException) -> Verdict:
     if isinstance(error, NotImplementedError):
         in_a_step = Path(frames[-1].filename).stem in STEPS
         return Verdict(NOT_DONE, f"next is `{frames[-1].name}`" if in_a_step else "")
+    return Verdict(WRONG, f"it raises {type(error).__name__}: {str(error).strip()[:300]}{places(frames)}")
+
+
+def places(frames: traceback.StackSummary) -> str:
+    """A line for each call in the student's own code."""
     theirs = [f for f in frames if f.line and not any(map(Path(f.filename).is_relative_to, _NOT_THEIRS))]
-    places = [f"\n    in {Path(f.filename).name}, line {f.lineno}: {f.line}" for f in theirs]
-    places = places if len(places) <= 4 else [*places[:3], places[-1]]  # a recursion has many
-    return Verdict(WRONG, f"it raises {type(error).__name__}: {str(error).strip()[:300]}{''.join(places)}")
+    lines = [f"\n    in {Path(f.filename).name}, line {f.lineno}, {f.name}: {f.line}" for f in theirs]
+    return "".join(lines if len(lines) <= 4 else [*lines[:3], lines[-1]])  # a recursion has many
 
 
 def difference(got: Any, wanted: Any, tolerance: float) -> str | None:

@@ -9,9 +9,8 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad.course import copy_lessons, take_solution
 from minigrad.course.answers import engine_from
-from minigrad.course.checks import WRONG
+from minigrad.course.checks import WRONG, checks_in
 from minigrad.course.copies import STEPS, solution_of, stub_of
-from minigrad.course.grading import _judge_step
 
 OURS = {step: solution_of(step) for step in STEPS}
 SLIPS = [  # the step, a piece of our solution, and what a student may write in its place
@@ -72,7 +71,8 @@ def test_a_slip_is_refused(number, right, wrong, tmp_path):
     file.write_text(source.replace(right, wrong), "utf-8")
     files = {name: OURS[name] for name in STEPS[:number]} | {step: file}
     for seed in range(3):
-        verdict = _judge_step(files, seed)
+        verdicts = (c.judge(engine_from(files), engine_from(OURS), seed) for c in checks_in(step).values())
+        verdict = next(verdict for verdict in verdicts if verdict.details)
         assert verdict.status == WRONG and "input " in verdict.details and "hint: " in verdict.details
 
 

@@ -1,0 +1,94 @@
+"""What is asked of the students: the units, the checks of their parts, and the points for each part."""
+
+import re
+import runpy
+import secrets
+import sys
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from minigrad.course.answers import engine_from, exercise_in
+from minigrad.course.checks import Check, Verdict, checks_in, failure
+from minigrad.course.copies import UNITS, chosen, solution_of
+from minigrad.files import read_bytes
+
+MISSING = "missing"
+
+
+def asked_of(works: Iterable[Mapping[str, list[Path]]]) -> list[str]:
+    """Without `--only`: the course, the bug hunt, or both, as the students' files suggest."""
+    folders = {(unit, file.parent.name) for work in works for unit in work for file in work[unit]}
+    if ("hunt", "hunt") not in folders:
+        return []
+    return [*chosen(()), "hunt"] if any(unit != "hunt" for unit, _ in folders) else ["hunt"]
+
+
+class Assignment:
+    """`checks` is a teacher's folder, with checks beside ours, `solutions/` to them, and `weights.toml`."""
+
+    def __init__(
+        self, only: Sequence[str], seed: int | None, seconds: float, checks: str | Path | None
+    ) -> None:
+        if not 0 < seconds < 1e5 or (seed or 0) < 0:
+            raise ValueError(f"grade: needs seconds above 0 and a seed from 0 up, not {seconds} and {seed}")
+        self.seed, self.seconds = secrets.randbelow(2**31) if seed is None else seed, seconds
+        self.folder = None if checks is None else Path(checks).resolve()
+        names, weights = chosen(only), self._weights(self.folder) if self.folder else {}
+        self.points = {  # of each unit's parts
+            unit: {part: weights.get(f"{label}/{part}", weights.get(label, 1)) for part in self._checks(unit)}
+            for label, unit in UNITS.items()
+            if unit in names
+        }
+        self.solutions = {
+            unit: [solution_of(unit), *(self.folder.glob(f"solutions/{unit}.py") if self.folder else [])]
+            for unit in UNITS.values()
+        }
+        if not self.points:
+            raise ValueError(f"grade: {', '.join(names)} has no checks; name a lesson or a step too")
+
+    def judge_exercise(self, unit: str, file: Path, part: str) -> Verdict:
+        sys.path.append(str(file.parent))  # for helpers in files of their own
+        if (answer := exercise_in(file, part)) is None:
+            return Verdict(MISSING)
+        ours = {name: value for f in self.solutions[unit] for name, value in runpy.run_path(str(f)).items()}
+        return self._checks(unit)[part].judge(answer, ours[part], self.seed)
+
+    def judge_step(self, files: Mapping[str, Path], part: str | None) -> Verdict | None:
+        """One part of the last of these steps. Without a part, the steps are only imported."""
+        unit, file = list(files.items())[-1]
+        sys.path.append(str(file.parent))
+        ours, theirs = engine_from({name: solution_of(name) for name in files}), engine_from(files)
+        return self._checks(unit)[part].judge(theirs, ours, self.seed) if part else None
+
+    def parts(self, unit: str) -> list[str]:
+        return list(self.points.get(unit) or self._checks(unit))
+
+    def _checks(self, unit: str) -> dict[str, Check]:
+        if not self.folder or not (self.folder / f"{unit}.py").exists():
+            return checks_in(unit)
+        try:
+            return checks_in(unit) | checks_in(unit, self.folder)
+        except Exception as error:
+            raise ValueError(f"{self.folder / unit}.py: {failure(error).details}") from error
+
+    def _weights(self, folder: Path) -> dict[str, Any]:
+        file, units = folder / "weights.toml", UNITS.values()
+        strays = [f for f in folder.glob("*.py") if f.stem not in units and b"@check" in f.read_bytes()]
+        if strays or not (file.exists() or any(folder.glob("*.py"))):
+            names = "weights.toml, or checks under the names of ours, such as lesson_03.py or step3_matmul.py"
+            raise ValueError(f"{strays[0] if strays else folder}: --checks takes a folder with {names}")
+        try:
+            given = tomllib.loads(read_bytes(file).decode("utf-8-sig")) if file.exists() else {}
+        except (tomllib.TOMLDecodeError, UnicodeError) as error:
+            raise ValueError(f'{file}: {error}; it needs UTF-8 lines such as "step3/relu" = 2') from error
+        weights = {re.sub(r"^\d\b", r"0\g<0>", key): value for key, value in given.items()}
+        for key, value in weights.items():
+            label = key.partition("/")[0]
+            known = [f"{label}/{part}" for part in self._checks(UNITS[label])] if label in UNITS else []
+            if key not in [*UNITS, *known]:
+                raise ValueError(f"{file}: {key!r} is none of {', '.join(known or UNITS)}")
+            if type(value) not in (int, float) or not 0 <= value < 1e6:
+                raise ValueError(f"{file}: the points of {key!r} must be a number from 0 up, not {value!r}")
+        return weights

@@ -1,0 +1,55 @@
+"""What a teacher should look at: a copy of our solution, or a library that does the student's task."""
+
+import ast
+from collections.abc import Iterable
+from pathlib import Path
+
+from minigrad.course.answers import source_of, statements_for, statements_in
+from minigrad.course.copies import LESSONS, STEPS, solution_of, stub_of
+
+_LIBRARIES = {"minigrad", "torch", "jax", "autograd", "tensorflow"}
+_COPIED, _TOO_SHORT = 0.8, 80  # the share of our answers that makes a copy; the nodes that anyone may hit on
+
+
+def flags_of(file: Path, unit: str, exercise: str | None) -> list[str]:
+    """Those of one exercise of a lesson, or of a whole step."""
+    libraries = _libraries(file, exercise) - _libraries(solution_of(unit), exercise)
+    flags = [f"imports {library}" for library in sorted(libraries)]
+    return flags + ["looks like a copy of our solution"] * (unit != "hunt" and _is_copy(file, unit))
+
+
+def _code(file: Path, exercise: str | None) -> list[ast.stmt]:
+    """What the check runs. Under `if __name__ == ...`, a student may compare their work with a library's."""
+    if exercise:
+        return [statement.node for statement in statements_for(file, exercise)]
+    nodes = ast.parse(source_of(file)).body
+    return [n for n in nodes if not (isinstance(n, ast.If) and "__name__" in ast.unparse(n.test))]
+
+
+def _libraries(file: Path, exercise: str | None) -> set[str]:
+    """Also those that a helper's file imports."""
+    modules = _imports(_code(file, exercise))
+    helpers = [helper for name in modules - set(STEPS) for helper in file.parent.glob(f"{name}.py")]
+    return _LIBRARIES & modules.union(*(_imports(_code(helper, None)) for helper in helpers))
+
+
+def _imports(code: Iterable[ast.AST]) -> set[str]:
+    nodes = [node for statement in code for node in ast.walk(statement)]
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {name.partition(".")[0] for name in names}
+
+
+def _is_copy(file: Path, unit: str) -> bool:
+    """The whole unit is compared, since honest answers to one exercise are often alike."""
+    given = stub_of(unit) if unit in STEPS else source_of(LESSONS[int(unit[-2:])])
+    ours = _shapes([ast.parse(source_of(solution_of(unit)))]) - _shapes([ast.parse(given)])
+    same = ours & _shapes(statement.node for statement in statements_in(file)[0])
+    return sum(map(len, same)) > max(_TOO_SHORT, _COPIED * sum(map(len, ours)))
+
+
+def _shapes(code: Iterable[ast.AST]) -> set[tuple[str, ...]]:
+    """Each function as a row of the kinds of its nodes. Names, comments and layout leave no trace in it."""
+    functions = [node for top in code for node in ast.walk(top) if isinstance(node, ast.FunctionDef)]
+    bodies = [f.body[1:] if ast.get_docstring(f) else f.body for f in functions]
+    return {tuple(type(node).__name__ for line in body for node in ast.walk(line)) for body in bodies}

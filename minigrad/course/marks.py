@@ -1,0 +1,92 @@
+"""`minigrad grade --csv`: a table of marks for a class, and feedback for each student."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from tqdm import tqdm
+
+from minigrad.course.assignment import MISSING, Assignment, asked_of
+from minigrad.course.checks import CORRECT
+from minigrad.course.copies import LESSONS, STEPS
+from minigrad.course.grading import as_text, results_of
+from minigrad.course.submissions import Submission, students_in
+from minigrad.files import Folder
+from minigrad.threads import cores
+
+_OURS = re.compile(r".*\.csv|.*-feedback")  # in the class's folder, these are no students
+
+
+def mark_class(
+    folder: str | Path,
+    table: str | Path,
+    *,
+    only: Sequence[str] = (),
+    seed: int | None = None,
+    seconds: float = 5,
+    checks: str | Path | None = None,
+) -> list[dict[str, Any]]:
+    """What `minigrad grade --csv` does. It runs each student's code, and returns the table's rows."""
+    table, ours = Path(table), {Path(path).resolve() for path in (table, checks) if path}
+    entries = [e for e in Path(folder).iterdir() if not _OURS.fullmatch(e.name) and e.resolve() not in ours]
+    students = students_in(entries)
+    if not students or students.keys() & {"workshop", "hunt", *STEPS, *(p.stem for p in LESSONS.values())}:
+        raise ValueError(f"{folder}: is no class, which has a folder or a zip for each student")
+    out, feedback = Folder(table.parent), table.with_name(f"{table.stem}-feedback")
+    letters = [feedback / f"{name}.txt" for name in students]
+    out.check([table, *letters])
+
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPoolExecutor(len(cores())) as pool:
+        works = [Submission(files, Path(scratch, str(n))) for n, files in enumerate(students.values())]
+        assignment = Assignment(only or asked_of(work.files for work in works), seed, seconds, checks)
+        for row in results_of(assignment.solutions, assignment)["answers"] if checks else []:
+            if row["status"] != CORRECT:
+                raise ValueError(
+                    f"{checks}: the solution to {row['name']} fails: {row['details'] or MISSING}"
+                )
+        marking = pool.map(partial(_mark, assignment), students, works)  # each thread waits for one process
+        rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
+
+    out.remove(file for file in out.owned() if file.parent == feedback and file not in letters)
+    for letter, text in zip(letters, texts, strict=True):
+        out.write(letter, text.encode(errors="replace"))
+    out.write(table, _as_csv(rows))
+    return list(rows)
+
+
+def _mark(assignment: Assignment, student: str, work: Submission) -> tuple[dict[str, Any], str]:
+    """A row of the table, and the feedback."""
+    results, notes = results_of(work.files, assignment), work.notes[:3]
+    answers = results["answers"]
+    if not work.files.keys() & assignment.points.keys():
+        notes.append("nothing to mark was found")
+    notes += [f"hunt with {seed}" for seed in re.findall(r"seed \d+", answers[-1]["note"])]
+    row = {
+        "student": student,
+        "points": results["points"],
+        "out_of": results["out_of"],
+        "flags": "; ".join(f"{row['name']} {flag}" for row in answers for flag in row["flags"]),
+        "note": "; ".join(notes),
+        **{part: points for row in answers for part, points in row["points"].items()},
+    }
+    ending = f"`minigrad grade --seed {assignment.seed}` repeats the random inputs.\n"
+    return row, "\n\n".join([student, *notes, as_text(results), ending])
+
+
+def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows([rows[0], *(map(_cell, row.values()) for row in rows)])
+    content = text.getvalue()  # without a byte order mark, Excel garbles accents
+    return content.encode("ascii" if content.isascii() else "utf-8-sig", "replace")
+
+
+def _cell(value: str | float) -> str:
+    """A spreadsheet would run =1+1, and change 007 or 3-4. An apostrophe before them makes them text."""
+    if not isinstance(value, str):
+        return f"{value:g}"
+    return f"'{value}" if re.match(r"[\s\"=+@-]|(?![1-9]\d{0,10}$)\d[\d\s.,:/eE%-]*$", value) else value
