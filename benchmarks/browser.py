@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from typing import Any
 
 _NO_TRAFFIC_OF_ITS_OWN = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @contextmanager
-def playground() -> Iterator[tuple[str, subprocess.Popen[str]]]:
+def playground(port: int = 0) -> Iterator[tuple[str, subprocess.Popen[str]]]:
     """Its address and its process."""
-    command = [sys.executable, "-m", "minigrad", "play", "--port", "0", "--no-browser"]
+    command = [sys.executable, "-m", "minigrad", "play", "--port", str(port), "--no-browser"]
     server: Any = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     try:
         address = re.search(r"http://\S+", server.stdout.readline())
@@ -35,13 +36,13 @@ def chromium() -> Iterator[Any]:
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or shutil.which("google-chrome")  # otherwise Playwright's own
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-gpu", *_NO_TRAFFIC_OF_ITS_OWN]
+            executable_path=path, args=["--disable-gpu", _NO_OTHER_HOST, *_NO_TRAFFIC_OF_ITS_OWN]
         )
 
 
 def number_in(page: Any, name: str, pattern: str) -> float:
     """A number from one of the page's lines of text."""
-    found: Any = re.search(pattern, page.locator(f".{name} .bk-clearfix").inner_text())
+    found: Any = re.search(pattern, page.locator(f"fieldset:enabled .{name}").inner_text())
     return float(found[1].replace(",", ""))
 
 

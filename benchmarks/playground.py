@@ -24,10 +24,10 @@ _COUNT_UPDATES = """() => new Promise(done => {
     setTimeout(() => done(count / 5), 5000);
 })"""
 _TIME_CLICK = """button => new Promise(done => {
-    const root = button.getRootNode(), began = performance.now();
+    const began = performance.now();
     const look = () => {
         const seconds = (performance.now() - began) / 1000;
-        const paused = root.querySelector("button").textContent == "Play";
+        const paused = button.textContent == "Play";
         paused || seconds > 10 ? done(seconds) : setTimeout(look, 2);
     };
     button.click();

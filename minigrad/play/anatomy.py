@@ -9,7 +9,7 @@ from minigrad import nn
 from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.tensor import tensor
-from minigrad.play.settings import number
+from minigrad.play.address import Address
 from minigrad.viz.anatomy import named_terms
 
 BASES = {
@@ -53,10 +53,14 @@ def dissect(basis: str, weights: Sequence[float], step: float) -> Anatomy:
     )
 
 
-def from_address(query: Mapping[str, str]) -> tuple[str, list[float], float]:
-    """The basis, the weights and the step h, each within its limits."""
-    basis = query["basis"] if query.get("basis") in BASES else "fourier"
-    weights = weights_for(basis, "relu")
-    for i, given in enumerate(query.get("w", "").split(",")[: len(weights)]):
-        weights[i] = number(given, -LARGEST_WEIGHT, LARGEST_WEIGHT, weights[i])
-    return basis, weights, number(query.get("h", ""), *STEP_LIMITS, 0.05)
+def from_address(query: Mapping[str, str]) -> tuple[tuple[str, list[float], float], list[str]]:
+    """The basis, the weights and the step h, as fine as their sliders, and the notes on the address."""
+    address = Address(query)
+    if "w" in query:
+        address.unread |= {f"w{i}": text for i, text in enumerate(address.unread.pop("w").split(","), 1)}
+    basis, limits = address.choice("basis", BASES, "fourier"), (-LARGEST_WEIGHT, LARGEST_WEIGHT)
+    weights = [
+        round(address.number(f"w{i}", limits, weight), 2)
+        for i, weight in enumerate(weights_for(basis, "relu"), 1)
+    ]
+    return (basis, weights, round(address.number("h", STEP_LIMITS, 0.05), 2)), address.notes()

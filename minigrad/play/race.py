@@ -41,6 +41,7 @@ class Side:
         self.probe = task.data.train[:: math.ceil(len(task.data.train) / 512)]
         self.curve: list[Point] = []
         self.handed_over: int | None = None  # the step
+        self.way = settings.hand_over
         self.diverged, self.highest_loss = False, 0.0
 
     @property
@@ -107,7 +108,7 @@ class Race:
         side = self.sides[0]
         if side.handed_over is not None or self.diverged:
             return
-        way = self.settings.hand_over
+        side.way = way = self.settings.hand_over
         nn.swap_activations(side.model, self._learned(), side.probe.inputs, hand_over=way, sharing="layer")
         side.shapes, side.handed_over = nn.activation_parameters(side.model), self.steps
         side.optimizer.add_param_group({"params": side.shapes, "weight_decay": 0})

@@ -1,19 +1,19 @@
 """What a visitor can set, the limits of each setting, and its form in the page's address."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 from urllib.parse import urlencode
 
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.nn.activations import FIXED
+from minigrad.play.address import Address
 
+WAYS = {"exact": "the exact way", "fit": "the fitted way", "tanh": "the paper's way"}
 CHOICES = {
     "task": tuple(DEMONSTRATIONS),
     "fixed": tuple(FIXED),
     "learned": ("kaf", "fourier", "prelu"),
-    "hand_over": ("exact", "fit", "tanh"),
+    "hand_over": tuple(WAYS),
 }
 LIMITS = {
     "width": (2, 128),
@@ -78,28 +78,19 @@ PRESETS = {
 
 
 def from_address(query: Mapping[str, str]) -> tuple[Settings, list[str]]:
-    """The settings that an address asks for, and the names of those that had to be changed or ignored."""
-    settings, refused = PRESETS.get(query.get("preset", ""), (Settings(), ""))[0], []
-    if query.get("preset", "spirals") not in PRESETS:
-        refused.append("preset")
+    """The settings that an address asks for, and a note on each part that had to be changed or ignored."""
+    address = Address(query)
+    start = PRESETS[address.choice("preset", PRESETS, "spirals")][0]
     if query.get("task") in USUAL:
-        settings = settings.on(query["task"])
-    for name, default in asdict(settings).items():
-        if name not in query:
-            continue
-        value: Any = query[name] if query[name] in CHOICES.get(name, ()) else default
-        if name in LIMITS:
-            value = type(default)(number(query[name], *LIMITS[name], default))
-        if value != (number(query[name], -1e300, 1e300, None) if name in LIMITS else query[name]):
-            refused.append(name)
-        settings = replace(settings, **{name: value})
-    return settings, refused
+        start = start.on(query["task"])
+    chosen = {name: address.choice(name, CHOICES[name], getattr(start, name)) for name in CHOICES}
+    numbers = {name: address.number(name, LIMITS[name], getattr(start, name)) for name in LIMITS}
+    return Settings(**chosen | numbers), address.notes()
 
 
-def number(text: str, least: float, most: float, default: Any) -> Any:
-    """The number in this text, brought within the limits. `default` if there is none."""
-    try:
-        value = float(text)
-    except ValueError:
-        return default
-    return default if math.isnan(value) else min(max(value, least), most)
+def stops(name: str, settings: Settings) -> list[float]:
+    """The values on a logarithmic slider: round ones, the default, and that of these settings."""
+    least, most = LIMITS[name]
+    grid = {float(f"{digits}e{power}") for digits in (1, 1.5, 2, 3, 5, 7) for power in range(-4, 3)}
+    grid |= {getattr(Settings, name), getattr(settings, name)}
+    return sorted(value for value in grid if least <= value <= most)

@@ -3,56 +3,53 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColumnDataSource, LinearColorMapper, Range1d, Span
+from bokeh import models
+from bokeh.models import ColumnDataSource
 from matplotlib import colormaps, colors
 
+from minigrad.play.page import plot
 from minigrad.play.race import Point, Side
-from minigrad.play.widgets import flowing, plot, text
+from minigrad.play.settings import WAYS
 from minigrad.train.curves import LayerShapes
 from minigrad.viz.changes import in_use
 from minigrad.viz.style import BLUE, DARK, GREEN, ORANGE, RED
 
 
 class SideView:
-    def __init__(self, name: str, with_truth: bool = False) -> None:
-        self.shown = 0
-        self.status = text(css_classes=[f"status-{name}"])
+    def __init__(self, name: str) -> None:
+        self.name, self.shown = name, 0
         self.image = ColumnDataSource({"image": []}, name=f"image-{name}")
         self.losses = ColumnDataSource({n: [] for n in Point._fields}, name=f"losses-{name}")
         self.shapes = ColumnDataSource(
             {name: [] for name in ("xs", "learned", "start", "edges", "bars", "colour")}
         )
-        self.colours = LinearColorMapper(palette=["white"])
-        self.moment = Span(
-            location=0, dimension="height", line_dash="dashed", visible=False, name=f"moment-{name}"
-        )
+        self.colours = models.LinearColorMapper(palette=["white"])
+        self.moment = models.Span(location=0, dimension="height", line_dash="dashed", name=f"moment-{name}")
+        self.way = models.Label(x=0, y=4, y_units="screen", text_font_size="12px", name=f"way-{name}")
         self.truth = ColumnDataSource({"image": []})
-        plots = [self._picture("What it has learned", self.image), self._loss_curves(), self._activations()]
-        self.parts = [
-            self.status,
-            flowing(plots + ([self._picture("The truth", self.truth)] if with_truth else [])),
-        ]
+        pictures = [self._picture(f"picture-{name}", self.image), self._picture(f"truth-{name}", self.truth)]
+        self.plots = [*pictures, self._loss_curves(), self._activations()]
 
-    def _picture(self, title: str, source: Any) -> Any:
-        drawn = plot(title, 215, 250, x_range=(0, 1), y_range=(0, 1), x_axis_type=None, y_axis_type=None)
+    def _picture(self, name: str, source: Any) -> Any:
+        drawn = plot(name, x_range=(0, 1), y_range=(0, 1), x_axis_type=None, y_axis_type=None)
         drawn.image("image", 0, 0, 1, 1, source=source, color_mapper=self.colours)
         return drawn
 
     def _loss_curves(self) -> Any:
-        drawn = plot("Loss: training blue, test green", y_axis_type="log", x_axis_label="step")
+        drawn = plot(f"loss-{self.name}", y_axis_type="log", x_axis_label="step")
         drawn.line("step", "train_loss", source=self.losses, color=BLUE, width=2)
         drawn.line("step", "test_loss", source=self.losses, color=GREEN, width=2)
-        drawn.add_layout(self.moment)
-        drawn.yaxis.minor_tick_line_color = DARK
+        drawn.center = [self.moment, self.way]
+        drawn.yaxis.ticker.desired_num_ticks, drawn.yaxis.major_label_policy = 8, models.NoOverlap()
+        drawn.x_range.update(start=0, default_span=100)
+        # Bokeh's own labels round a lone tick to a power of ten.
+        drawn.yaxis.formatter = models.CustomJSTickFormatter(code="return String(+tick.toPrecision(3))")
         self.loss_plot = drawn
         return drawn
 
     def _activations(self) -> Any:
-        drawn = plot(
-            "Activation: red in layer 1, amber in any second",
-            x_axis_label="input (shaded: how often; dashed: start)",
-        )
-        drawn.extra_y_ranges = {"share": Range1d(0, 2.5)}
+        drawn = plot(f"activation-{self.name}", x_axis_label="input")
+        drawn.extra_y_ranges = {"share": models.Range1d(0, 2.5)}
         drawn.patches(
             "edges",
             "bars",
@@ -75,14 +72,24 @@ class SideView:
         self.truth.data = {"image": [view.truth[::-1].astype(np.float32)]}
         self.colours.update(palette=palette, low=float(view.truth.min()), high=float(view.truth.max()))
 
-    def show(self, side: Side, running: bool) -> None:
+    def show(self, side: Side, running: bool) -> dict[str, str]:
+        """Draws the side, and returns its texts."""
+        last, unit = side.curve[-1], "%" if side.task.data.classes else " (RMSE)"
+        moment = side.handed_over or 0
+        self.moment.update(visible=side.handed_over is not None, location=moment)
+        self.way.update(visible=self.moment.visible, x=moment, text=f" {WAYS[side.way]} ")
+        self.way.text_align = "right" if moment > last.step / 2 else "left"
+        self._draw(side, running)
+        return {
+            f"name-{self.name}": side.name,
+            f"size-{self.name}": f"{side.parameters:,}",
+            f"error-{self.name}": "diverged" if side.diverged else f"test error {last.test_error:.3g}{unit}",
+        }
+
+    def _draw(self, side: Side, running: bool) -> None:
         """Axes are slow to draw. So while it runs, plots that change little wait for every third picture."""
         self.shown += 1
         all_plots = not running or self.shown % 3 == 0
-        last, unit = side.curve[-1], "%" if side.task.data.classes else " (RMSE)"
-        state = "<b>diverged</b>" if side.diverged else f"test error <b>{last.test_error:.3g}{unit}</b>"
-        self.status.text = f"<b>{side.name}</b>, {side.parameters:,} parameters: {state}"
-        self.moment.update(visible=side.handed_over is not None, location=side.handed_over or 0)
         if all_plots:
             curve = np.array(side.curve, np.float32).clip([0, 1e-6, 1e-6, 0], 1e30)  # for a log axis
             self.losses.data = dict(zip(Point._fields, curve.T, strict=True))

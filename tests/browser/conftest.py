@@ -6,31 +6,32 @@ from benchmarks import browser
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    with browser.chromium() as launched:
-        yield launched
+def context():
+    """All tests share it, and so its cache."""
+    with browser.chromium() as chromium:
+        yield chromium.new_context(has_touch=True)
 
 
 @pytest.fixture
-def visit(chromium):
+def visit(context):
     """Opens tabs. Any error in a console, failed request or request to another host fails the test."""
-    context, faults = chromium.new_context(viewport={"width": 1366, "height": 900}), []
+    faults = []
 
-    def refuse(route):
-        faults.append(f"asks another host: {route.request.url}")
-        route.abort()
+    def note_request(request):
+        if urlparse(request.url).hostname not in ("127.0.0.1", None):
+            faults.append(f"asks another host: {request.url}")
 
-    context.route(lambda url: urlparse(url).hostname != "127.0.0.1", refuse)
-    context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("response", lambda response: response.status >= 400 and faults.append(response.url))
-
-    def open_tab(address, width=1366):
+    def open_tab(address, width=1366, height=900):
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 900})
+        page.on("request", note_request)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
+        page.set_viewport_size({"width": width, "height": height})
         page.goto(address)
         return page
 
     yield open_tab
-    context.close()
+    for page in context.pages:
+        page.close()
     assert faults == []

@@ -1,6 +1,7 @@
 import re
 import time
 from pathlib import Path
+from urllib.parse import urlparse
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks import browser
 from benchmarks.browser import errors_shown, steps
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -19,6 +20,24 @@ def server():
 
 def press(page, name):
     page.get_by_role("button", name=name).click()
+
+
+def tab_to(page, control):
+    expect(control).to_be_enabled()
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if control.evaluate("control => control === document.activeElement"):
+            return
+    pytest.fail("Tab does not reach it")
+
+
+def uncovered(locator):
+    """All of it is in the window, and nothing lies over its middle."""
+    return locator.evaluate("""element => {
+        const {left, top, right, bottom} = element.getBoundingClientRect();
+        const inside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight + 1;
+        return inside && element.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+    }""")
 
 
 def until(holds, seconds=90):
@@ -40,7 +59,6 @@ def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
     until(lambda: (errors := errors_shown(page))[1] < min(5, errors[0] / 2))
     press(page, "Pause")
     expect(page.get_by_role("button", name="Play")).to_be_visible()
-    time.sleep(1)
     paused = steps(page)
     press(page, "Step")
     until(lambda: steps(page) == paused + 1)
@@ -52,6 +70,11 @@ def test_it_trains_pauses_steps_hands_over_and_resets(server, visit):
     until(lambda: last_two(page, "step") == [paused + 1] * 2)
     before, after = last_two(page, "test_loss")
     assert after > 1.2 * before  # the paper's way makes the loss jump
+
+    page.get_by_label("Way to hand").select_option("exact")
+    expect(page).to_have_url(re.compile("hand_over=exact"))
+    expect(page.locator(".progress")).to_contain_text("by the paper's way")
+    assert "paper's" in page.evaluate("Bokeh.documents[0].get_model_by_name('way-fixed').text")
     press(page, "Reset")
     until(lambda: steps(page) == 0 and not page.evaluate(mark))
 
@@ -60,21 +83,27 @@ def test_a_presets_link_and_the_address_hold_the_settings(server, visit):
     page = visit(server[0])
     page.get_by_role("link", name="bowl").click()
     expect(page.get_by_label("Task")).to_have_value("modular")
+    expect(page.locator(".status-fixed")).to_contain_text("Fixed: relu")
+    expect(page.get_by_text("kernel activation function")).to_be_visible()
     page.get_by_label("Learned").select_option("fourier")
-    page.get_by_role("checkbox").check()
+    expect(page.get_by_text("kernel activation function")).to_be_hidden()
+    page.get_by_text("Freeze the shapes").tap()
     expect(page).to_have_url(re.compile("task=modular.*learned=fourier.*frozen=1"))
     other = visit(page.url)
     expect(other.locator(".status-learned")).to_contain_text("fourier")
     expect(other.get_by_role("checkbox")).to_be_checked()
+    other.get_by_label("Task").select_option("picture")
+    expect(other.get_by_role("slider", name="Width", exact=True)).to_have_value("48")
+    expect(other.get_by_role("slider", name="Learning rate")).to_have_attribute("aria-valuetext", "0.01")
 
 
 def test_each_tab_has_its_own_race_which_stops_with_it(server, visit):
-    def busy():  # the server's share of a core, over two seconds
+    def busy():  # the server's share of a core, over a second
         ticks = []
-        for pause in (2, 0):
+        for pause in (1, 0):
             ticks.append(sum(map(int, Path(f"/proc/{server[1].pid}/stat").read_text().split()[13:15])))
             time.sleep(pause)
-        return (ticks[1] - ticks[0]) / 200
+        return (ticks[1] - ticks[0]) / 100
 
     first, second = visit(server[0]), visit(server[0])
     press(first, "Play")
@@ -86,48 +115,116 @@ def test_each_tab_has_its_own_race_which_stops_with_it(server, visit):
         until(lambda: busy() < training / 5, 10)
 
 
-def test_sizes_from_the_address_are_limited_and_its_text_stays_out(server, visit):
-    page = visit(f"{server[0]}?width=100000&task=<img src=x>&order=nan")
-    expect(page.get_by_text("not allowed for: task, width, order")).to_be_visible()
-    expect(page.locator(".status-learned")).to_contain_text("17,194 parameters")
+@pytest.mark.parametrize(
+    "path, words, slider",
+    [
+        ("?widht=16", ["“widht=16”", "uses width=8"], "Width"),
+        ("?width=100000&task=<img src=x>", ["<img src=x>", "task=spirals", "uses width=128"], "Width"),
+        ("shape?basis=kfa&h=500", ["“basis=kfa”", "uses basis=fourier", "“h=500”", "uses h=2"], "Step h"),
+    ],
+)
+def test_a_note_says_what_was_ignored_until_that_is_mended(path, words, slider, server, visit):
+    page = visit(server[0] + path, width=390)
+    for each in words:
+        expect(page.locator("#notes")).to_contain_text(each)
     assert not page.locator("img").count()
+    page.get_by_role("slider", name=slider, exact=True).click(position={"x": 60, "y": 12})
+    expect(page.locator("#notes")).to_be_empty()
 
 
-def test_a_run_that_diverges_says_so_and_can_be_reset(server, visit):
-    page = visit(f"{server[0]}?task=picture&rate=100")
-    press(page, "Play")
+def test_on_a_phone_both_errors_the_rate_and_the_message_are_in_one_view(server, visit):
+    page = visit(f"{server[0]}?task=picture&width=8", width=390, height=720)
+    rate, play = page.get_by_role("slider", name="Learning rate"), page.get_by_role("button", name="Play")
+    play.tap()
+    rate.press("End")
     expect(page.locator(".progress")).to_contain_text("Diverged")
+    expect(play).to_be_disabled()
+    for top in (0, 900, 9000):
+        page.evaluate(f"scrollTo(0, {top})")
+        assert all(map(uncovered, [rate, *map(page.locator, [".status-fixed", ".status-learned", "#news"])]))
     press(page, "Reset")
-    expect(page.get_by_role("button", name="Play")).to_be_enabled()
-    until(lambda: steps(page) == 0)
+    expect(play).to_be_enabled()
+    assert steps(page) == 0
+
+
+def test_the_keyboard_plays_pauses_and_keeps_its_focus(server, visit):
+    page = visit(server[0], width=390, height=720)
+    tab_to(page, page.get_by_role("button", name="Play"))
+    for label in ("Pause", "Play"):
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=label)).to_be_focused()
+
+    tab_to(page, page.get_by_role("slider", name="Learning rate"))
+    for key, rate in [("ArrowRight", "0.1"), ("ArrowLeft", "0.03")]:  # and so back to the default
+        for _ in range(3):
+            page.keyboard.press(key)
+        expect(page).to_have_url(re.compile(f"rate={rate}&"))
+
+    hand_over = page.get_by_role("button", name="Hand over")
+    tab_to(page, hand_over)
+    page.keyboard.press("Space")
+    expect(hand_over).to_be_disabled()
+    expect(hand_over).to_be_focused()
 
 
 def test_a_slider_moves_the_one_activation(server, visit):
     page = visit(f"{server[0]}shape?basis=kaf&w=0,0,0,0,0,0,0,0,0&h=1")
     expect(page.locator(".miss")).to_contain_text("at most 0.")
-    page.get_by_role("slider").first.press("ArrowRight")
+    assert "bumps" in page.inner_text("main") and "waves" not in page.inner_text("main")
+    page.get_by_role("slider", name="bump at -3").press("ArrowRight")
     expect(page).to_have_url(re.compile("basis=kaf&w=0.01,0.00"))
     expect(page.locator(".miss")).to_contain_text("at most 0.00")
+    page.get_by_label("Basis").select_option("fourier")
+    expect(page.get_by_text("In the waves")).to_be_visible()
+    press(page, "Start as zero")
+    expect(page).to_have_url(re.compile("basis=fourier&w=0.00,0.00"))
 
 
 @pytest.mark.parametrize("path", ["", "shape"])
-def test_it_fits_a_phone(path, server, visit):
-    page = visit(server[0] + path, width=390)
-    page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+def test_it_fits_a_phone_and_each_control_has_a_name_and_shows_when_focused(path, server, visit):
+    page = visit(server[0] + path, width=390, height=600)
+    expect(page.get_by_role("combobox").first).to_be_enabled()
+    for width in (390, 320):
+        page.set_viewport_size({"width": width, "height": 600})
+        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        cut = "parts => parts.filter(part => part.scrollWidth > part.clientWidth).map(part => part.innerText)"
+        assert page.locator("figcaption, button, .slider").evaluate_all(cut) == []
+    controls = page.locator("input:visible, select, button").all()
+    controls[-1].focus()
+    for control in reversed(controls):  # upwards, where the bar at the top could cover them
+        expect(control).to_be_focused()
+        expect(control).to_have_accessible_name(re.compile(r"\w"))
+        assert uncovered(control)
+        page.keyboard.press("Shift+Tab")
+
+
+def test_a_tab_that_outlives_its_server_says_so_and_loads_again(visit):
+    with browser.playground() as (address, _):
+        page = visit(f"{address}?width=4", width=390, height=720)
+        press(page, "Play")
+        expect(page.get_by_role("button", name="Pause")).to_be_visible()
+        page.evaluate("scrollTo(0, 900)")
+    expect(page.get_by_role("alert")).to_contain_text("connection to the server is lost")
+    expect(page.get_by_role("button", name="Play")).to_be_disabled()
+    assert uncovered(page.get_by_role("alert"))
+    with browser.playground(urlparse(address).port):
+        page.get_by_role("link", name="load the page again").click()
+        assert steps(page) == 0 and page.get_by_role("slider", name="Width", exact=True).input_value() == "4"
+        expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_it_listens_on_loopback_alone(server):
     if not Path("/proc/net/tcp").exists():
         pytest.skip("reads Linux's table of sockets")
-    port = int(server[0].split(":")[2].strip("/"))
+    port = urlparse(server[0]).port
     tables = "".join(path.read_text() for path in Path("/proc/net").glob("tcp*"))
     assert re.findall(rf"(\w+):{port:04X} \w+:0000 0A", tables) == ["0100007F"]
 
 
 def test_a_dragged_slider_changes_its_setting(server, visit):
     page = visit(server[0])
-    handle = page.get_by_role("slider").nth(1)
+    handle = page.get_by_role("slider", name="Learning rate")
+    expect(handle).to_be_enabled()
     handle.hover()
     page.mouse.down()
     page.mouse.move(0, handle.bounding_box()["y"], steps=5)

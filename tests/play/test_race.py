@@ -11,7 +11,7 @@ import pytest
 from minigrad import cli
 from minigrad.play import anatomy
 from minigrad.play.race import Race
-from minigrad.play.settings import CHOICES, LIMITS, PRESETS, Settings, from_address
+from minigrad.play.settings import CHOICES, LIMITS, PRESETS, USUAL, Settings, from_address, stops
 
 
 def trained(race, steps):
@@ -31,12 +31,33 @@ def test_a_preset_survives_its_address_and_has_matched_sides(name):
 
 @pytest.mark.parametrize("text", ["1e9", "-3", "inf", "nan", "", "<script>", "9" * 5000])
 def test_an_address_cannot_pass_the_limits(text):
-    settings, refused = from_address(dict.fromkeys([*CHOICES, *LIMITS, "preset", "other"], text))
+    settings, notes = from_address(dict.fromkeys([*CHOICES, *LIMITS, "preset", "other"], text))
     assert all(least <= getattr(settings, name) <= most for name, (least, most) in LIMITS.items())
     assert all(getattr(settings, name) in CHOICES[name] for name in CHOICES)
-    assert sorted(refused) == sorted([*CHOICES, *LIMITS, "preset"])
-    basis, weights, step = anatomy.from_address({"basis": text, "w": ",".join([text] * 20), "h": text})
+    assert len(notes) == len([*CHOICES, *LIMITS, "preset", "other"]) and max(map(len, notes)) < 200
+    (basis, weights, step), _ = anatomy.from_address({"basis": text, "w": ",".join([text] * 20), "h": text})
     assert np.isfinite(anatomy.dissect(basis, weights, step).differences).all() and max(np.abs(weights)) <= 4
+
+
+@pytest.mark.parametrize(
+    "read, query, words",
+    [
+        (from_address, "width=8.5", "not a whole number from 2 to 128. This page uses width=8."),
+        (from_address, "preset=bowl&rat=1", "no setting. This page uses rate=0.1."),
+        (from_address, "colour=red", "This page knows preset, task"),
+        (anatomy.from_address, "w=0,9", "“w2=9”, which is not a number from -4 to 4"),
+        (anatomy.from_address, "w=0,0,0,0,0,0,0,0,0,1", "“w10=1”, which is no setting"),
+    ],
+)
+def test_a_note_says_what_was_ignored_and_what_is_used(read, query, words):
+    (note,) = read(dict(parse_qsl(query)))[1]
+    assert words in note
+
+
+def test_a_slider_can_return_to_each_default_and_to_the_value_from_the_address():
+    asked = Settings(rate=0.025, gamma=0.9)
+    assert {0.025, *LIMITS["rate"], *(rate for _, rate, _ in USUAL.values())} <= set(stops("rate", asked))
+    assert {0.9, *LIMITS["gamma"], Settings.gamma} <= set(stops("gamma", asked))
 
 
 @pytest.mark.parametrize("task", CHOICES["task"])
