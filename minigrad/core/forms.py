@@ -13,13 +13,20 @@ from minigrad.core.modes import modes
 Result = TypeVar("Result")
 
 # (op, device) -> form(plain, *inputs, **settings). A form that returns None declines.
+# For a learned activation, `plain` is its `Formula`.
 FAST_FORMS: dict[tuple[str, str], Callable[..., Any]] = {}
 
 
 def fast_or_plain(op: str, plain: Callable[..., Result], *inputs: Any, **settings: Any) -> Result:
     """`plain(*inputs, **settings)`, unless a fast form for the first input's device stands in."""
+    result = fast(op, plain, inputs, settings)
+    return plain(*inputs, **settings) if result is None else result
+
+
+def fast(op: str, plain: Any, inputs: tuple[Any, ...], settings: dict[str, Any]) -> Any:
+    """The fast form's result, or None if there is none or it declines."""
     form = None if modes.plain else FAST_FORMS.get((op, device_of(inputs[0])))
     result = None if form is None else form(plain, *inputs, **settings)
     if modes.reached is not None:
         modes.reached.add((op, result is not None))
-    return plain(*inputs, **settings) if result is None else result
+    return result

@@ -1,6 +1,6 @@
 """Hold the engine's gradients against finite differences, in float64."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -53,10 +53,8 @@ def gradcheck(
     if not checked:
         raise ValueError("gradcheck: no input holds floats, so there is nothing to check")
     # The inputs themselves become float64 leaves, since `f` may hold them already.
-    leaves = {
-        x: ({} if x.op else vars(x)) | vars(tensor(x, requires_grad=True, dtype=np.float64))
-        for x in checked.values()
-    }
+    leaves = {x: vars(tensor(x, requires_grad=True, dtype=np.float64)) for x in checked.values()}
+    leaves = {x: leaf if x.op else vars(x) | leaf for x, leaf in leaves.items()}
 
     def function(steps: dict[str, Array]) -> Tensor:
         reset()
@@ -73,7 +71,7 @@ def gradcheck(
             for level in range(1, order + 1):
                 if level > 1:
                     current, names = _gradient_of(current, names, level, generator)
-                _Check(current, names, level, eps, atol, rtol, generator).run(max_size)
+                _Check(current, names, level, eps, atol, rtol, generator).run(max_size, listed=checked)
         except GradcheckError as error:
             return error
         return None
@@ -105,22 +103,24 @@ class _Check:
     generator: np.random.Generator
     sharp: float = 1e-3  # differences must pin each slope down to this share of the input's largest
 
-    def run(self, max_size: int) -> None:
+    def run(self, max_size: int, listed: Collection[str]) -> None:
+        """A small `listed` input goes slope by slope, unless all should be 0. Others get directions."""
         normal = self.generator.normal
         self.centre = self.function({}).numpy()
         self.sizes = {name: np.asarray(abs(x.numpy())) for name, x in self.inputs.items()}
         drift = {name: _unit(size) * normal(size=size.shape) for name, size in self.sizes.items()}
         self.noise = rounding(self.along(drift), self.eps)
         names = [name for name, size in self.sizes.items() if size.size and self.centre.size]
-        small = [name for name in names if max(self.sizes[name].size, self.centre.size) <= max_size]
-        if small:
-            for name, jacobian in self.analytic(small, np.eye(self.centre.size)):
+        small = [n for n in names if n in listed and max(self.sizes[n].size, self.centre.size) <= max_size]
+        for name, jacobian in self.analytic(small, np.eye(self.centre.size)) if small else []:
+            if jacobian.any():
+                names.remove(name)
                 for column in range(self.sizes[name].size):
                     self.compare(name, column, jacobian, None)
-        if large := [name for name in names if name not in small]:
-            self.random_direction(large, by_size=False)
+        if names:
+            self.random_direction(names, by_size=False)
             self.sharp = np.inf  # the first direction has seen to that
-            self.random_direction(large, by_size=True)
+            self.random_direction(names, by_size=True)
 
     def random_direction(self, names: list[str], by_size: bool) -> None:
         """`by_size` measures each input and output by its own size, so the large cannot hide the small."""
@@ -142,6 +142,8 @@ class _Check:
         for numeric, doubt, _ in self.numerical(name, columns, direction[columns], weights):
             if not (agrees := abs(terms[columns].sum() - numeric) <= doubt):
                 break
+            if doubt < self.rtol * abs(terms[columns]).min():  # sharp enough for the smallest of them
+                return None
         if not (agrees and doubt <= self.most_doubt(terms).min()):
             for half in np.array_split(columns, 2):
                 self.search(name, half, analytic, weights, direction)

@@ -53,6 +53,15 @@ def record(
     return out
 
 
+def _masking(compare: Callable[[Array, Array], Array]) -> Callable[[Tensor, Any], Tensor]:
+    """The method behind a comparison. It gives a mask, which has no gradient."""
+
+    def method(a: Tensor, b: Any) -> Tensor:
+        return NotImplemented if b is None else Tensor(compare(*(t.data for t in operands(a, b))))
+
+    return method
+
+
 @habits.refusing(habits.TENSOR_METHODS, "a tensor")
 class Tensor(Node, in_place.Editable, interop.ForNumPy):
     """An array in a graph. `Tensor(array)` wraps the array itself; `tensor(array)` copies it.
@@ -204,11 +213,8 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
             return (a @ b[:, None])[..., 0]
         if a.ndim == 1:
             return (a[None] @ b)[..., 0, :]
-        return record(
-            a.data @ b.data,
-            [a, b],
-            [lambda grad, y: grad @ b.swapaxes(-1, -2), lambda grad, y: a.swapaxes(-1, -2) @ grad],
-        )
+        rules = [lambda grad, y: grad @ b.swapaxes(-1, -2), lambda grad, y: a.swapaxes(-1, -2) @ grad]
+        return record(a.data @ b.data, [a, b], rules)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -233,40 +239,16 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
         in_place.check_no_graph(self, value)
         in_place.write(self, _bare_index(index, self), value)
 
-    # Comparisons give masks, which have no gradient.
+    # Comparisons
 
-    def _mask(self, other: Any, compare: Callable[[Array, Array], Array]) -> Tensor:
-        a, b = operands(self, other)
-        return Tensor(compare(a.data, b.data))
-
-    def __lt__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.lt)
-
-    def __le__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.le)
-
-    def __gt__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.gt)
-
-    def __ge__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.ge)
-
-    def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return NotImplemented if other is None else self._mask(other, operator.eq)
-
-    def __ne__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return NotImplemented if other is None else self._mask(other, operator.ne)
-
-    def __and__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.and_)
-
-    def __or__(self, other: Any) -> Tensor:
-        return self._mask(other, operator.or_)
+    __lt__, __le__ = _masking(operator.lt), _masking(operator.le)
+    __gt__, __ge__ = _masking(operator.gt), _masking(operator.ge)
+    __eq__, __ne__ = _masking(operator.eq), _masking(operator.ne)  # type: ignore[assignment]
+    __and__, __or__ = _masking(operator.and_), _masking(operator.or_)
+    __hash__ = object.__hash__
 
     def __invert__(self) -> Tensor:
         return Tensor(~self.data)
-
-    __hash__ = object.__hash__
 
     # Shapes and sums. These come in pairs, each the gradient of the other.
 
@@ -366,11 +348,9 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
     def clip(x, min: Any = None, max: Any = None) -> Tensor:
         """x held within [min, max]. dy/dx = 1 inside and on the bounds; beyond one, it gets the gradient."""
         x = as_tensor(x)
-        lowest, highest = (
-            (-np.inf, np.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
-        )
-        x, low = operands(x, lowest if min is None else min)
-        x, high = operands(x, highest if max is None else max)
+        limits = None if x.dtype.kind == "f" else np.iinfo(x.dtype)
+        x, low = operands(x, getattr(limits, "min", -np.inf) if min is None else min)
+        x, high = operands(x, getattr(limits, "max", np.inf) if max is None else max)
         rules = [
             lambda grad, y: where((low <= x) & (x <= high), grad, 0),
             lambda grad, y: where((x < low) & (low <= high), grad, 0),

@@ -35,7 +35,6 @@ def refuse_lost_parameter(layer: Any, name: str, value: Any) -> None:
 
 def mark_as_forward(kind: type) -> None:
     """`+=` follows one rule in these methods of a user's class, also where they are called directly."""
-
     for name in COMPUTING:
         if inspect.isfunction(method := vars(kind).get(name)) and not _is_ours(kind):
             setattr(kind, name, Switch(in_forward=True)(method))
@@ -73,12 +72,14 @@ def scales(layer: Any, scale: Any) -> Array:
     return every
 
 
-def check_function(name: str, x: Any, y: Any) -> None:
+def checked_function(layer: Any, x: Any, weights: Any) -> Any:
+    y = layer.function(x, weights)
     if not hasattr(y, "grad") or y.shape != x.shape:
         raise ValueError(
-            f"{name}.function: for x of shape {x.shape} it must return a tensor of that shape, not "
-            f"{type(y).__name__} {np.shape(y)}. Take weight j as weights[..., j]"
+            f"{type(layer).__name__}.function: for x of shape {x.shape} it must return a tensor of that "
+            f"shape, not {type(y).__name__} {np.shape(y)}. Take weight j as weights[..., j]"
         )
+    return y
 
 
 def check_basis(layer: Any, x: Any, terms: Any) -> None:

@@ -18,9 +18,7 @@ _USERS_OWN = ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_", "MALLOC_TOP_PA
 @functools.cache
 def keep_freed_memory() -> bool:
     """Returns whether it changed anything."""
-    tuned = any(name in os.environ for name in _USERS_OWN) or "glibc.malloc" in os.environ.get(
-        "GLIBC_TUNABLES", ""
-    )
+    tuned = os.environ.keys() & _USERS_OWN or "glibc.malloc" in os.environ.get("GLIBC_TUNABLES", "")
     if sys.platform != "linux" or tuned or not hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
         return False
     if not libc.mallopt(_M_MMAP_THRESHOLD, 1 << 29):

@@ -98,9 +98,8 @@ def activate(
             total = np.zeros((basis, layout.width), x.dtype)
             for slab in layout.slabs[run]:
                 for columns, block, value, g, out in layout.blocks(slab, x, y, grad, dx):
-                    slope, sums = series.gradients(
-                        scaled(block, columns), value, tables[..., columns], g, wanted
-                    )
+                    block = scaled(block, columns)
+                    slope, sums = series.gradients(block, value, tables[..., columns], g, wanted)
                     if wanted[0]:
                         out[...] = scaled(slope, columns)
                     if wanted[1]:

@@ -120,8 +120,7 @@ class _Tiles:
             in_image, in_tile = places[k]
             if images[in_image].shape[:2] != self.side:
                 tiles[:, :, k] = 0
-            if images[in_image].size:
-                tiles[(*in_tile, k)] = images[in_image]
+            tiles[(*in_tile, k)] = images[in_image]
 
         parallel.each(copy, range(len(places)), images)
         return swap_layout(tiles.reshape(*self.side, -1, images.shape[3]))
@@ -133,9 +132,9 @@ class _Tiles:
 
         def put(k: int) -> None:
             in_image, in_tile = places[k]
-            if not self.of_input:
-                images[in_image] = source[(*in_tile, k)]
-            elif images[in_image].size:
+            if self.of_input:
                 images[in_image] += source[(*in_tile, k)]
+            else:
+                images[in_image] = source[(*in_tile, k)]
 
         parallel.each(put, range(len(places)), images, most=1 if self.of_input else len(places))

@@ -10,7 +10,6 @@ each coefficient times i·j·π/L, and the powers of z are the coefficients' gra
 """
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +17,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import blocked, small
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Wanted
 from minigrad.kernels.memory import column_sums
 
 
@@ -49,9 +48,7 @@ class Fourier:
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
         return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0], out)
 
-    def gradients(
-        self, x: Array, y: Any, tables: Array, grad: Array, wanted: Sequence[bool]
-    ) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
         clipped = x.clip(-self.edge, self.edge)
         inside = clipped == x
         z = self._circle(clipped, tables)
@@ -107,39 +104,25 @@ def _horner(z: Array, coefficients: Array, out: Any = None) -> Array:
     return np.add(total.real, coefficients[0].real, out=out)
 
 
-@dataclass(frozen=True)
 class SmoothedFourier:
     """λ·M(x) + (1 - λ)·M(±edge), from two runs of the plain series M."""
 
-    half_period: float
-    edge: float
-    smoothing: float
-
-    @property
-    def series(self) -> Fourier:
-        return Fourier(self.half_period, self.edge + self.smoothing)  # λ is 0 further out
-
-    def tables(self, weights: Array) -> Array:
-        return self.series.tables(weights)
+    def __init__(self, half_period: float, edge: float, smoothing: float) -> None:
+        self.series = Fourier(half_period, edge + smoothing)  # λ is 0 further out
+        self.tables, self.edge, self.width = self.series.tables, edge, 2 * smoothing
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
-        share, ends = self._blend(x)
-        inner, outer = self.series.values(x, tables), self.series.values(ends, tables)
+        share = ((self.series.edge - abs(x)) / self.width).clip(0, 1)
+        inner, outer = self.series.values(x, tables), self.series.values(np.sign(x) * self.edge, tables)
         return np.add(share * inner, (1 - share) * outer, out=out)
 
-    def gradients(
-        self, x: Array, y: Any, tables: Array, grad: Array, wanted: Sequence[bool]
-    ) -> tuple[Any, Any]:
-        share, ends = self._blend(x)
+    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
+        ramp, ends = (self.series.edge - abs(x)) / self.width, np.sign(x) * self.edge
+        share = ramp.clip(0, 1)
         dx, dw = self.series.gradients(x, None, tables, grad * share, wanted)
         if wanted[0]:
-            ramp = (self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)
             gap = self.series.values(x, tables) - self.series.values(ends, tables)
-            dx -= grad * gap * np.sign(x) * (ramp == share) / (2 * self.smoothing)
+            dx -= grad * gap * np.sign(x) * (ramp == share) / self.width
         if wanted[1]:
             dw += self.series.gradients(ends, None, tables, grad * (1 - share), [False, True])[1]
         return dx, dw
-
-    def _blend(self, x: Array) -> tuple[Array, Array]:
-        share = ((self.edge + self.smoothing - abs(x)) / (2 * self.smoothing)).clip(0, 1)
-        return share, np.sign(x) * self.edge

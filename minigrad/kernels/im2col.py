@@ -5,6 +5,7 @@ used while in cache, and made again in backward. They are copied from a (C, H, W
 input, where a run of neighbours is long even with one channel.
 """
 
+import itertools
 from functools import partial
 from typing import Any
 
@@ -27,7 +28,9 @@ def conv2d(
     matrix = weight.reshape(groups, filters // groups, -1)
     taps = matrix.shape[2]
     windows = _windows(x, rows, cols, groups)
-    blocks = _blocks(rows.out, cols.out, batch * (groups * taps + filters), x)
+    size = batch * (groups * taps + filters)  # at one position
+    runs = parallel.spans(rows.out, cols.out * size, x, _BLOCK), parallel.spans(cols.out, size, x, _BLOCK)
+    blocks = list(itertools.product(*runs))  # whole rows, or parts of one, so each is contiguous in y
 
     def columns(block: tuple[slice, slice]) -> Array:  # (groups, taps, positions)
         return module.ascontiguousarray(windows[..., block[0], block[1], :]).reshape(groups, taps, -1)
@@ -47,8 +50,8 @@ def conv2d(
         module.add(product, bias, out=y.reshape(-1, filters))
     elif groups == 1 and y.size < weight.size // 4:
         # With few outputs, the work is in reading the weights, so threads share those.
-        runs = parallel.split(weight.shape[1], min(thread_count(), 1 + weight.size // (1 << 17)))
-        total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), runs, x))
+        shares = parallel.split(weight.shape[1], min(thread_count(), 1 + weight.size // (1 << 17)))
+        total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), shares, x))
         y[...] = total.T.reshape(y.shape) + biases
     else:
         parallel.each(forward_block, blocks, x)
@@ -78,15 +81,6 @@ def _some_channels(windows: Array, weight: Array, run: slice) -> Array:
     """What these channels add to every output, as (O, positions)."""
     matrix = weight[:, run].reshape(len(weight), -1)
     return matrix @ xp(weight).ascontiguousarray(windows[run]).reshape(matrix.shape[1], -1)
-
-
-def _blocks(height: int, width: int, pixel_size: int, like: Array) -> list[tuple[slice, slice]]:
-    """Runs of whole rows, or parts of one row. Either is contiguous in the output."""
-    return [
-        (down, across)
-        for down in parallel.spans(height, width * pixel_size, like, _BLOCK)
-        for across in parallel.spans(width, pixel_size, like, _BLOCK)
-    ]
 
 
 def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:

@@ -23,7 +23,7 @@ import numpy as np
 
 from minigrad.backend import Array, like
 from minigrad.kernels import blocked, parallel, small
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Backward, Wanted
 from minigrad.kernels.memory import column_sums
 
 _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
@@ -32,19 +32,16 @@ _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
 def activate(
     x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
 ) -> tuple[Array, Backward]:
-    series = _gaussians(tuple(dictionary.tolist()), gamma, x.dtype)
+    series = Gaussians(tuple(dictionary.tolist()), gamma, x.dtype)
     if small.suits(x, alpha):
         return small.activate(series, x, alpha, scale)
     return blocked.activate(series, x, alpha, scale, known)
 
 
 @functools.lru_cache(maxsize=64)
-def _gaussians(dictionary: tuple[float, ...], gamma: float, dtype: Any) -> "Gaussians":
-    return Gaussians(np.array(dictionary), gamma, dtype)
-
-
 class Gaussians:
-    def __init__(self, dictionary: Array, gamma: float, dtype: Any) -> None:
+    def __init__(self, points: tuple[float, ...], gamma: float, dtype: Any) -> None:
+        dictionary = np.array(points)
         self.dictionary, self.root, count = dictionary, math.sqrt(gamma), len(dictionary)
         self.reach = math.sqrt(0.8 * -math.log(np.finfo(dtype).tiny))  # the clip on t
         gaps = np.diff(dictionary)
@@ -73,9 +70,7 @@ class Gaussians:
                 out += envelope * _polynomial(ratios, tables[0], group)
         return out
 
-    def gradients(
-        self, x: Array, y: Array, tables: Array, grad: Array, wanted: Sequence[bool]
-    ) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Array, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
         """df/dx = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·y), with x and dⱼ measured from the dictionary's centre."""
         dx, dw = None, np.zeros(tables.shape[1:], x.dtype)
         if wanted[0]:

@@ -1,7 +1,5 @@
 """The fast forms of a learned activation: one for a basis that has a kernel, and one for any other."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from minigrad.backend import Array, rng, xp
@@ -9,18 +7,12 @@ from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Kernel, Plain, recorded, suits
+from minigrad.kernels.graph import Gradients, Kernel, Wanted, recorded, suits
 from minigrad.ops.learned import Formula
 
 
 def with_kernel(
-    kernel: Kernel,
-    plain: Plain,
-    x: Tensor,
-    weights: Tensor,
-    scale: Tensor | None,
-    formula: Formula,
-    known: Array | None = None,
+    kernel: Kernel, formula: Formula, x: Tensor, weights: Tensor, scale: Tensor | None, known: Any = None
 ) -> Tensor | None:
     """f is linear in its few weights, so they are divided by the scale in place of its many values.
 
@@ -30,22 +22,23 @@ def with_kernel(
         return None
 
     def replay(x: Tensor, weights: Tensor) -> Tensor:
-        return plain(x if scale is None else x * scale, weights, None, formula)
+        return formula.function(x if scale is None else x * scale, weights, *formula.settings)
 
     weights, scales = (weights, None) if scale is None else (weights / scale[..., None], scale.data)
     y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
     return recorded(formula.name, y, backward, replay, [x, weights])
 
 
-def plain_in_blocks(
-    plain: Plain, x: Tensor, weights: Tensor, scale: Tensor | None, formula: Formula
-) -> Tensor | None:
+def plain_in_blocks(formula: Formula, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor | None:
     """The plain form on a few examples at a time, and again in backward. That keeps the basis small."""
     if not suits(x, weights) or (x.ndim and len(weights) > 1):
         return None
+
+    def function(x: Tensor, weights: Tensor) -> Tensor:
+        return formula.function(x, weights) if scale is None else formula.function(scale * x, weights) / scale
+
     stream = rng().bit_generator
     draws = stream.state
-    function = partial(plain, scale=scale, formula=formula)
     runs: Any = parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4) if x.ndim else [...]
     y = xp(x).empty_like(x.data)
     for run in runs:
@@ -56,7 +49,7 @@ def plain_in_blocks(
             return None
         y[run] = block.data
 
-    def backward(gradient: Array, wanted: Sequence[bool]) -> Sequence[Array | None]:
+    def backward(gradient: Array, wanted: Wanted) -> Gradients:
         dx, dw = xp(x).empty_like(x.data), xp(x).zeros_like(weights.data)
         for run in runs:
             leaves = [Tensor(x.data[run], requires_grad=True), Tensor(weights.data, requires_grad=True)]

@@ -1,6 +1,7 @@
-"""Cross-entropy on bare arrays. On a tiny network, the plain form's tensors are much of a step.
+"""Cross-entropy on bare arrays, with no array of targets. On a tiny network, tensors are much of a step.
 
-With the probabilities p, the gradient of one example's logits is p - 1 at its label, and p elsewhere.
+A target t has a peak at the label and, if it is smoothed, a floor under all classes. With the probabilities
+p, the gradient of one example's logits is p·Σ t - t.
 """
 
 import numpy as np
@@ -13,19 +14,25 @@ from minigrad.kernels.graph import Backward, Gradients, Wanted
 def cross_entropy(
     logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
 ) -> tuple[Array, Backward] | None:
-    if weight is not None or smoothing or reduction not in ("mean", "sum", "none"):
+    largest, (count, classes) = logits.max(1, keepdims=True), logits.shape
+    if reduction not in ("mean", "sum", "none") or not np.isfinite(largest).all():
         return None
-    largest = logits.max(1, keepdims=True)
-    if not np.isfinite(largest).all():
+    if weight is not None and (weight.requires_grad or weight.dtype != logits.dtype):
         return None
-    scores, chosen = logits - largest, (np.arange(len(largest)), labels.data)
-    scores -= np.log(np.exp(scores).sum(1, keepdims=True))
-    losses, count = -scores[chosen], len(scores) if reduction == "mean" else 1
+    log_p, chosen = logits - largest, (np.arange(count), labels.data)
+    log_p -= np.log(np.exp(log_p).sum(1, keepdims=True))
+    of_class, of_label = (1, 1) if weight is None else (weight.data, weight.data[labels.data])
+    divisor = 1 if reduction != "mean" else count if weight is None else np.sum(of_label)
+    peak, floor = (1 - smoothing) * of_label, smoothing / classes * of_class
+    losses = -peak * log_p[chosen]
+    if smoothing:
+        losses -= (log_p * floor).sum(1)
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
-        share = grad / count
-        dx = np.exp(scores) * share[..., None]
-        dx[chosen] -= share
-        return [dx]
+        share = grad / divisor
+        total = peak + smoothing * np.mean(of_class, dtype=log_p.dtype) if smoothing else peak  # Σ t
+        dx = np.exp(log_p) * (share * total)[..., None]
+        dx[chosen] -= share * peak
+        return [dx - share[..., None] * floor if smoothing else dx]
 
-    return losses if reduction == "none" else np.asarray(losses.sum() / count), backward
+    return losses if reduction == "none" else np.asarray(losses.sum() / divisor), backward

@@ -18,7 +18,7 @@ from minigrad.kernels.pool import WINNERS
 from minigrad.nn.activations import FIXED
 from minigrad.nn.named import LEARNED
 from minigrad.nn.overrides import overridden
-from minigrad.ops.learned import lined_up, plain_learned
+from minigrad.ops.learned import lined_up
 from minigrad.ops.pool import pool_slides
 
 
@@ -59,7 +59,7 @@ def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     if formula.op == "basis" or layer.base is not None:
         return layer(chosen)
     inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale(), axis=1)
-    return FAST_FORMS[formula.op, x.device](plain_learned, *inputs, formula, known=winners.maxima)
+    return FAST_FORMS[formula.op, x.device](formula, *inputs, known=winners.maxima)
 
 
 def gather_winners(x: Tensor, winners: Any) -> Tensor:

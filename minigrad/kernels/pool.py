@@ -133,12 +133,8 @@ def max_pool2d(plain: Plain, x: Tensor, rows: Slide, cols: Slide) -> Tensor | No
     if not suits(x):
         return None
     remember = modes.recording and x.requires_grad
-    if (
-        not remember
-        and x.size <= parallel.BLOCK
-        and rows.margins == cols.margins == (0, 0)
-        and x.device == "cpu"
-    ):
+    small = x.size <= parallel.BLOCK and x.device == "cpu"
+    if small and not remember and rows.margins == cols.margins == (0, 0):
         return record(_small_maxima(x.data, rows, cols), [x], [], "max_pool2d")
     winners = WINNERS[x.device](x.data, rows, cols, remember)
     replay = partial(plain, rows=rows, cols=cols)

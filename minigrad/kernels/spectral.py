@@ -127,11 +127,8 @@ def _apply(matrix: Array, array: Array, out: Any = None) -> Array:
     out = np.empty((len(matrix), wide.shape[1]), array.dtype) if out is None else out
     strip = max(_STRIP // matrix.size // 64, 4) * 64
     count = wide.shape[1] // strip
-    if count:
-        source, target = (
-            a[:, : count * strip].reshape(len(a), count, strip).swapaxes(0, 1) for a in (wide, out)
-        )
-        np.matmul(matrix, source, out=target)
+    source, target = (a[:, : count * strip].reshape(len(a), count, strip).swapaxes(0, 1) for a in (wide, out))
+    np.matmul(matrix, source, out=target)
     out[:, count * strip :] = matrix @ wide[:, count * strip :]
     return out
 

@@ -40,9 +40,7 @@ class Tile(NamedTuple):
 
 def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:
     """Few images or channels make the products too small, and the filters are read again for each tile."""
-    if any(
-        axis.kernel != 3 or axis.dilation > 1 or axis.padding > 2 or axis.out < 3 for axis in (rows, cols)
-    ):
+    if not all(s.kernel == 3 and s.dilation == 1 and s.padding <= 2 and s.out >= 3 for s in (rows, cols)):
         return False
     return batch >= 2 * _FEWEST_IMAGES and min(channels, filters) >= 16 and channels * filters <= 512 * batch
 

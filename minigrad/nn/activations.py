@@ -25,63 +25,81 @@ class Activation(Module):
 
 
 class ReLU(Activation):
+    """max(x, 0)"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.relu(x)
 
 
 class LeakyReLU(Activation):
+    """x above 0, and negative_slope·x below."""
+
+    _printed = "{negative_slope}"
+
     def __init__(self, negative_slope: float = 0.01) -> None:
         self.negative_slope = negative_slope
 
     def forward(self, x: Tensor) -> Tensor:
         return F.leaky_relu(x, self.negative_slope)
 
-    def extra_repr(self) -> str:
-        return str(self.negative_slope)
-
 
 class ELU(Activation):
+    """x above 0, and α·(eˣ - 1) below."""
+
+    _printed = "{alpha}"
+
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
     def forward(self, x: Tensor) -> Tensor:
         return F.elu(x, self.alpha)
 
-    def extra_repr(self) -> str:
-        return str(self.alpha)
-
 
 class Tanh(Activation):
+    """tanh x"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.tanh(x)
 
 
 class Sigmoid(Activation):
+    """1/(1 + e⁻ˣ)"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.sigmoid(x)
 
 
 class Softplus(Activation):
+    """ln(1 + eˣ)"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.softplus(x)
 
 
 class SiLU(Activation):
+    """x·sigmoid x"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.silu(x)
 
 
 class GELU(Activation):
+    """x·Φ(x), where Φ is the standard normal distribution function."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.gelu(x)
 
 
 class Sine(Activation):
+    """sin x"""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.sin(x)
 
 
 class Abs(Activation):
+    """The absolute value of x."""
+
     def forward(self, x: Tensor) -> Tensor:
         return F.abs(x)
 
@@ -89,15 +107,14 @@ class Abs(Activation):
 class Softmax(Module):
     """It mixes the elements along `axis`, so it is no `Activation`."""
 
+    _printed = "axis={axis}"
+
     @takes_axis
     def __init__(self, axis: int = -1) -> None:
         self.axis = axis
 
     def forward(self, x: Tensor) -> Tensor:
         return F.softmax(x, self.axis)
-
-    def extra_repr(self) -> str:
-        return f"axis={self.axis}"
 
     def _saved_settings(self) -> Settings:
         return {"class": "Softmax", "axis": self.axis}
@@ -120,14 +137,13 @@ FIXED: dict[str, type[Activation]] = {
 class Function(Activation):
     """A function of tensors, as a module."""
 
+    _printed = "{name}"
+
     def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
         self.apply, self.name = function, getattr(function, "__name__", type(function).__name__)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.apply(x)
-
-    def extra_repr(self) -> str:
-        return self.name
 
 
 def as_fixed(caller: str, given: Any) -> Module:

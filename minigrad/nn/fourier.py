@@ -27,6 +27,7 @@ class Fourier(BasisActivation):
 
     coefficients: Parameter  # (*units, 2k + 1): a₀, a₁ … aₖ, b₁ … bₖ
     _built_for = ("units", "order", "boundary")
+    _printed, _usual = "order={order}", (("smoothing", 0),)
 
     def __init__(
         self,
@@ -73,10 +74,6 @@ class Fourier(BasisActivation):
         sines = [np.sin(i * np.pi * x / self.half_period) for i in range(1, self.order + 1)]
         b = [2 * np.mean(np.tanh(x) * sine) for sine in sines]
         return np.concatenate([np.zeros(self.order + 1), b])
-
-    def extra_repr(self) -> str:
-        smoothing = f", smoothing={self.smoothing}" if self.smoothing else ""
-        return f"{super().extra_repr()}, order={self.order}{smoothing}"
 
 
 def fourier_order(examples: int) -> int:

@@ -21,6 +21,7 @@ class KAF(BasisActivation):
     weights_name = "alpha"
     alpha: Parameter  # (*units, size)
     _built_for = ("units", "size", "boundary")
+    _printed = "size={size}, gamma={gamma:.3g}"
 
     def __init__(
         self,
@@ -46,6 +47,3 @@ class KAF(BasisActivation):
     def _operation(self) -> Formula:
         own = kaf_formula(self.dictionary, self.gamma)
         return super()._operation() if overridden(self, KAF, ["function", "basis", "fixed_part"]) else own
-
-    def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, size={self.size}, gamma={self.gamma:.3g}"

@@ -54,6 +54,8 @@ class Conv2d(Module):
     """Slides `out_channels` filters over images (N, C, H, W), and adds a bias to each."""
 
     _built_for = ("in_channels", "out_channels", "kernel_size", "groups")
+    _printed = "{in_channels}, {out_channels}, kernel_size={kernel_size}"
+    _usual = (("stride", (1, 1)), ("padding", (0, 0)), ("dilation", (1, 1)), ("groups", 1))
 
     def __init__(
         self,
@@ -91,15 +93,10 @@ class Conv2d(Module):
         pairs = _pairs(stride=self.stride, padding=padding, dilation=self.dilation)
         return {"class": "Conv2d", "groups": int(self.groups), **pairs}
 
-    def extra_repr(self) -> str:
-        usual = {"stride": (1, 1), "padding": (0, 0), "dilation": (1, 1), "groups": 1}
-        unusual = "".join(
-            f", {key}={getattr(self, key)}" for key in usual if getattr(self, key) != usual[key]
-        )
-        return f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}{unusual}"
-
 
 class _Pool2d(Module):
+    _printed, _usual = "{kernel_size}, stride={stride}", (("padding", 0), ("ceil_mode", False))
+
     def __init__(
         self, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, *, ceil_mode: bool = False
     ) -> None:
@@ -110,11 +107,6 @@ class _Pool2d(Module):
         pairs = _pairs(kernel_size=self.kernel_size, stride=self.stride, padding=self.padding)
         kind = "MaxPool2d" if isinstance(self, MaxPool2d) else "AvgPool2d"
         return {"class": kind, "ceil_mode": bool(self.ceil_mode), **pairs}
-
-    def extra_repr(self) -> str:
-        padding = f", padding={self.padding}" if self.padding else ""
-        ceil_mode = ", ceil_mode=True" if self.ceil_mode else ""
-        return f"{self.kernel_size}, stride={self.stride}{padding}{ceil_mode}"
 
 
 class MaxPool2d(_Pool2d):
@@ -134,6 +126,8 @@ class AvgPool2d(_Pool2d):
 class AdaptiveAvgPool2d(Module):
     """Averages images of any size down to `output_size`. None keeps a side, and 1 is a global average."""
 
+    _printed = "{output_size}"
+
     def __init__(self, output_size: int | Sequence[int | None]) -> None:
         self.output_size = tuple(output_size) if isinstance(output_size, Sequence) else (output_size,) * 2
         pair("AdaptiveAvgPool2d", "output_size", [1 if side is None else side for side in self.output_size])
@@ -144,14 +138,12 @@ class AdaptiveAvgPool2d(Module):
     def _saved_settings(self) -> Settings:
         return {"class": "AdaptiveAvgPool2d", **_pairs(output_size=self.output_size)}
 
-    def extra_repr(self) -> str:
-        return str(self.output_size)
-
 
 class Embedding(Module):
     """A table with one learned row for each token. The row of `padding_idx` starts at 0 and stays."""
 
     _built_for = ("num_embeddings", "embedding_dim")
+    _printed = "{num_embeddings}, {embedding_dim}"
 
     def __init__(self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None) -> None:
         check_counts("Embedding", num_embeddings=num_embeddings, embedding_dim=embedding_dim)
@@ -163,9 +155,6 @@ class Embedding(Module):
 
     def forward(self, tokens: Any) -> Tensor:
         return embedding(tokens, self.weight, self.padding_idx)
-
-    def extra_repr(self) -> str:
-        return f"{self.num_embeddings}, {self.embedding_dim}"
 
 
 class Flatten(Module):
@@ -188,6 +177,8 @@ class Identity(Module):
 class Dropout(Module):
     """Zeroes each element with chance `p` in training, and does nothing after `eval()`."""
 
+    _printed = "p={p}"
+
     def __init__(self, p: float = 0.5) -> None:
         if not 0 <= p <= 1:
             raise ValueError(f"Dropout: p is the chance to drop, from 0 to 1, not {p}")
@@ -196,13 +187,11 @@ class Dropout(Module):
     def forward(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.p, self.training)
 
-    def extra_repr(self) -> str:
-        return f"p={self.p}"
-
 
 class _BatchNorm(Module):
     layouts: tuple[str, ...]
     _built_for = ("num_features",)
+    _printed = "{num_features}"
 
     def __init__(
         self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1, affine: bool = True
@@ -231,9 +220,6 @@ class _BatchNorm(Module):
     def _saved_settings(self) -> Settings:
         return {"class": "BatchNorm", "eps": float(self.eps)}
 
-    def extra_repr(self) -> str:
-        return str(self.num_features)
-
 
 class BatchNorm1d(_BatchNorm):
     """Standardises each feature over the batch, or by its running statistics after `eval()`."""
@@ -251,6 +237,7 @@ class LayerNorm(Module):
     """y = weight·(x - mean)/√(var + eps) + bias, over the last axes of each example."""
 
     _built_for = ("normalized_shape",)
+    _printed = "{normalized_shape}"
 
     def __init__(
         self,
@@ -277,9 +264,6 @@ class LayerNorm(Module):
     def _saved_settings(self) -> Settings:
         return {"class": "LayerNorm", "eps": float(self.eps)}
 
-    def extra_repr(self) -> str:
-        return str(self.normalized_shape)
-
 
 class CrossEntropyLoss(Module):
     """−log softmax(logits)[label], for each example. `F.cross_entropy` as a layer."""
@@ -288,9 +272,8 @@ class CrossEntropyLoss(Module):
         self.reduction, self.weight, self.label_smoothing = reduction, weight, label_smoothing
 
     def forward(self, logits: Tensor, labels: Any) -> Tensor:
-        return F.cross_entropy(
-            logits, labels, self.reduction, weight=self.weight, label_smoothing=self.label_smoothing
-        )
+        options = {"weight": self.weight, "label_smoothing": self.label_smoothing}
+        return F.cross_entropy(logits, labels, self.reduction, **options)
 
 
 class MSELoss(Module):

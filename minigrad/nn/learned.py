@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -81,7 +82,7 @@ class LearnedActivation(Module):
 
     def _operation(self) -> Formula:
         """`function`, as an op. Fourier and KAF put their ops here, which have analytic gradients."""
-        return Formula(type(self).__name__, self.function)
+        return Formula(type(self).__name__, partial(guards.checked_function, self))
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
@@ -156,7 +157,7 @@ class LearnedActivation(Module):
             notes.append(f"axis={self.axis}")
         if self.base is not None:
             notes.append(f"base={type(self.base).__name__}({self.base.extra_repr()})")
-        return ", ".join(notes)
+        return ", ".join(filter(None, [*notes, super().extra_repr()]))
 
 
 def is_learned(layer: Module) -> bool:

@@ -54,6 +54,8 @@ class Module:
     training = True
     _watcher: Callable[..., Any] | None = None  # runs `forward` for whoever looks inside; see `probe.py`
     _built_for: tuple[str, ...] = ()  # the settings that the weights were made for, which cannot change
+    _printed = ""  # how it prints its settings, with their names in braces
+    _usual: Sequence[tuple[str, Any]] = ()  # more settings, which it prints if they differ from these
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -146,9 +148,7 @@ class Module:
 
     def astype(self, dtype: Any) -> Self:
         """Convert all floats in parameters and buffers, in place."""
-        return self._convert(
-            lambda array: array.astype(dtype, copy=False) if array.dtype.kind == "f" else array
-        )
+        return self._convert(lambda a: a.astype(dtype, copy=False) if a.dtype.kind == "f" else a)
 
     def _convert(self, change: Callable[[Any], Any]) -> Self:
         for _, value in self._each_once(Tensor):
@@ -207,7 +207,8 @@ class Module:
 
     def extra_repr(self) -> str:
         """The settings to print between the brackets."""
-        return ""
+        unusual = [name for name, usual in self._usual if getattr(self, name) != usual]
+        return self._printed.format_map(vars(self)) + "".join(f", {n}={getattr(self, n)}" for n in unusual)
 
     def __repr__(self) -> str:
         rows = [(f"{type(self).__name__}({self.extra_repr()})", self)]
@@ -229,9 +230,8 @@ class Module:
 
 
 def layer_settings(model: Module) -> dict[str, Settings]:
-    return {
-        name: found for name, layer in model.named_modules() if (found := layer._saved_settings()) is not None
-    }
+    found = {name: layer._saved_settings() for name, layer in model.named_modules()}
+    return {name: settings for name, settings in found.items() if settings is not None}
 
 
 def load_own(model: Module, state: Mapping[str, Any], strict: bool = True) -> None:

@@ -23,6 +23,7 @@ class Polynomial(BasisActivation):
     """
 
     _built_for = ("units", "degree")
+    _printed, _usual = "degree={degree}", (("clipped", False), ("orthogonal", False))
 
     def __init__(
         self,
@@ -45,10 +46,6 @@ class Polynomial(BasisActivation):
         while len(terms) <= self.degree:
             terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
         return terms
-
-    def extra_repr(self) -> str:
-        switches = "".join(f", {name}=True" for name in ("clipped", "orthogonal") if getattr(self, name))
-        return f"{super().extra_repr()}, degree={self.degree}{switches}"
 
 
 class PReLU(BasisActivation):
@@ -78,6 +75,7 @@ class APL(BasisActivation):
     """
 
     _built_for = ("units", "hinges", "boundary")
+    _printed = "hinges={hinges}"
 
     def __init__(
         self, units: Units, hinges: int = 5, boundary: float = 3.0, init: Start = "relu", **options: Any
@@ -115,6 +113,3 @@ class APL(BasisActivation):
         if overridden(self, APL, ["basis"]):
             return slopes
         return np.concatenate([slopes, np.broadcast_to(self._places, slopes.shape)], axis=-1)
-
-    def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, hinges={self.hinges}"

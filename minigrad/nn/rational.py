@@ -16,6 +16,7 @@ class Rational(LearnedActivation):
     """
 
     _built_for = ("units", "degree")
+    _printed = "degree={degree}"
 
     def __init__(self, units: Units, degree: int = 2, init: Start = "relu", **options: Any) -> None:
         check_counts("Rational", degree=degree)
@@ -26,9 +27,6 @@ class Rational(LearnedActivation):
     def function(self, x: Tensor, weights: Tensor) -> Tensor:
         a, b = weights[..., : -self.degree], weights[..., -self.degree :]
         return _polynomial(a, x) / (1 + x * x * _polynomial(b * b, x * x))
-
-    def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, degree={self.degree}"
 
 
 def _polynomial(coefficients: Tensor, x: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ class Spline(BasisActivation):
     """
 
     _built_for = ("units", "size")
+    _printed = "size={size}"
 
     def __init__(
         self, units: Units, size: int = 11, boundary: float = 3.0, init: Start = "relu", **options: Any
@@ -57,6 +58,3 @@ class Spline(BasisActivation):
         for coefficient in ((a + c) / 2 - b, (c - a) / 2, (a + 4 * b + c) / 6):
             y = y * t + coefficient[at]
         return self._with_fixed_part(x, y)
-
-    def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, size={self.size}"

@@ -12,6 +12,7 @@ from minigrad.ops.elementwise import expm1
 
 
 def leaky_relu(x: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """x above 0, and negative_slope·x below."""
     x = floating(x)
     return where(x > 0, x, negative_slope * x)
 
@@ -36,8 +37,7 @@ def silu(x: Tensor) -> Tensor:
 
 def gelu(x: Tensor) -> Tensor:
     """y = x·Φ(x), where Φ is the standard normal distribution function. This is the exact GELU."""
-    x = floating(x)
-    return fast_or_plain("gelu", lambda x: x * _normal_cdf(x), x)
+    return fast_or_plain("gelu", lambda x: x * _normal_cdf(x), floating(x))
 
 
 def _normal_cdf(x: Tensor) -> Tensor:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from minigrad.core.forms import fast_or_plain
+from minigrad.core.forms import fast
 from minigrad.core.tensor import Tensor, operands, same_floats
-from minigrad.guards.layers import check_function
 
 
 class Formula(NamedTuple):
@@ -20,12 +19,9 @@ class Formula(NamedTuple):
 def learned(formula: Formula, x: Any, weights: Any, scale: Any, axis: int = 1) -> Tensor:
     """Apply one function per unit. Weights are (*units, basis), and `scale` is None or (*units,)."""
     x, weights, scale = lined_up(formula.name, x, weights, scale, axis)
-    return fast_or_plain(formula.op, plain_learned, x, weights, scale=scale, formula=formula)
-
-
-def plain_learned(x: Tensor, weights: Tensor, scale: Tensor | None, formula: Formula) -> Tensor:
+    if (y := fast(formula.op, formula, (x, weights), {"scale": scale})) is not None:
+        return y
     y = formula.function(x if scale is None else scale * x, weights, *formula.settings)
-    check_function(formula.name, x, y)
     return y if scale is None else y / scale
 
 

@@ -21,10 +21,7 @@ def cross_entropies(logits: Tensor, labels: Tensor, weight: Tensor | None, smoot
 
     def targets() -> Tensor:
         one_hot = (labels.data[:, None] == xp(logits).arange(classes)).astype(logits.dtype)
-        if smoothing:
-            one_hot *= 1 - smoothing
-            one_hot += smoothing / classes
-        return Tensor(one_hot)
+        return Tensor((1 - smoothing) * one_hot + smoothing / classes if smoothing else one_hot)
 
     with no_grad():  # picking the label's term keeps 0·ln 0 out of the sum
         scores = weighted(log_p)

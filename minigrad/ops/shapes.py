@@ -77,9 +77,8 @@ def pad(x: Tensor, pad_width: Any, *, constant_values: float = 0) -> Tensor:
     x = as_tensor(x)
     widths = np.broadcast_to(pad_width, (x.ndim, 2)).tolist()
     inside = tuple(slice(before, before + size) for (before, _), size in zip(widths, x.shape, strict=True))
-    return record(
-        xp(x).pad(x.data, widths, constant_values=constant_values), [x], [lambda grad, y: grad[inside]]
-    )
+    value = xp(x).pad(x.data, widths, constant_values=constant_values)
+    return record(value, [x], [lambda grad, y: grad[inside]])
 
 
 @takes_axis

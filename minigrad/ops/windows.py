@@ -39,9 +39,8 @@ class Slide:
     @property
     def margins(self) -> tuple[int, int]:
         """The padding before and after the image that makes every window whole."""
-        return self.padding, max(
-            self.padding, (self.out - 1) * self.stride + self.span - self.size - self.padding
-        )
+        reach = (self.out - 1) * self.stride + self.span
+        return self.padding, max(self.padding, reach - self.size - self.padding)
 
     def tap(self, tap: int) -> slice:
         """The pixels of the *padded* image that all windows read at one tap."""

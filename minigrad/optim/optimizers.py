@@ -150,9 +150,8 @@ class Optimizer:
 
     def _method(self) -> str:
         """The name of the class that decides the update."""
-        return next(
-            kind.__name__ for kind in type(self).__mro__ if {"update", "decoupled"} & vars(kind).keys()
-        )
+        deciding = (kind for kind in type(self).__mro__ if {"update", "decoupled"} & vars(kind).keys())
+        return next(deciding).__name__
 
 
 def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any]) -> None:

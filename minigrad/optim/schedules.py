@@ -17,6 +17,7 @@ Schedule: TypeAlias = Callable[[int, int], float]
 
 
 def constant() -> Schedule:
+    """Leave the rates as they are."""
     return step_decay(milestones=())
 
 

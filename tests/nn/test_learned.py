@@ -1,4 +1,5 @@
 import math
+import traceback
 
 import numpy as np
 import pytest
@@ -196,3 +197,17 @@ def test_with_a_base_the_series_starts_at_zero(kind, base):
 def test_a_base_must_be_fixed(base):
     with pytest.raises(ValueError, match="base must be a fixed activation"):
         nn.Fourier(1, base=base)
+
+
+def test_the_series_is_three_calls_from_forward(monkeypatch):
+    callers = []
+
+    def series(x, *_):
+        callers.extend(frame.name for frame in traceback.extract_stack()[-4:-1])
+        return x
+
+    layer = nn.Fourier(2)
+    monkeypatch.setattr("minigrad.ops.fourier.series", series)
+    with mg.plain_ops():
+        layer(mg.ones(1, 2))
+    assert callers == ["forward", "learned", "plain_fourier"]

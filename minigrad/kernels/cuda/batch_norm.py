@@ -23,9 +23,8 @@ def normalize(
     x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
 ) -> tuple[Array, Backward]:
     cupy, rows, back = xp(x), _channels_last(x), inverse(_order(x))
-    mean, variance, weight, bias = map(
-        cupy.ascontiguousarray, (moments[0].data, moments[1].data, weight, bias)
-    )
+    mean, variance = (cupy.ascontiguousarray(moment.data) for moment in moments)
+    weight, bias = cupy.ascontiguousarray(weight), cupy.ascontiguousarray(bias)
     shared, y = (rows, mean, variance, weight, eps, len(weight)), cupy.empty_like(rows)
     launch("batch_norm.cu", "normalize", x.size, *shared, bias, y)
 
@@ -53,8 +52,6 @@ def _means(rows: Array, centre: Array, grad: Array | None = None) -> Array:
     channels = len(centre)
     lanes = max(1, min(THREADS // channels, rows.size // channels // 16))
     sums = xp(rows).empty((2, lanes, channels), rows.dtype)
-    weighted = (rows, 0) if grad is None else (grad, 1)
-    launch(
-        "batch_norm.cu", "channel_means", lanes * channels, rows, centre, *weighted, channels, rows.size, sums
-    )
+    inputs = (rows, centre, rows, 0) if grad is None else (rows, centre, grad, 1)
+    launch("batch_norm.cu", "channel_means", lanes * channels, *inputs, channels, rows.size, sums)
     return sums.sum(1)

@@ -42,9 +42,8 @@ def conv2d(
         if wanted[0]:
             out = cupy.empty(images.shape, x.dtype)
             for run, part in parts:
-                launch(
-                    "conv.cu", "col2im", out.size, part @ matrix, *sizes, run.start, run.stop - run.start, out
-                )
+                span = run.start, run.stop - run.start
+                launch("conv.cu", "col2im", out.size, part @ matrix, *sizes, *span, out)
             dx = swap_layout(out)
         if wanted[1]:
             first, *others = (part.T @ columns(run) for run, part in parts)

@@ -36,11 +36,8 @@ def mask(plain: Any, x: Tensor, threshold: int) -> Array:
 
 def masked(x: Array, mask: Array) -> tuple[Array, Backward]:
     """Dropout's product. The mask is a constant."""
-    multiply = xp(x).multiply
-    return in_memory_order(multiply, mask, x), lambda grad, wanted: [
-        in_memory_order(multiply, mask, grad),
-        None,
-    ]
+    times_mask = partial(in_memory_order, xp(x).multiply, mask)
+    return times_mask(x), lambda grad, wanted: [times_mask(grad), None]
 
 
 def added(a: Array, b: Array) -> tuple[Array, Backward]:

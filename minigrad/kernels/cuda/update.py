@@ -34,12 +34,8 @@ def update(plain: Any, *parameters: Tensor, optimizer: Optimizer, group: dict[st
 
 
 def _sgd(group: dict[str, Any], data: Array, grad: Array, velocity: Array | None = None) -> None:
-    numbers = (
-        float(group["weight_decay"]),
-        float(group["momentum"]),
-        int(group["nesterov"]),
-        float(group["lr"]),
-    )
+    lr, momentum, decay = float(group["lr"]), float(group["momentum"]), float(group["weight_decay"])
+    numbers = decay, momentum, int(group["nesterov"]), lr
     launch("update.cu", "sgd", data.size, data, grad, grad if velocity is None else velocity, *numbers)
 
 
