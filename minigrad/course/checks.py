@@ -10,7 +10,6 @@ import sysconfig
 import textwrap
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.course.copies import COURSE, STEPS
 
 CORRECT, WRONG, NOT_DONE = "correct", "not right yet", "not done yet"
-_CASES, _MOST_SHOWN = 25, 40
+_MOST_SHOWN = 40
 _PYTHONS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
 _NOT_THEIRS = [COURSE / "checks", Path(__file__).parents[1], *_PYTHONS]  # folders with no student's code
 
@@ -55,19 +54,6 @@ class Case:
             self.note(name, value)
         return answer(*arguments)
 
-    def differentiate(self, engine: Any, name: str, op: Callable[..., Any], **arrays: Array) -> "Named":
-        """For the workshop: an op's value on tensors of these arrays, and their gradients."""
-        tensors = {key: engine.Tensor(self.note(key, array).copy()) for key, array in arrays.items()}
-        output = op(*tensors.values())
-        results = {f"the value of {name}": output.data.copy()}
-        upstream = self.note("the output's gradient", self.array(*output.data.shape))
-        loss = (output * engine.Tensor(upstream)).sum()
-        for _ in range(2):  # a rule must not use up what it has kept
-            loss.backward()
-        return Named(
-            results | {f"the gradient of {key} through {name}": x.grad for key, x in tensors.items()}
-        )
-
     def count(self, least: int, most: int) -> int:
         return int(self.rng.integers(least, most + 1))
 
@@ -80,16 +66,18 @@ class Case:
 class Check:
     """`trial(answer, case)` returns what is compared: a value, or several under their names.
 
-    `mistakes` are wrong answers that students often give, each under the hint for it.
+    `mistakes` are wrong answers that students often give, each under the hint for it. An answer gets
+    that hint if it does just what the mistake does, and otherwise gets `hint`.
     """
 
     trial: Callable[[Any, Case], Any]
     hint: str = ""
     mistakes: Mapping[str, Any] = field(default_factory=dict)
     tolerance: float = 1e-6  # for a right value above 1, as a share of the largest
+    cases: int = 25
 
     def judge(self, answer: Any, solution: Any, seed: int | None = None) -> Verdict:
-        numbers = np.random.default_rng(seed).integers(2**63, size=_CASES).tolist()
+        numbers = np.random.default_rng(seed).integers(2**63, size=self.cases).tolist()
         faults = (self._fault(answer, solution, number) for number in numbers)
         return next(filter(None, faults), Verdict(CORRECT))
 
@@ -102,13 +90,13 @@ class Check:
             if (verdict := failure(error)).status == NOT_DONE:
                 return verdict
             values = {"right value": shown(wanted[""])} if "" in wanted else {}
-            return _feedback(verdict.details, case, values, self.hint)
+            return _feedback(verdict.details, case, values, self._hint(answer, number))
         for name, right in wanted.items():
             if fault := difference(got[name], right, self.tolerance * max(1, abs(_numbers(right)).max())):
                 if name:
                     fault = f"{name}: {'it is None' if got[name] is None else fault}"
                 values = {"your answer": shown(got[name]), "right value": shown(right)}
-                return _feedback(fault, case, values, self._hint(got, number))
+                return _feedback(fault, case, values, self._hint(answer, number))
         return None
 
     def _run(self, answer: Any, case: Case) -> dict[str, Any]:
@@ -116,14 +104,19 @@ class Check:
             result = self.trial(answer, case)
         return result if isinstance(result, Named) else {"": result}
 
-    def _hint(self, got: dict[str, Any], number: int) -> str:
+    def _hint(self, answer: Any, number: int) -> str:
+        """Two mistakes may agree in one case by chance, so this also tries some more."""
+        outcomes = {n: self._outcome(answer, n) for n in (number, *range(5))}
         for hint, mistake in self.mistakes.items():
-            with suppress(Exception):
-                usual = self._run(mistake, Case(number))
-                pairs = [(_numbers(got[name]), _numbers(value)) for name, value in usual.items()]
-                if all(a.shape == b.shape and np.allclose(a, b, 1e-9, 1e-9, True) for a, b in pairs):
-                    return hint
+            if all(_alike(outcome, self._outcome(mistake, n)) for n, outcome in outcomes.items()):
+                return hint
         return self.hint
+
+    def _outcome(self, answer: Any, number: int) -> list[Array] | str:
+        try:
+            return [_numbers(value) for value in self._run(answer, Case(number)).values()]
+        except (Exception, SystemExit) as error:
+            return repr(error)
 
 
 class Named(dict[str, Any]):
@@ -161,7 +154,7 @@ def failure(error: BaseException) -> Verdict:
 
 
 def places(frames: traceback.StackSummary) -> str:
-    """A line for each call in the student's own code."""
+    """A line for each of these frames that lies in the student's code."""
     theirs = [f for f in frames if f.line and not any(map(Path(f.filename).is_relative_to, _NOT_THEIRS))]
     lines = [f"\n    in {Path(f.filename).name}, line {f.lineno}, {f.name}: {f.line}" for f in theirs]
     return "".join(lines if len(lines) <= 4 else [*lines[:3], lines[-1]])  # a recursion has many
@@ -206,6 +199,13 @@ def _numbers(value: Any) -> Array:
         return np.array([_numbers(item) for item in value])
     array = np.asarray(value.numpy() if isinstance(value, Tensor) else value)
     return array.astype(float, casting="same_kind")
+
+
+def _alike(first: list[Array] | str, second: list[Array] | str) -> bool:
+    if isinstance(first, str) or isinstance(second, str):
+        return first == second
+    pairs = zip(first, second, strict=True)
+    return all(a.shape == b.shape and np.allclose(a, b, 1e-9, 1e-9, equal_nan=True) for a, b in pairs)
 
 
 def _feedback(fault: str, case: Case, values: Mapping[str, str], hint: str) -> Verdict:
