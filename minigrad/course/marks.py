@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -67,11 +68,15 @@ def _mark(assignment: Assignment, student: str, work: Submission) -> tuple[dict[
     if not work.files.keys() & assignment.points.keys():
         notes.append("nothing to mark was found")
     notes += [f"hunt with {seed}" for seed in re.findall(r"seed \d+", answers[-1]["note"])]
+    flags = defaultdict[str, set[str]](set)  # where each is raised, such as "03" or "step5"
+    for answer in answers:
+        for flag in answer["flags"]:
+            flags[flag] |= {part.partition("/")[0] for part in answer["points"]}
     row = {
         "student": student,
         "points": results["points"],
         "out_of": results["out_of"],
-        "flags": "; ".join(f"{row['name']} {flag}" for row in answers for flag in row["flags"]),
+        "flags": "; ".join(f"{flag}: {', '.join(sorted(units))}" for flag, units in flags.items()),
         "note": "; ".join(notes),
         **{part: points for row in answers for part, points in row["points"].items()},
     }

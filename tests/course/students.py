@@ -1,4 +1,4 @@
-"""A made-up class, with each kind of submission. `python -m tests.course.students DIR` writes one of 30."""
+"""A made-up class, with each kind of submission. As a script, it writes one of 30 into a folder."""
 
 import io
 import re
