@@ -5,8 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +21,7 @@ from minigrad.files import Folder
 from minigrad.threads import cores
 
 _OURS = re.compile(r".*\.csv|.*-feedback")  # in the class's folder, these are no students
+_NOT_TEXT = re.compile(r"[\s\"=+@-]|(true|false)$|(?![1-9]\d{0,10}$)\d[\d\s.,:/e%-]*$", re.IGNORECASE)
 
 
 def mark_class(
@@ -35,23 +35,25 @@ def mark_class(
 ) -> list[dict[str, Any]]:
     """What `minigrad grade --csv` does. It runs each student's code, and returns the table's rows."""
     table, ours = Path(table), {Path(path).resolve() for path in (table, checks) if path}
-    entries = [e for e in Path(folder).iterdir() if not _OURS.fullmatch(e.name) and e.resolve() not in ours]
+    entries = [e for e in Path(folder).glob("*") if not _OURS.fullmatch(e.name) and e.resolve() not in ours]
     students = students_in(entries)
     if not students or students.keys() & {"workshop", "hunt", *STEPS, *(p.stem for p in LESSONS.values())}:
-        raise ValueError(f"{folder}: is no class, which has a folder or a zip for each student")
+        raise ValueError(f"{folder}: is no class. That is a folder, with a folder or a zip for each student")
     out, feedback = Folder(table.parent), table.with_name(f"{table.stem}-feedback")
     letters = [feedback / f"{name}.txt" for name in students]
     out.check([table, *letters])
 
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPoolExecutor(len(cores())) as pool:
-        works = [Submission(files, Path(scratch, str(n))) for n, files in enumerate(students.values())]
-        assignment = Assignment(only or asked_of(work.files for work in works), seed, seconds, checks)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPool(len(cores())) as pool:
+        works = {name: Submission(students[name], Path(scratch, str(n))) for n, name in enumerate(students)}
+        assignment = Assignment(
+            only or asked_of(work.files for work in works.values()), seed, seconds, checks
+        )
         for row in results_of(assignment.solutions, assignment)["answers"] if checks else []:
             if row["status"] != CORRECT:
                 raise ValueError(
                     f"{checks}: the solution to {row['name']} fails: {row['details'] or MISSING}"
                 )
-        marking = pool.map(partial(_mark, assignment), students, works)  # each thread waits for one process
+        marking = pool.imap(lambda name: _mark(name, works[name], assignment), works)  # each in a process
         rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
 
     out.remove(file for file in out.owned() if file.parent == feedback and file not in letters)
@@ -61,7 +63,7 @@ def mark_class(
     return list(rows)
 
 
-def _mark(assignment: Assignment, student: str, work: Submission) -> tuple[dict[str, Any], str]:
+def _mark(student: str, work: Submission, assignment: Assignment) -> tuple[dict[str, Any], str]:
     """A row of the table, and the feedback."""
     results, notes = results_of(work.files, assignment), work.notes[:3]
     answers = results["answers"]
@@ -94,4 +96,4 @@ def _cell(value: str | float) -> str:
     """A spreadsheet would run =1+1, and change 007 or 3-4. An apostrophe before them makes them text."""
     if not isinstance(value, str):
         return f"{value:g}"
-    return f"'{value}" if re.match(r"[\s\"=+@-]|(?![1-9]\d{0,10}$)\d[\d\s.,:/eE%-]*$", value) else value
+    return f"'{value}" if _NOT_TEXT.match(value) else value

@@ -49,6 +49,7 @@ def students_in(entries: Iterable[Path]) -> dict[str, list[Path]]:
         owner = _OWNER.match(entry.name)
         name = owner[1] if owner else entry.name if entry.is_dir() else entry.stem
         name = "".join(letter if letter.isprintable() else " " for letter in name)
+        name = name.encode()[:200].decode(errors="ignore")  # the feedback's file is named after it
         while not (owner and name in students) and name.casefold() in map(str.casefold, students):
             name += " (again)"
         if not _CLUTTER.fullmatch(entry.name):

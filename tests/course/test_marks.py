@@ -131,6 +131,13 @@ def test_no_two_students_share_a_name(tmp_path):
     assert len({name.casefold() for name in students}) == len(names) and all(map(str.isprintable, students))
 
 
+def test_any_name_gets_a_row_and_stays_text(tmp_path):
+    changed = ["-2", "@x", "007", "3-4", "1e5", "True", "123456789012345678"]
+    kept = ["4711", "O'Neil, Ada", "李雷", "x" * 254]
+    assert mark(write(tmp_path, {f"{name}/notes": "" for name in changed + kept}), "--only=1") == 0
+    assert set(rows_in(tmp_path)) == {f"'{name}" for name in changed} | {name[:200] for name in kept}
+
+
 def copy_of(tmp_path, content):
     """The files that are taken out of a zip, and the notes on the others."""
     notes = Submission([write(tmp_path, {"ada.zip": content}) / "ada.zip"], tmp_path / "a/b/scratch").notes
