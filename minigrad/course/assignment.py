@@ -5,7 +5,7 @@ import runpy
 import secrets
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,10 @@ from minigrad.files import read_bytes
 MISSING = "missing"
 
 
-def asked_of(works: Iterable[Mapping[str, list[Path]]]) -> list[str]:
+def asked_of(works: Sequence[Mapping[str, list[Path]]]) -> list[str]:
     """Without `--only`: the course, the bug hunt, or both, as the students' files suggest."""
-    folders = {(unit, file.parent.name) for work in works for unit in work for file in work[unit]}
-    if ("hunt", "hunt") not in folders:
-        return []
-    return [*chosen(()), "hunt"] if any(unit != "hunt" for unit, _ in folders) else ["hunt"]
+    course = chosen(()) if any(work.keys() - {"hunt"} for work in works) else []
+    return course + ["hunt"] * any(b"Bug hunt" in f.read_bytes() for w in works for f in w.get("hunt", []))
 
 
 class Assignment:

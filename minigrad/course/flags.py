@@ -1,6 +1,7 @@
 """What a teacher should look at: a copy of our solution, or a library that does the student's task."""
 
 import ast
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def flags_of(file: Path, unit: str, exercise: str | None) -> list[str]:
     """Those of one exercise of a lesson, or of a whole step."""
     libraries = _libraries(file, exercise) - _libraries(solution_of(unit), exercise)
     flags = [f"imports {library}" for library in sorted(libraries)]
-    return flags + ["looks like a copy of our solution"] * (unit != "hunt" and _is_copy(file, unit))
+    return flags + ["looks like a copy of our solution"] * _is_copy(file, unit)
 
 
 def _code(file: Path, exercise: str | None) -> list[ast.stmt]:
@@ -42,6 +43,9 @@ def _imports(code: Iterable[ast.AST]) -> set[str]:
 
 def _is_copy(file: Path, unit: str) -> bool:
     """The whole unit is compared, since honest answers to one exercise are often alike."""
+    if unit == "hunt":  # each hunt has its ops in an order of its own
+        theirs, our = (re.findall(r"^def (\w+)", source_of(f), re.M) for f in (file, solution_of(unit)))
+        return theirs == our
     given = stub_of(unit) if unit in STEPS else source_of(LESSONS[int(unit[-2:])])
     ours = _shapes([ast.parse(source_of(solution_of(unit)))]) - _shapes([ast.parse(given)])
     same = ours & _shapes(statement.node for statement in statements_in(file)[0])

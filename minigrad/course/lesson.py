@@ -62,6 +62,7 @@ class Lesson:
             sys.stdout.reconfigure(errors="replace", line_buffering=True)  # a console may lack Greek
         if self._notebook:  # a cell's file is a scratch file, whose path tells the reader nothing
             warnings.showwarning = lambda message, *_, **__: self._say(f"note: {message}")
+            warnings.filterwarnings("ignore", "IProgress")  # tqdm asks for widgets, which no lesson uses
         with self.input_errors():
             backend.module_for(self.device)
             backend.manual_seed(self.seed)

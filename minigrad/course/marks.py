@@ -45,9 +45,7 @@ def mark_class(
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPool(len(cores())) as pool:
         works = {name: Submission(students[name], Path(scratch, str(n))) for n, name in enumerate(students)}
-        assignment = Assignment(
-            only or asked_of(work.files for work in works.values()), seed, seconds, checks
-        )
+        assignment = Assignment(only or asked_of([w.files for w in works.values()]), seed, seconds, checks)
         for row in results_of(assignment.solutions, assignment)["answers"] if checks else []:
             if row["status"] != CORRECT:
                 raise ValueError(

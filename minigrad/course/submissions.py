@@ -34,7 +34,7 @@ def course_in(folder: Path) -> dict[str, list[Path]]:
         return files_by_unit([*path.glob("*"), *path.glob("workshop/*"), *path.glob("hunt/*")])
 
     here = folder.resolve()
-    here = here.parent if here.name in ("workshop", "hunt") and here.is_dir() else here
+    here = here.parent if here.name == "workshop" and here.is_dir() else here
     found = [files(here)] if files(here) else list(filter(None, map(files, here.glob("*/"))))
     if len(found) != 1:
         held = f"{len(found)} copies of the course" if found else "no lessons and no workshop"

@@ -1,6 +1,7 @@
 """A made-up class, with each kind of submission. As a script, it writes one of 30 into a folder."""
 
 import io
+import json
 import re
 import sys
 import zipfile
@@ -21,6 +22,10 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
     return folder
+
+
+def notebook(*cells):
+    return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
 
 
 def under(folder, files):
@@ -59,11 +64,15 @@ def class_of_30():
         with_step(7, r"-2 \* gamma", "2 * gamma"),
         blank(),
         blank() | {name: text for name, text in done.items() if "step" in name},
-        *[done] * 17,
+        with_step(4, "import numpy", "import minigrad\nimport numpy"),
+        blank() | {"Copy of 01_autodiff.ipynb": notebook(*done[LESSONS[1].name].split("# %%"))},
+        *[done] * 13,
     ]
     files = {
         "empty/.DS_Store": "",
         "damaged.zip": zipped(done)[:-100],
+        "=1+1.zip": zipped(done),
+        **{f"lee_123_{4500 + n}_{Path(name).name}": text for n, (name, text) in enumerate(done.items())},
         "essay.pdf": "%PDF",
         "huge.zip": zipped({"01_autodiff.py": bytes(150_000_000)}),
         "outside.zip": zipped(under("../..", done)),

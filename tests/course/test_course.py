@@ -36,7 +36,8 @@ def test_a_notebook_runs_and_shows_its_pictures_inline(tmp_path):
 
     assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 14
     notebook = nbformat.read(tmp_path / "01_autodiff.ipynb", as_version=4)
-    ending = "import warnings; warnings.warn('mind this'); print('yes' if lesson.check(bias_rule) else 'no')"
+    ending = "import tqdm.auto, warnings; warnings.warn('mind this')\n"
+    ending += "print('yes' if lesson.check(bias_rule) else 'no')"
     notebook.cells.append(nbformat.v4.new_code_cell(ending))
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=200)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -8,7 +8,7 @@ import pytest
 from minigrad import cli
 from minigrad.course import copy_lessons, grade, take_solution
 from minigrad.course.checks import checks_in
-from minigrad.course.copies import LESSONS, STEPS
+from minigrad.course.copies import LESSONS, STEPS, solution_of
 
 TOTAL = len(STEPS) + sum(len(checks_in(f"lesson_{number:02}")) for number in LESSONS)
 
@@ -99,6 +99,16 @@ def test_it_grades_from_inside_the_workshop_and_each_part_has_its_points(tmp_pat
         0,
     )
     assert "no points for relu" in row["note"]
+
+
+def test_a_bug_hunt_is_graded_where_there_is_one(tmp_path):
+    assert cli.main(["lessons", str(tmp_path), "--hunt", "17"]) == 0
+    assert [file.name for file in tmp_path.iterdir()] == ["hunt"]
+    (row,) = grade(tmp_path / "hunt")["answers"]
+    assert (row["status"], sum(row["points"].values())) == ("not done yet", 0) and "seed 17" in row["note"]
+    shutil.copyfile(solution_of("hunt"), tmp_path / "hunt" / "engine.py")
+    (row,) = grade(tmp_path, only=["hunt"])["answers"]
+    assert (row["status"], sum(row["points"].values())) == ("correct", 3) and "copy" in row["flags"][0]
 
 
 def test_a_notebook_counts_as_a_script_does(tmp_path):

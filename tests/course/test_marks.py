@@ -1,5 +1,4 @@
 import csv
-import json
 import re
 import sys
 import zipfile
@@ -7,21 +6,17 @@ import zipfile
 import pytest
 
 from minigrad import cli
-from minigrad.course import mark_class, submissions
+from minigrad.course import copy_lessons, mark_class, submissions
 from minigrad.course.assignment import Assignment
 from minigrad.course.checks import checks_in
 from minigrad.course.copies import COURSE, LESSONS, STEPS, UNITS, solution_of, stub_of
 from minigrad.course.flags import flags_of
 from minigrad.course.submissions import Submission, files_by_unit, students_in
-from tests.course.students import finished, under, write, zipped
+from tests.course.students import finished, notebook, under, write, zipped
 
 BIAS = "def bias_rule(gradient):\n    return gradient.sum(0)\n"
 STEP = solution_of(STEPS[0]).read_text("utf-8")
 PARTS = len(checks_in(STEPS[0]))
-
-
-def notebook(*cells):
-    return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
 
 
 def mark(folder, *flags):
@@ -68,6 +63,20 @@ def test_a_small_class_gets_a_row_and_feedback_for_everyone(tmp_path, monkeypatc
     letters = {file.stem: file.read_text("utf-8") for file in tmp_path.glob("marks-feedback/*")}
     assert letters.keys() == {name.lstrip("'") for name in rows} and "endless loop" in letters["Bo"]
     assert before.items() <= contents(tmp_path).items() and not list(tmp_path.rglob("litter"))
+
+
+def test_a_class_that_hands_in_bug_hunts_is_marked_on_those(tmp_path):
+    copy_lessons(tmp_path / "ada", hunt=17, solutions=True)
+    engine = (tmp_path / "ada/hunt/engine.py").read_text("utf-8")
+    key = (tmp_path / "ada/solutions/hunt/answers.md").read_text("utf-8")
+    wrong, right = re.search(r": `(.*?)`\. .* Right is `(.*)`", key).groups()
+    write(
+        tmp_path / "class",
+        {"ada/engine.py": engine.replace(f"return {wrong}\n", f"return {right}\n"), "bo.pdf": ""},
+    )
+    ada, bo = mark_class(tmp_path / "class", tmp_path / "marks.csv")
+    assert (ada["points"], ada["out_of"], ada["flags"], ada["note"]) == (1, 3, "", "hunt with seed 17")
+    assert (bo["points"], bo["out_of"]) == (0, 3)
 
 
 @pytest.mark.parametrize("edited", ["marks.csv", "marks-feedback/ada.txt"])

@@ -1,12 +1,44 @@
 """The teachers' schedules can be followed, and each week can be handed out."""
 
+import re
+
+import pytest
+
 from minigrad import cli
 from minigrad.course import copy_lessons
-from minigrad.course.copies import LESSONS, STEPS, solution_of, stub_of
+from minigrad.course.copies import COURSE, LESSONS, STEPS, chosen, needed_by, solution_of, stub_of
+
+
+def weeks(title):
+    table = (COURSE / "teachers.md").read_text("utf-8").partition(f"## {title}")[2].partition("\n## ")[0]
+    return [only.split(",") for only in re.findall(r"`(\w\S*)` \|$", table, re.MULTILINE)]
+
+
+def needs(name):
+    """As the syllabus, and the step's own text and imports, say."""
+    if name.startswith("lesson"):
+        syllabus = (COURSE / "README.md").read_text("utf-8")
+        lessons, steps = re.search(rf"^\| {int(name[-2:])}\. .*?\|.*?\|(.*?)\|", syllabus, re.M)[1], set()
+    elif name == "hunt":
+        lessons, steps = "1, 2", set()
+    else:
+        lessons, steps = "".join(re.findall(r"Follows lessons? ([\d, and]+)", stub_of(name))), needed_by(name)
+    return steps | {f"lesson_{int(number):02}" for number in re.findall(r"\d+", lessons)}
 
 
 def names_in(folder, pattern):
     return sorted(file.stem for file in folder.glob(pattern))
+
+
+@pytest.mark.parametrize(("title", "count"), [("Four weeks", 4), ("Eight weeks", 8)])
+def test_nothing_is_set_before_what_it_needs(title, count, tmp_path, recwarn):
+    done = set()
+    for only in weeks(title):
+        done |= set(chosen(only))
+        assert {name: needs(name) - done for name in chosen(only) if needs(name) - done} == {}
+        copy_lessons(tmp_path, only=only, hunt=1 if "hunt" in only else None)
+    assert len(weeks(title)) == count and {"step7_activations", "finale", "hunt"} <= done
+    assert not [file for file in tmp_path.rglob("*.py") if "Our solution" in file.read_text("utf-8")]
 
 
 def test_a_week_comes_with_the_steps_that_it_needs_and_keeps_the_students_own(tmp_path, capsys):
