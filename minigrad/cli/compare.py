@@ -14,12 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources = f"a demonstration ({', '.join(DEMONSTRATIONS)}), images as for train, or a CSV table"
     add("--data", default="modular", metavar="NAME|PATH", help=f"{sources} (default: %(default)s)")
     add_target(parser)
-    add("--activations", default=",".join(DEFAULT_ARMS), metavar="NAMES", help="default: %(default)s")
-    add("--seeds", type=int, default=5, metavar="N", help="runs of each arm (default: %(default)s)")
+    arms = f"default: {','.join(DEFAULT_ARMS)}, and on a table also columns"
+    add("--activations", metavar="NAMES", help=arms)
+    add("--judge", metavar="A,B", help="the arms of the verdict (default: the best learned and fixed one)")
+    add("--seeds", type=int, metavar="N", help="runs of each judged arm (default: 5, or 10 on a small table)")
     add("--steps", type=int, metavar="N", help="of each run; the default suits the data")
     add("--width", type=int, metavar="N", help="of the network; the default suits the data")
     add("--batch-size", type=int, metavar="N")
-    add("--rates", type=numbers, metavar="R1,R2,...", help="the learning rates to search")
+    add("--rates", type=numbers, metavar="R1,R2,...", help="the learning rates from which the search starts")
     add("--resize", type=int, metavar="SIDE", help="stretch images to this size")
     add("--out", metavar="DIR", help="where the results go (default: a folder for this data under runs/)")
     add("--device", choices=["cpu", "cuda"], default="cpu")

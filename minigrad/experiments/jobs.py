@@ -1,12 +1,14 @@
 """What `compare` and `reproduce` share: the limits on their counts, and running many trainings at once."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from minigrad.checks import check_counts
 from minigrad.threads import limited_to
-from minigrad.workers import in_processes
+from minigrad.workers import pool_for
 
 _MOST = {"seeds": 1000, "jobs": 1000, "steps": 10**6, "width": 10_000, "batch_size": 10_000, "resize": 8192}
 
@@ -21,12 +23,32 @@ def check_sizes(caller: str, **counts: int | None) -> None:
 
 def run_jobs(
     work: Callable[[Any], Any], jobs: Sequence[Any], processes: int, threads: int = 1
-) -> Generator[tuple[Any, Any], None, None]:
-    """Each job with its result, as it is ready.
+) -> Iterator[Any]:
+    """Each job with its result, as it is ready."""
+    with runner(work, min(processes, len(jobs)), threads) as run:
+        yield from run(jobs)
+
+
+@contextmanager
+def runner(work: Callable[[Any], Any], processes: int, threads: int = 1) -> Iterator[Callable[..., Any]]:
+    """Gives `run(jobs)`, which is `run_jobs` on processes that last from one call to the next.
 
     One thread a job is the best use of cores on small networks, and gives the same bits on any number.
     """
-    return in_processes(partial(_with_threads, threads, work), jobs, processes)
+    work = partial(_with_threads, threads, work)
+
+    def run(jobs: Sequence[Any]) -> Iterator[Any]:
+        futures = {submit(job): job for job in jobs}
+        return ((futures[future], future.result()) for future in as_completed(futures))
+
+    if processes < 2:
+        yield lambda jobs: ((job, work(job)) for job in jobs)
+        return
+    try:
+        with pool_for(work, processes) as submit:
+            yield run
+    except BrokenExecutor as error:
+        raise OSError("a worker process died; the same command goes on from there") from error
 
 
 def _with_threads(threads: int, work: Callable[[Any], Any], job: Any) -> Any:

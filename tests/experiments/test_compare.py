@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,11 +13,44 @@ import pytest
 import minigrad as mg
 from minigrad import cli, nn
 from minigrad.experiments import compare
-from minigrad.experiments.comparison import arms, shelf, trials
+from minigrad.experiments.comparison import arms, command, references, report, shelf, trials
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
-from minigrad.experiments.comparison.verdict import lead_of
+from minigrad.experiments.comparison.task import task_for
+from minigrad.nn.named import LEARNED
+from minigrad.train.recipes.build import build_model
 
-TINY = {"activations": "relu,kaf", "seeds": 2, "steps": 20, "rates": [0.01], "jobs": 1, "progress": False}
+TINY = {"activations": "relu,kaf", "seeds": 2, "steps": 4, "rates": [0.01], "jobs": 1, "progress": False}
+
+
+@pytest.fixture(autouse=True)
+def quick(request, monkeypatch):
+    """Pictures and boosted trees take longer than these trainings, so a test gets them only if it asks."""
+    if "pictures" not in request.fixturenames:
+        monkeypatch.setattr(command, "pictures_for", lambda task: {})
+    if "trees" not in request.fixturenames:
+        monkeypatch.setattr(references, "find_spec", lambda name: None)
+
+
+@pytest.fixture
+def pictures():
+    return {"scores", "curves", "shapes"}
+
+
+@pytest.fixture
+def trees():
+    pytest.importorskip("sklearn")
+
+
+@pytest.fixture
+def table(tmp_path):
+    x, y = curve()
+    rows = [f"{a},{b},{'uv'[i % 2]},{i % 7},{c + i % 2}" for i, (a, b, c) in enumerate(np.c_[x, y])]
+    (tmp_path / "my table.csv").write_text("\n".join(["a,b,kind,day,y", *rows]))
+    return tmp_path / "my table.csv"
+
+
+def shallow(activation, width):
+    return nn.Sequential(nn.Linear(2, width), activation(), nn.Linear(width, 1))
 
 
 def curve(scale=1.0):
@@ -28,14 +62,15 @@ def without_times(results):
     return {name: {**arm, "seconds": None} for name, arm in results["arms"].items()}
 
 
-def test_on_modular_addition_a_kaf_beats_relu(tmp_path, capsys):
+def test_on_modular_addition_a_kaf_beats_relu(tmp_path, capsys, pictures):
     flags = ["--data", "modular", "--activations", "relu,kaf", "--seeds", "3", "--out", str(tmp_path)]
     assert cli.main(["compare", *flags]) == 0
     out, results = capsys.readouterr().out, json.loads((tmp_path / "comparison.json").read_bytes())
     relu, kaf, control = (np.mean(results["arms"][name]["test"]) for name in ("relu", "kaf", "kaf-frozen"))
     assert kaf < 10 and kaf < relu / 2 and kaf < control / 2
     assert "kaf wins" in out and "within noise" not in out and "demonstration" in out
-    assert {path.stem for path in tmp_path.glob("*.png")} == {"scores", "curves", "shapes", "result"}
+    assert {path.stem for path in tmp_path.glob("*.png")} == {*pictures, "result"}
+    assert results["controls"]["kaf"]["interval"][0] > 0 and results["best"] is None
 
 
 @pytest.mark.parametrize("name", DEMONSTRATIONS)
@@ -52,11 +87,172 @@ def test_no_fixed_arm_has_fewer_parameters_than_a_learned_one(name):
 
 @pytest.mark.parametrize("kind", ["learned", "control"])
 def test_only_the_control_keeps_its_starting_shape(kind):
-    task = replace(DEMONSTRATIONS["spirals"](), steps=20)
-    trial = trials.Trial(replace(arms.arms_from("relu,kaf")[1], kind=kind, width=8), 0.03, 1, 0)
+    task = DEMONSTRATIONS["spirals"]()
+    trial = trials.Trial(replace(arms.arms_from("relu,kaf")[1], kind=kind, width=8), 0.03, 1, 0, steps=20)
     start, state = trial.arm.build(task)[0].state_dict(), trial.run(task, "cpu").state
     assert np.array_equal(start["1.alpha"].numpy(), state["1.alpha"]) == (kind == "control")
     assert not np.array_equal(start["0.weight"].numpy(), state["0.weight"])
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_a_learned_arm_starts_as_relu_on_all_inputs(name):
+    x, arm = mg.tensor(np.linspace(-50, 50, 201, dtype="f4")[:, None]), arms.arms_from(["relu", name])[1]
+    for each in (arm, arm.frozen()):
+        assert np.array_equal(each.activation(1)(x).numpy(), x.numpy().clip(0))
+
+
+def test_on_a_table_all_arms_get_the_ranks_and_columns_gets_curves(tmp_path, ran):
+    results = compare(curve(), out=tmp_path, **{**TINY, "activations": None, "seeds": 5, "steps": 3})
+    task, given = task_for(mg.data.from_arrays(*curve()), None), {trial.arm.name: trial.arm for trial in ran}
+    firsts = {name: given[name].build(task)[0][0] for name in arms.TABLE_ARMS}
+    assert [name for name, layer in firsts.items() if layer.parameters()] == ["columns"]
+    x = mg.tensor(task.data.test.inputs)
+    assert all(np.array_equal(firsts[name].ranks(x), firsts["columns"].ranks(x)) for name in firsts)
+    assert not any(p.requires_grad for p in given["columns"].frozen().build(task)[1])
+
+    seeds = {name: len(arm["test"]) for name, arm in results["arms"].items()}
+    learned, fixed = results["contrast"]["learned"], results["contrast"]["fixed"]
+    assert [seeds.pop(name) for name in (learned, fixed, f"{learned}-frozen")] == [5, 5, 5]
+    assert sorted(seeds.values()) == [1, 1, 1, 1, 2, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore:from_arrays")
+def test_every_row_is_tested_once_and_its_copies_with_it():
+    x = np.random.default_rng(0).normal(size=(40, 2)).repeat(3, 0)
+    task = task_for(mg.data.from_arrays(x, np.arange(120) // 30), shallow, may_fold=True)
+    folds = [task.fold(seed).data for seed in range(6)]
+    assert sorted(np.concatenate([fold.test.inputs[:, 0] for fold in folds[:5]])) == sorted(x[:, 0])
+    assert set(folds[0].test.inputs[:, 0]) != set(folds[5].test.inputs[:, 0])
+    for fold in folds:
+        assert sum(len(set(part.inputs[:, 0])) for part in fold.parts().values()) == 40
+        assert np.bincount(fold.test.targets).tolist() == [6] * 4
+
+
+def test_the_ranks_come_from_a_folds_training_rows(table):
+    task = task_for(mg.data.load_table(table, "y"), None, may_fold=True)
+    for fold in map(task.fold, range(5)):
+        knots = replace(arms.arms_from("relu,kaf")[0], width=2).build(fold)[0][0].knots.numpy()
+        assert set(knots[0]) <= set(fold.data.train.inputs[:, 0])
+
+
+def test_more_rows_get_more_training():
+    sizes = [
+        task_for(mg.data.from_arrays(x := np.arange(float(n)), x), None) for n in (300, 3000, 20_000, 10**6)
+    ]
+    seen = [task.steps * task.batch_size for task in sizes]
+    assert seen == sorted(set(seen)) and seen[-1] > 3 * 10**6
+
+
+@pytest.mark.parametrize("rates", [[1e-5, 3e-5], [1, 3]])
+def test_the_search_goes_on_beyond_its_edge(rates, tmp_path):
+    results = compare(
+        curve(), model=shallow, out=tmp_path, **{**TINY, "rates": rates, "seeds": 1, "steps": 20}
+    )
+    tried = results["matched"]["rates"]
+    assert all(tried[0] < arm["rate"] < tried[-1] and arm["rate"] > 1e-3 for arm in results["arms"].values())
+
+
+@pytest.mark.parametrize(
+    ("given", "judge", "pair", "controls"),
+    [
+        ({"mine": nn.Snake, "kaf": "kaf", "relu": "relu"}, ("mine", "kaf"), ["mine", "kaf"], {"mine", "kaf"}),
+        ("relu,tanh", "tanh, relu", ["tanh", "relu"], set()),
+        (None, "ReLU,spline", ["spline", "relu"], {"spline"}),
+        ("relu,kaf", "kaf-frozen,kaf", ["kaf", "kaf-frozen"], {"kaf"}),
+    ],
+)
+def test_any_two_arms_can_be_judged(given, judge, pair, controls, tmp_path):
+    results = compare(curve(), out=tmp_path, judge=judge, **{**TINY, "activations": given, "steps": 3})
+    assert [results["contrast"]["learned"], results["contrast"]["fixed"]] == pair
+    assert set(results["controls"]) == controls and all(name in results["verdict"] for name in pair)
+    first, second = (np.mean(results["arms"][name]["test"]) for name in pair)
+    assert results["contrast"]["lead"] == pytest.approx(second - first)
+
+
+def test_a_slow_starter_is_not_called_the_loser(tmp_path):
+    class Quick(nn.Activation):
+        def forward(self, x):
+            return 2 * mg.functional.tanh(x)
+
+    class Slow(nn.Activation):
+        def forward(self, x):
+            return x / 2
+
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    options = {**TINY, "activations": [Quick, Slow], "judge": "quick,slow", "seeds": 5}
+    early, late = (
+        compare((x, 3 * x[:, 0]), model=shallow, out=tmp_path, **{**options, "steps": steps})
+        for steps in (36, 108)
+    )
+    assert early["contrast"]["interval"][0] > 0 and early["contrast"]["winner"] is None
+    assert "Raise --steps to 108" in early["verdict"] and late["contrast"]["winner"] == "slow"
+
+
+def test_references_are_shown_and_named_when_they_beat_the_networks(tmp_path, trees):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 2))
+    results = compare((x, 100 * x[:, 0] + rng.normal(size=200)), out=tmp_path, **TINY)
+    linear, boosted = (results["references"][name]["test"] for name in ("linear", "boosted trees"))
+    assert linear == pytest.approx([1.2, 1.2], abs=0.4) and 5 < min(boosted) < max(boosted) < 40
+    assert "The linear model beats every network" in results["verdict"] and "linear" not in results["arms"]
+    assert "| boosted trees | reference" in report.as_text(results)
+
+
+def test_the_linear_reference_for_classes_is_logistic_regression(trees):
+    from sklearn.linear_model import LogisticRegression
+
+    x = np.random.default_rng(0).normal(size=(500, 2))
+    data = mg.data.from_arrays(x, np.digitize(x[:, 0] + x[:, 1] ** 2 / 3, [-0.3, 0.8]))
+    theirs = LogisticRegression().fit(data.train.inputs, data.train.targets)
+    wanted = 100 - 100 * theirs.score(data.test.inputs, data.test.targets)
+    assert references.linear(data) == pytest.approx(wanted, abs=1.01)
+
+
+@pytest.mark.parametrize("pair", ["kaf,relu", "columns,relu"])
+def test_the_printed_command_trains_the_best_arm(pair, table, tmp_path, capsys, pictures):
+    flags = [f"--activations={pair}", "--seeds=2", "--steps=6", "--rates=0.02", "--width=8", "--jobs=1"]
+    source = ["--data", str(table), "--target=y", "--ignore=day"]
+    assert cli.main(["compare", *source, *flags, "--out", str(tmp_path / "c")]) == 0
+    _, *words = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    assert cli.main([*words, "--out", str(tmp_path / "run"), "--quiet"]) == 0
+    assert {path.stem for path in tmp_path.glob("c/*.png")} == pictures
+
+    results, run = (
+        json.loads((tmp_path / "c/comparison.json").read_bytes()),
+        mg.train.load_run(tmp_path / "run"),
+    )
+    last = json.loads((tmp_path / "run/metrics.json").read_bytes())["history"][-1]
+    best = results["arms"][results["best"]["arm"]]
+    assert sum(p.size for p in run.model.parameters()) == best["parameters"] and last["steps"] == 6
+    assert mg.train.load_recipe(tmp_path / "c/best.toml").train.lr == best["rate"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("silu", (3,)), ("snake", (3,)), ("columns", (40,)), ("kaf", (1, 8, 8))]
+)
+def test_the_recipe_builds_the_network_of_its_arm(name, shape, tmp_path):
+    data = mg.data.from_arrays(np.random.default_rng(0).normal(size=(40, *shape)), np.arange(40) % 2)
+    given = {"ours": name, "mine": lambda units: nn.ReLU()}
+    results = compare(
+        data, out=tmp_path, judge="ours,mine", **{**TINY, "activations": given, "steps": 1, "seeds": 1}
+    )
+    task, arm = task_for(data, None), arms.arms_from(given, ["ours", "mine"])[0]
+    ours, x = replace(arm, width=results["arms"]["ours"]["width"]).build(task)[0], task.data.train.inputs
+    theirs = build_model(mg.train.load_recipe(tmp_path / "best.toml"), shape, 2, x)
+    np.testing.assert_allclose(theirs(mg.tensor(x)).numpy(), ours(mg.tensor(x)).numpy(), atol=1e-6)
+
+
+def test_a_recipe_is_never_stale_and_an_edited_one_stays(tmp_path):
+    options, file = {**TINY, "steps": 1, "out": tmp_path}, tmp_path / "best.toml"
+    compare(curve(), **options)
+    (tmp_path / ".minigrad-files").unlink()
+    compare(curve(), **{**options, "activations": {"a": lambda units: nn.ReLU(), "b": nn.Snake}})
+    assert not file.exists()
+    compare(curve(), **options)
+    file.write_text(mine := file.read_text().replace("lr = 0.01", "lr = 0.02"))
+    with pytest.raises(ValueError, match="best.toml"):
+        compare(curve(), **options)
+    assert file.read_text() == mine
 
 
 def test_nothing_is_chosen_on_test_data(tmp_path):
@@ -95,7 +291,7 @@ def test_your_own_model_and_arms_give_the_same_on_any_number_of_cores(tmp_path):
     }
 
 
-def test_images_get_a_cnn_and_one_seed_no_winner(tmp_path):
+def test_images_get_a_cnn_and_one_seed_no_winner(tmp_path, pictures):
     rng = np.random.default_rng(0)
     data = rng.integers(256, size=(40, 3, 5, 3), dtype=np.uint8), np.arange(40) % 2
     results = compare(data, out=tmp_path, **{**TINY, "seeds": 1})
@@ -103,10 +299,7 @@ def test_images_get_a_cnn_and_one_seed_no_winner(tmp_path):
 
 
 def test_the_verdict_warns_when_nothing_was_learned(tmp_path):
-    def model(activation, width):
-        return nn.Sequential(nn.Linear(2, width), activation(), nn.Linear(width, 1))
-
-    results = compare(curve(1000), model=model, out=tmp_path, **TINY)
+    results = compare(curve(1000), model=shallow, out=tmp_path, **TINY)
     assert results["data"]["guess"] == pytest.approx(700, rel=0.1) and "neither beats" in results["verdict"]
 
 
@@ -120,7 +313,6 @@ def ran(monkeypatch):
     """The trials that were trained, and not taken from the shelf."""
     ran, run = [], trials.Trial.run
     monkeypatch.setattr(trials.Trial, "run", lambda self, *args: ran.append(self) or run(self, *args))
-    monkeypatch.setattr("minigrad.experiments.comparison.command.pictures_for", lambda task: {})
     return ran
 
 
@@ -161,23 +353,24 @@ def test_no_trial_outlives_a_change_of_minigrad(tmp_path, ran, monkeypatch):
     compare(curve(), out=tmp_path, **TINY)
     monkeypatch.setattr(shelf, "_hash_of_source", lambda: "edited")
     compare(curve(), out=tmp_path, **TINY)
-    assert len(ran) == 18
+    assert len(ran) == 2 * 8
 
 
 def test_an_empty_or_changed_trial_runs_again(tmp_path, ran):
-    before = compare(curve(), out=tmp_path, **TINY)
+    options = {**TINY, "activations": "relu,tanh", "judge": "relu,tanh", "out": tmp_path}
+    before = compare(curve(), **options)
     empty, changed, *_ = tmp_path.glob("trials/*")
     empty.write_bytes(b""), changed.write_bytes(b"mine")
-    assert without_times(compare(curve(), out=tmp_path, **TINY)) == without_times(before)
-    assert len(ran) == 9 + 2 and empty.stat().st_size and changed.read_bytes() == b"mine"
+    assert without_times(compare(curve(), **options)) == without_times(before)
+    assert len(ran) == 6 + 2 and empty.stat().st_size and changed.read_bytes() == b"mine"
 
 
 def test_finished_trials_are_kept_and_changed_ones_run_again(tmp_path, ran):
     counts = []
-    for change in ({}, {}, {"seeds": 3}, {"steps": 21}):
+    for change in ({}, {}, {"seeds": 3}, {"steps": 5}):
         compare(curve(), out=tmp_path, **{**TINY, **change})
         counts.append(len(ran))
-    assert counts == [9, 9, 12, 21]
+    assert counts == [8, 8, 12, 20]
     with pytest.raises(ValueError, match="other data"):
         compare(curve(2), out=tmp_path, **TINY)
 
@@ -189,7 +382,7 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         "--data=spirals",
         "--activations=relu,kaf",
         "--seeds=2",
-        "--steps=200",
+        "--steps=60",
         "--rates=0.03",
     ]
     # A job in the background inherits deafness to Ctrl-C.
@@ -215,6 +408,9 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
         ({"activations": "relu,ReLU,kaf"}, "two arms are named 'relu'"),
         ({"activations": ["relu", nn.KAF(1)]}, "make a new Module"),
         ({"data": (np.arange(50.0), np.arange(50))}, "pass them as floats"),
+        ({"judge": "kaf,silu"}, "judge must name two of the arms relu, kaf, kaf-frozen"),
+        ({"judge": ("kaf", "kaf")}, "judge must name two"),
+        ({"data": "spirals", "activations": "relu,columns"}, "columns needs a table"),
         ({"reuse": True}, "reuse must name"),
         ({"seeds": 0}, "seeds must be a whole number"),
         ({"steps": 10**9}, "steps must be at most"),
@@ -231,39 +427,3 @@ def test_it_goes_on_after_ctrl_c(tmp_path):
 def test_a_mistake_is_named(options, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         compare(**{"data": curve(), "out": tmp_path, **TINY, **options})
-
-
-def simulated(rng, seeds, examples, own, luck, classifying, gap=0.0):
-    """One arm's costs. Its seeds share the share `own` of their noise, since they learn much the same."""
-    noise = own**0.5 * rng.normal(size=examples) + (1 - own) ** 0.5 * rng.normal(size=(seeds, examples))
-    shift = luck * rng.normal(size=(seeds, 1)) + gap
-    return 100.0 * (noise + shift > 0) if classifying else (noise * np.exp(shift)) ** 2
-
-
-@pytest.mark.parametrize("classifying", [True, False])
-@pytest.mark.parametrize(
-    ("seeds", "examples", "own", "luck"),
-    [(5, 200, 0.9, 0), (5, 40, 0.5, 0), (3, 200, 0, 0), (3, 2000, 0.3, 0.3), (20, 100, 0.5, 0.05)],
-)
-def test_equal_arms_give_a_winner_in_about_one_trial_of_twenty_or_fewer(
-    seeds, examples, own, luck, classifying
-):
-    rng, sizes = np.random.default_rng(0), (seeds, examples, own, luck, classifying)
-    leads = [lead_of(simulated(rng, *sizes), simulated(rng, *sizes), classifying) for _ in range(1000)]
-    assert np.mean([lead.winner is not None for lead in leads]) <= 0.05 + 2 * (0.05 * 0.95 / 1000) ** 0.5
-
-
-@pytest.mark.parametrize("classifying", [True, False])
-def test_a_real_gap_is_found_with_its_size_and_side(classifying):
-    rng = np.random.default_rng(0)
-    better, worse = (simulated(rng, 5, 1000, 0.5, 0.02, classifying, gap) for gap in (-0.3, 0))
-    errors = [costs.mean() if classifying else np.sqrt(costs.mean(1)).mean() for costs in (better, worse)]
-    lead = lead_of(better, worse, classifying)
-    assert (lead.winner, lead_of(worse, better, classifying).winner) == ("learned", "fixed")
-    assert lead.mean == pytest.approx(errors[1] - errors[0])
-
-
-@pytest.mark.parametrize(("wins", "winner"), [(0, None), (5, None), (7, "learned")])
-def test_a_few_examples_decide_no_sooner_than_the_sign_test(wins, winner):
-    lead = lead_of(np.zeros((5, 200)), np.tile(100.0 * (np.arange(200) < wins), (5, 1)), True)
-    assert lead.winner == winner and lead.margin > 1

@@ -1,5 +1,6 @@
 """The arms of a comparison: one activation each, in a network whose size is matched to the others'."""
 
+import bisect
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +16,11 @@ from minigrad.nn.running import first_parameter
 Activations: TypeAlias = str | Sequence[Any] | Mapping[str, Any]
 
 DEFAULT_ARMS = ("relu", "silu", "tanh", "sine", "abs", "prelu", "fourier", "kaf")
+TABLE_ARMS = (*DEFAULT_ARMS, "columns")
+NAMED: dict[str, Any] = {**FIXED, **LEARNED, "columns": nn.ReLU}
+_CURVES = 4  # for each column
 _OTHER_NAMES = {"|x|": "abs", "sin": "sine"}
-_WIDEST = 100  # times the task's width
+_WIDEST = 128  # times the task's width
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,10 @@ class Arm:
     kind: str  # "fixed", "learned", or "control" for a learned one that keeps its starting shape
     built_in: str | None = None  # which of ours it is; None for the user's code
     width: int = 0
+
+    @property
+    def curves(self) -> int:
+        return _CURVES if self.built_in == "columns" else 0
 
     def build(self, task: Task, seed: int = 0, gain: float = 1) -> tuple[nn.Module, list[nn.Parameter]]:
         """The untrained network, and those of its parameters that shape its activations."""
@@ -38,9 +46,10 @@ class Arm:
             return layer
 
         with backend.seeded(seed):
-            model = task.model(activation, self.width)
+            model = task.network(activation, self.width, self.curves, seed)
         if not isinstance(model, nn.Module) or not calls:
             raise ValueError("compare: model(activation, width) must call activation(), and return a Module")
+        shapes += nn.activation_parameters(model) if self.curves else []
         if self.kind == "control":
             for parameter in shapes:
                 parameter.requires_grad = False
@@ -52,56 +61,73 @@ class Arm:
         return sum(p.size for p in self.build(task)[0].parameters() if p.requires_grad)
 
     def frozen(self) -> "Arm":
-        return replace(self, name=f"{self.name}-frozen", kind="control")
+        """Our learned functions are added to ReLU and start at 0. So frozen, they are ReLU itself."""
+        start = _arm(None, "relu") if self.built_in in LEARNED else self
+        return replace(start, name=f"{self.name}-frozen", kind="control")
 
 
-def arms_from(activations: Activations) -> list[Arm]:
-    """From names, classes, or a mapping from your own names to either or to `make(units)`."""
-    given = (
-        [name for name in activations.split(",") if name.strip()]
-        if isinstance(activations, str)
-        else activations
-    )
+def arms_from(activations: Activations, judge: Sequence[str] = ()) -> list[Arm]:
+    """From names, classes, or a mapping from your own names to either or to `make(units)`.
+
+    A control is among them only if `judge` names it.
+    """
+    given = names_in(activations) if isinstance(activations, str) else activations
     pairs = given.items() if isinstance(given, Mapping) else [(None, each) for each in given]
     arms = [_arm(name, each) for name, each in pairs]
-    names = [arm.name for arm in arms] + [arm.frozen().name for arm in arms if arm.kind == "learned"]
+    controls = [arm.frozen() for arm in arms if arm.kind == "learned"]
+    names = [arm.name for arm in (*arms, *controls)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"compare: two arms are named {twice[0]!r}")
-    if {arm.kind for arm in arms} != {"fixed", "learned"}:
+    if judge and (len(judge) != 2 or len(set(judge) & set(names)) != 2):
         raise ValueError(
-            f"compare: needs a fixed activation ({', '.join(FIXED)}) and a learned one ({', '.join(LEARNED)})"
+            f"compare: judge must name two of the arms {', '.join(names)}, not {','.join(judge)!r}"
         )
-    return arms
+    if not judge and {arm.kind for arm in arms} != {"fixed", "learned"}:
+        raise ValueError(
+            f"compare: needs a fixed activation ({', '.join(FIXED)}) and a learned one "
+            f"({', '.join(LEARNED)}, columns), or --judge with any two arms"
+        )
+    return arms + [arm for arm in controls if arm.name in judge]
+
+
+def names_in(text: str) -> list[str]:
+    """Names between commas, each in our spelling."""
+    names = filter(None, map(str.strip, text.lower().split(",")))
+    return [_OTHER_NAMES.get(name, name) for name in names]
 
 
 def matched(arms: Sequence[Arm], task: Task) -> tuple[list[Arm], int]:
-    """The arms at their widths, and the budget: the largest learned arm's parameters at the task's width."""
-    budget = max(replace(arm, width=task.width).parameters(task) for arm in arms if arm.kind == "learned")
+    """The arms at their widths, and the budget: the largest arm's parameters at the task's width."""
+    if any(arm.curves for arm in arms) and (task.model is not None or not task.is_table):
+        raise ValueError("compare: the arm columns needs a table, and the built-in network")
+    budget = max(replace(arm, width=task.width).parameters(task) for arm in arms)
     return [sized(arm, task, budget) for arm in arms], budget
 
 
 def sized(arm: Arm, task: Task, budget: int) -> Arm:
     """A learned arm gets as wide as the budget allows. Any other gets wide enough to reach the budget."""
-    for width in range(task.width, _WIDEST * task.width):
-        count = replace(arm, width=width).parameters(task)
-        if count >= budget:
-            return replace(arm, width=width - 1 if arm.kind == "learned" and count > budget else width)
-    raise ValueError(
-        "compare: model(activation, width) must grow with the width, so that sizes can be matched"
-    )
+
+    def count(width: int) -> int:
+        return replace(arm, width=width).parameters(task)
+
+    enough = task.width
+    while count(enough) < budget:
+        if (enough := 2 * enough) > _WIDEST * task.width:
+            raise ValueError("compare: model(activation, width) must grow with the width, to match the sizes")
+    width = bisect.bisect_left(range(enough), budget, max(task.width, enough // 2), key=count)
+    return replace(arm, width=width - 1 if arm.kind == "learned" and count(width) > budget else width)
 
 
 def _arm(name: str | None, given: Any) -> Arm:
-    known: dict[str, Any] = {**FIXED, **LEARNED}
-    built_in = next((f"nn.{kind.__name__}" for kind in known.values() if kind is given), None)
+    classes = {**FIXED, **{f"nn.{kind.__name__}": kind for kind in LEARNED.values()}}
+    built_in = next((key for key, kind in classes.items() if kind is given), None)
     if isinstance(given, str):
-        key = given.strip().lower()
-        built_in = key = _OTHER_NAMES.get(key, key)
-        if key not in known:
-            close = difflib.get_close_matches(key, known, 1)
-            hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
+        built_in = key = ",".join(names_in(given))
+        if key not in NAMED:
+            close = difflib.get_close_matches(key, NAMED, 1)
+            hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(NAMED)}"
             raise ValueError(f"compare: there is no activation {given!r}; {hint}")
-        name, given = name or key, partial(known[key], init="relu") if key in LEARNED else known[key]
+        name, given = name or key, partial(NAMED[key], base="relu") if key in LEARNED else NAMED[key]
     name = name or getattr(given, "__name__", type(given).__name__).lower()
     is_fixed = isinstance(given, type) and issubclass(given, nn.Activation)
     make = (lambda units: given()) if is_fixed else given
@@ -109,5 +135,5 @@ def _arm(name: str | None, given: Any) -> Arm:
         raise ValueError(
             f"compare: {name!r} must be an activation's name or class, or make a new Module from `units`"
         )
-    kind = "learned" if any(p.requires_grad for p in layer.parameters()) else "fixed"
-    return Arm(name, make, kind, built_in)
+    learns = built_in == "columns" or any(p.requires_grad for p in layer.parameters())
+    return Arm(name, make, "learned" if learns else "fixed", built_in)

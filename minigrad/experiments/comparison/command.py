@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
 from minigrad.data.tables import Names
 from minigrad.experiments.comparison import report
-from minigrad.experiments.comparison.arms import DEFAULT_ARMS, Activations, arms_from
-from minigrad.experiments.comparison.contest import Contest
+from minigrad.experiments.comparison.arms import DEFAULT_ARMS, TABLE_ARMS, Activations, arms_from, names_in
+from minigrad.experiments.comparison.contest import hold
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.pictures import pictures_for
+from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import MakeModel, Task, task_for
+from minigrad.experiments.comparison.winner import best_of
 from minigrad.experiments.jobs import check_sizes
 from minigrad.experiments.sources import describe, load_data
 from minigrad.files import Folder, Kind, check_version, is_picture, read_bytes
@@ -25,15 +28,16 @@ from minigrad.threads import thread_count
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.viz.style import render
 
-_REPORT = "comparison.json"
+_REPORT, _RECIPE = "comparison.json", "best.toml"
 
 
 def compare(
     data: str | Path | Dataset | tuple[Any, Any] = "modular",
     *,
     model: MakeModel | None = None,
-    activations: Activations = DEFAULT_ARMS,
-    seeds: int = 5,
+    activations: Activations | None = None,
+    judge: str | Sequence[str] | None = None,
+    seeds: int | None = None,
     target: str | None = None,
     target_kind: str | None = None,
     ignore: Names = None,
@@ -54,17 +58,19 @@ def compare(
     """What `minigrad compare` does. Returns what it writes to `comparison.json`.
 
     - `data` is a demonstration, images by name or path, a CSV with a `target`, a `Dataset`, or (x, y).
+      A table is cross-validated, but a `Dataset` keeps its own split.
     - `target_kind`, `ignore`, `use`, `categories` and `decimal` say how to read a CSV, as for `load_table`.
     - `model(activation, width)` builds your network. It calls `activation(units)` for each activation, and
       must grow with `width`. `activation()` is one function for the whole layer.
     - `activations` are names or classes, or a mapping from your own names to those or to `make(units)`.
-    - `width`, `steps`, `batch_size` and the `rates` to search have defaults that suit the data.
+    - `judge` names the two arms of the verdict. Without it, they are the best learned and the best fixed one.
+    - `seeds`, `width`, `steps`, `batch_size` and the `rates` to search have defaults that suit the data.
     - `reuse` names this version of your own model and arms, such as "v2". Their trials are then kept, and
       a later call with that name goes on from them. Without it they always run anew.
     - `jobs` trials run at once: by default one for each core, or one on a GPU.
     """
-    sizes: dict[str, Any] = {"width": width, "steps": steps, "batch_size": batch_size}
-    check_sizes("compare", seeds=seeds, jobs=jobs, resize=resize, **sizes)
+    sizes: dict[str, Any] = {"seeds": seeds, "width": width, "steps": steps, "batch_size": batch_size}
+    check_sizes("compare", jobs=jobs, resize=resize, **sizes)
     if rates is not None and not (len(rates) and all(0 < rate < math.inf for rate in rates)):
         raise ValueError(f"compare: rates must be one or more numbers above 0, not {rates}")
     if reuse is not None and not (isinstance(reuse, str) and reuse):
@@ -72,11 +78,18 @@ def compare(
     backend.module_for(device)
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
     table |= {"categories": categories, "decimal": decimal}
-    arms, task = arms_from(activations), _task(data, model, table, resize, progress)
+    task = _task(data, model, table, resize, progress)
+    judge = [str(name).strip() for name in (judge.split(",") if isinstance(judge, str) else judge or ())]
+    if not isinstance(activations, Mapping):  # whose names are the user's, and stay as they are written
+        judge = names_in(",".join(judge))
+    usual = TABLE_ARMS if task.is_table and model is None else DEFAULT_ARMS
+    names = list(dict.fromkeys([*usual, *(name.removesuffix("-frozen") for name in judge)]))
+    arms = arms_from(names if activations is None else activations, judge)
     given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}
     task = replace(task, **given, rates=task.rates if rates is None else tuple(map(float, rates)))
     pictures = pictures_for(task)
     kinds: dict[str, Kind] = {_REPORT: _data_of, **dict.fromkeys(pictures, is_picture)}
+    kinds |= {_RECIPE: _is_recipe} if task.model is None else {}
     folder = Folder(_usual_folder(task) if out is None else out, kinds, proof=_REPORT)
     with folder.locked():
         file = folder.path / _REPORT
@@ -84,13 +97,19 @@ def compare(
             raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
         folder.check(folder.path / name for name in kinds)
         jobs = jobs or (thread_count() if device == "cpu" else 1)
-        entries = Contest(task, seeds, folder, device, jobs, reuse).hold(arms, progress)
-        results = report.results_of(entries)
+        standings = hold(task, arms, judge, Shelf(folder, task, device, reuse), jobs, progress)
+        results = report.results_of(standings)
+        results["best"] = best = best_of(standings, results["contrast"]["winner"], resize)
+        folder.remove([folder.path / _RECIPE])  # it belongs to the former report
         folder.write(file, f"{json.dumps(results, indent=2)}\n".encode())
+        if best:
+            folder.write(folder.path / _RECIPE, best["recipe"].encode())
         for name, draw in pictures.items():
-            folder.write(folder.path / name, render(draw(entries), "png"))
+            folder.write(folder.path / name, render(draw(standings, results), "png"))
     if progress:
-        print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join(kinds)}")
+        print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join([_REPORT, *pictures])}")
+        if best:
+            print(f"To train {best['arm']}, the best built-in arm:\n  {_command(folder, data, table)}")
     return results
 
 
@@ -104,6 +123,7 @@ def _task(
         if progress:
             print(f"{data}: a demonstration, chosen to show an effect")
         return task if model is None else replace(task, model=model, built_in=False)
+    is_split = isinstance(data, Dataset) or (isinstance(data, (tuple, list)) and len(data) > 2)
     if isinstance(data, (str, Path)):
         if data not in NAMES and not Path(data).expanduser().exists():
             raise ValueError(f"{data}: no such file, and none of {', '.join([*DEMONSTRATIONS, *NAMES])}")
@@ -116,13 +136,26 @@ def _task(
             f"compare: the targets make {len(data.classes):,} classes for {len(data.train):,} examples. "
             "For a regression, pass them as floats"
         )
-    return task_for(data, model)
+    return task_for(data, model, may_fold=not is_split)
 
 
 def _usual_folder(task: Task) -> Path:
     """The same data leads to the same folder, so the same command goes on where it stopped."""
     name = re.sub(r"\W+", "-", Path(task.data.name).stem)
     return Path("runs", f"compare-{name}-{task.fingerprint[:6]}")
+
+
+def _command(folder: Folder, data: Any, table: dict[str, Any]) -> str:
+    source = str(data) if isinstance(data, (str, Path)) else "YOUR_FILE"
+    words = ["minigrad", "train", str(folder.path / _RECIPE), "--data", source]
+    for name, value in table.items():
+        text = value if isinstance(value, str) else ",".join(value or ())
+        words += [f"--{name}".replace("kind", "target-kind"), text] if text else []
+    return shlex.join(words)
+
+
+def _is_recipe(file: Path) -> bool:
+    return read_bytes(file).decode() == json.loads(read_bytes(file.with_name(_REPORT)))["best"]["recipe"]
 
 
 def _data_of(file: Path) -> str:

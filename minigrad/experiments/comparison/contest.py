@@ -1,19 +1,21 @@
-"""Running a comparison's trials: the search, the seeds, and then the control."""
+"""Running a comparison's trials: the search, the heats, and the final of the pair that is judged."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from operator import methodcaller
+from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.experiments.comparison.arms import Arm, matched, sized
 from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Outcome, Trial, error_of, loss_for
-from minigrad.experiments.jobs import run_jobs
-from minigrad.files import Folder
+from minigrad.experiments.comparison.verdict import Lead, lead_of
+from minigrad.experiments.jobs import runner
 from minigrad.nn.module import Module, load_own
 from minigrad.train.evaluation import check_data
 from minigrad.train.progress import progress_bar
@@ -23,81 +25,123 @@ _SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """An arm with the setting that won its search, and the outcome of each seed."""
+    """An arm with the setting that won its search, and the outcome of each seed that it got."""
 
     task: Task
-    trials: Sequence[Trial]
+    trial: Trial
     outcomes: Sequence[Outcome]
 
     @property
     def arm(self) -> Arm:
-        return self.trials[0].arm
+        return self.trial.arm
 
     @property
     def rank(self) -> list[float]:
-        """The mean validation error, then loss."""
-        return np.mean([outcome.rank for outcome in self.outcomes], axis=0).tolist()
-
-    @property
-    def costs(self) -> Array:
-        """(seeds, test examples)"""
-        return np.array([outcome.test for outcome in self.outcomes])
+        """Who got more seeds comes first. Then the mean validation error decides, and then the loss."""
+        return [-len(self.outcomes), *np.mean([outcome.rank for outcome in self.outcomes], axis=0)]
 
     @property
     def test_errors(self) -> list[float]:
-        return [error_of(self.task, each) for each in self.costs]
+        return [error_of(self.task, outcome.test) for outcome in self.outcomes]
 
-    def first_model(self) -> Module:
-        """The first seed's trained network."""
-        model, _ = self.arm.build(self.task, self.trials[0].seed)
-        load_own(model, self.outcomes[0].state)
+    def lead_over(self, other: "Entry") -> Lead:
+        ours, theirs = ([outcome.test for outcome in entry.outcomes] for entry in (self, other))
+        rows = [self.task.fold(seed).tested for seed in range(len(ours))] if self.task.folded else None
+        return lead_of(ours, theirs, bool(self.task.data.classes), rows)
+
+    def model(self, seed: int) -> Module:
+        model, _ = self.arm.build(self.task.fold(seed), seed)
+        load_own(model, self.outcomes[seed].state)
         return model.eval()
 
 
-def best(entries: Sequence[Entry], kind: str) -> Entry:
-    """By validation data alone."""
-    return min((entry for entry in entries if entry.arm.kind == kind), key=lambda entry: entry.rank)
+@dataclass(frozen=True, eq=False)
+class Standings:
+    task: Task
+    entries: dict[str, Entry]
+    pair: Sequence[Entry]  # that is judged; a learned arm comes first
+    longer: Entry  # the one of the pair that is behind, trained three times as long on a few seeds
+    rates: Sequence[float]  # that any arm tried
+
+
+def hold(
+    task: Task, arms: Sequence[Arm], judge: Sequence[str], shelf: Shelf, jobs: int, progress: bool
+) -> Standings:
+    arms, budget = matched(arms, task)
+    for arm in arms:
+        check_data("compare", arm.build(task)[0], task.data, loss_for(task))
+    steps = task.steps * (3 * len(arms) + 3 * task.seeds + 9)  # about
+    work = methodcaller("run", task, shelf.device)
+    with closing(progress_bar("training", steps, 0, progress)) as bar, runner(work, jobs) as run:
+        return Contest(task, shelf, run, bar).standings(arms, judge, budget)
 
 
 class Contest:
-    def __init__(
-        self, task: Task, seeds: int, folder: Folder, device: str, jobs: int, reuse: str | None = None
-    ) -> None:
-        self.task, self.seeds, self.device, self.jobs = task, seeds, device, jobs
-        self.shelf = Shelf(folder, task, device, reuse)
-        self.bar, self.reused = progress_bar("", 0, 0, shown=False), 0
+    """`run` trains trials, and `bar` counts their steps."""
 
-    def hold(self, arms: Sequence[Arm], progress: bool) -> list[Entry]:
-        """An entry for each arm, and last the control's."""
-        arms, budget = matched(arms, self.task)
-        for arm in arms:
-            check_data("compare", arm.build(self.task)[0], self.task.data, loss_for(self.task))
-        total = (len(arms) + 1) * (len(self.task.settings) + self.seeds)
-        with closing(progress_bar("trials", total, 0, progress)) as self.bar:
-            entries = self.enter(arms)
-            control = sized(best(entries, "learned").arm.frozen(), self.task, budget)
-            return entries + self.enter([control])
+    def __init__(self, task: Task, shelf: Shelf, run: Callable[..., Any], bar: Any) -> None:
+        self.task, self.shelf, self.run, self.bar = task, shelf, run, bar
+        self.done: dict[Trial, Outcome] = {}
 
-    def enter(self, arms: Sequence[Arm]) -> list[Entry]:
-        searches = [[Trial(arm, *setting, _SEARCH_SEED) for setting in self.task.settings] for arm in arms]
-        tried = self._outcomes([trial for search in searches for trial in search])
-        chosen = [min(search, key=lambda trial: tried[trial].rank.tolist()) for search in searches]
-        finals = [[replace(trial, seed=seed) for seed in range(self.seeds)] for trial in chosen]
-        outcomes = self._outcomes([trial for final in finals for trial in final])
-        return [Entry(self.task, final, [outcomes[trial] for trial in final]) for final in finals]
+    def standings(self, arms: Sequence[Arm], judge: Sequence[str], budget: int) -> Standings:
+        task = self.task
+        chosen = self.search(arms)
+        kinds = [[trial for trial in chosen if trial.arm.kind == kind] for kind in ("learned", "fixed")]
+        entries, leaders = self.heats([chosen] if judge else kinds)
+        pair = [trial for name in judge for trial in chosen if trial.arm.name == name] or leaders
+        pair = sorted(pair, key=lambda trial: trial.arm.kind != "learned")
 
-    def _outcomes(self, trials: Sequence[Trial]) -> dict[Trial, Outcome]:
-        """Take from the shelf what is there, and run the rest."""
-        outcomes = {trial: outcome for trial in trials if (outcome := self.shelf.get(trial))}
-        left = [trial for trial in trials if trial not in outcomes]
-        self.bar.total -= len(trials) - len(left)  # so that they do not count in the time left
-        self.reused += len(trials) - len(left)
-        self.bar.set_postfix_str(f"{self.reused} were done before" if self.reused else "")
-        left.sort(key=lambda trial: (trial.seed, trial.rate))  # mixes slow arms with quick ones, likewise
-        work = methodcaller("run", self.task, self.device)
-        with closing(run_jobs(work, left, self.jobs)) as done:
-            for trial, outcome in done:
-                outcomes[trial] = outcome
-                self.shelf.put(trial, outcome)
-                self.bar.update()
-        return outcomes
+        controls = [sized(trial.arm.frozen(), task, budget) for trial in pair if trial.arm.kind == "learned"]
+        finalists = [*leaders, *pair, *self.search([arm for arm in controls if arm.name not in judge])]
+        entries |= {entry.arm.name: entry for entry in self.train(finalists, task.seeds)}
+        judged = [entries[trial.arm.name] for trial in pair]
+        behind = max(judged, key=lambda entry: np.mean(entry.test_errors))
+        (longer,) = self.train([replace(behind.trial, steps=3 * task.steps)], min(task.seeds, 3))
+        names = dict.fromkeys([*(arm.name for arm in arms), *entries])
+        rates = sorted({*task.rates, *(trial.rate for trial in self.done)})
+        return Standings(task, {name: entries[name] for name in names}, judged, longer, rates)
+
+    def search(self, arms: Sequence[Arm]) -> list[Trial]:
+        """Each arm's best setting, on a third of the steps. A rate at an edge gets a neighbour beyond it."""
+        settings = list(itertools.product(sorted(set(self.task.rates)), self.task.gains))
+        steps = math.ceil(self.task.steps / 3)
+        searches = [[Trial(arm, *setting, _SEARCH_SEED, steps) for setting in settings] for arm in arms]
+        best = [search[0] for search in searches]
+        while len(settings) > 1 and self._finish([trial for search in searches for trial in search]):
+            best = [min(search, key=lambda trial: self.done[trial].rank.tolist()) for search in searches]
+            for trial, search in zip(best, searches, strict=True):
+                rates = sorted({each.rate for each in search})
+                if len(rates) > 1 and trial.rate in (rates[0], rates[-1]):
+                    beyond = trial.rate / 3 if trial.rate == rates[0] else trial.rate * 10 / 3
+                    search.append(replace(trial, rate=float(f"{beyond:.0e}")))
+        return [replace(trial, steps=self.task.steps) for trial in best]
+
+    def heats(self, pools: Sequence[Sequence[Trial]]) -> tuple[dict[str, Entry], list[Trial]]:
+        """Each pool's leader. A heat adds a fifth of the seeds, and the better half of a pool goes on."""
+        entries: dict[str, Entry] = {}
+        seeds = 0
+        while running := [trial for pool in pools if len(pool) > 1 for trial in pool]:
+            seeds = min(seeds + math.ceil(self.task.seeds / 5), self.task.seeds)
+            entries |= {entry.arm.name: entry for entry in self.train(running, seeds)}
+            ranks = {entry.trial: entry.rank for entry in entries.values()}
+            pools = [sorted(pool, key=lambda t: ranks.get(t, []))[: (len(pool) + 1) // 2] for pool in pools]
+        return entries, [pool[0] for pool in pools]
+
+    def train(self, settings: Sequence[Trial], seeds: int) -> list[Entry]:
+        trials = {setting: [replace(setting, seed=seed) for seed in range(seeds)] for setting in settings}
+        self._finish([trial for own in trials.values() for trial in own])
+        return [Entry(self.task, setting, [self.done[t] for t in own]) for setting, own in trials.items()]
+
+    def _finish(self, trials: Sequence[Trial]) -> bool:
+        """Take from the shelf what is there, and run the rest. Says whether any trial was new."""
+        new = [trial for trial in trials if trial not in self.done]
+        self.done |= {trial: outcome for trial in new if (outcome := self.shelf.get(trial))}
+        left = [trial for trial in new if trial not in self.done]
+        left.sort(key=lambda trial: (trial.seed, trial.rate))  # mixes slow arms with quick ones
+        shelved, due = (sum(t.steps for t in new if (t in self.done) == done) for done in (True, False))
+        self.bar.total = max(self.bar.total - shelved, self.bar.n + due)
+        for trial, outcome in self.run(left):
+            self.done[trial] = outcome
+            self.shelf.put(trial, outcome)
+            self.bar.update(trial.steps)
+        return bool(new)

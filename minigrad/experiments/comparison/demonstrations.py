@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from minigrad import nn
 from minigrad.backend import Array
 from minigrad.data.dataset import Dataset, from_arrays
-from minigrad.experiments.comparison.task import Task, View, mlp
+from minigrad.experiments.comparison.task import MakeActivation, MakeModel, Task, View
 
 _SIDE = 96  # of a picture, in pixels
 
@@ -23,7 +24,7 @@ def modular() -> Task:
     task = Task(
         data, mlp(2 * modulus, 1, modulus), width=96, steps=400, batch_size=len(data.train), view=view
     )
-    return replace(task, rates=(0.03, 0.1, 0.3), gains=(1, 3), weight_decay=1.0)
+    return replace(task, rates=(0.1, 0.3), gains=(1, 3), weight_decay=1.0)
 
 
 def spirals() -> Task:
@@ -43,7 +44,7 @@ def spirals() -> Task:
     task = Task(
         _split("spirals", inputs, labels), mlp(2, 2, 2), width=8, steps=1500, batch_size=128, view=view
     )
-    return replace(task, rates=(0.01, 0.03, 0.1), gains=(1, 4), weight_decay=0)
+    return replace(task, rates=(0.03, 0.1), gains=(1, 4), weight_decay=0)
 
 
 def hidden_link() -> Task:
@@ -59,7 +60,7 @@ def hidden_link() -> Task:
     caption = "The answer on a plane through the inputs, along two of the hidden mixtures."
     view = View(caption, plane, link(plane).reshape(_SIDE, _SIDE), np.ravel, "viridis")
     task = Task(data, mlp(8, 1, 1), width=16, steps=3000, batch_size=128, view=view)
-    return replace(task, rates=(0.01, 0.03, 0.1), gains=(1, 3), weight_decay=0)
+    return replace(task, rates=(0.03, 0.1), gains=(1, 3), weight_decay=0)
 
 
 def picture() -> Task:
@@ -78,7 +79,7 @@ def picture() -> Task:
         "The brightness at every pixel. Training saw three in four.", _square(1), truth, np.ravel, "gray"
     )
     task = Task(data, mlp(2, 2, 1), width=48, steps=1200, batch_size=128, view=view)
-    return replace(task, rates=(0.01, 0.03, 0.1), gains=(5, 20), weight_decay=0)
+    return replace(task, rates=(0.03, 0.1), gains=(5, 20), weight_decay=0)
 
 
 DEMONSTRATIONS: dict[str, Callable[[], Task]] = {
@@ -87,6 +88,16 @@ DEMONSTRATIONS: dict[str, Callable[[], Task]] = {
     "hidden-link": hidden_link,
     "picture": picture,
 }
+
+
+def mlp(inputs: int, depth: int, outputs: int) -> MakeModel:
+    def model(activation: MakeActivation, width: int) -> nn.Module:
+        layers = nn.Sequential()
+        for size in [inputs, *[width] * (depth - 1)]:
+            layers.append(nn.Linear(size, width)).append(activation(1))
+        return layers.append(nn.Linear(width, outputs))
+
+    return model
 
 
 def _square(reach: float) -> Array:

@@ -1,58 +1,77 @@
 """What a comparison found, as `comparison.json` holds it and as the command prints it."""
 
 import math
-import statistics
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import mean, stdev
 from typing import Any
 
 import numpy as np
 
-from minigrad.experiments.comparison.contest import Entry, best
-from minigrad.experiments.comparison.verdict import Lead, lead_of
+from minigrad.experiments.comparison.contest import Entry, Standings
+from minigrad.experiments.comparison.references import references
+from minigrad.experiments.comparison.task import FOLDS
+from minigrad.experiments.comparison.verdict import Lead
 from minigrad.experiments.text import markdown_table, number
 from minigrad.files import FORMAT_VERSION
 
-_HEADER = "arm | kind | width | parameters | rate | gain | validation | test | ± | seconds"
+_HEADER = "arm | kind | width | parameters | rate | gain | seeds | validation | test | ± | gap | seconds"
 
 
-def results_of(entries: Sequence[Entry]) -> dict[str, Any]:
-    task, learned, fixed = entries[0].task, best(entries, "learned"), best(entries, "fixed")
-    data, lead = task.data, lead_of(learned.costs, fixed.costs, bool(task.data.classes))
-    names = {"learned": learned.arm.name, "fixed": fixed.arm.name}
-    interval = [lead.mean - lead.margin, lead.mean + lead.margin]
-    verdict = _verdict(lead, names["learned"], names["fixed"], " points" if data.classes else "")
-    if min(statistics.mean(entry.test_errors) for entry in (learned, fixed)) >= task.guess_error:
-        verdict += (
-            f" But neither beats a constant guess, whose error is {number(task.guess_error)}. "
-            "Scale the data, or give more steps, before you rely on this."
-        )
+def contrast_of(standings: Standings) -> dict[str, Any]:
+    """The judged pair's lead. It names no winner while the arm that is behind may yet catch up."""
+    (first, second), longer = standings.pair, standings.longer
+    lead, usual = first.lead_over(second), standings.entries[longer.arm.name].test_errors
+    gain = mean(before - after for before, after in zip(usual, longer.test_errors, strict=False))
+    moving = gain > max(abs(lead.mean), min(lead.high - lead.mean, lead.mean - lead.low))  # and the noise
     return {
+        "learned": first.arm.name,
+        "fixed": second.arm.name,
+        **_lead(lead),
+        "winner": (first if lead.mean > 0 else second).arm.name if lead.is_clear and not moving else None,
+        "gain": gain,
+        "moving": moving,
+    }
+
+
+def results_of(standings: Standings) -> dict[str, Any]:
+    task, entries = standings.task, standings.entries
+    folds = [task.fold(seed) for seed in range(task.seeds)]
+    examples = {name: len(part) for name, part in folds[0].data.parts().items()}
+    if task.folded:
+        examples["test"] = sum(len(fold.data.test) for fold in folds[:FOLDS])
+    results = {
         "format_version": FORMAT_VERSION,
         "data": {
-            "name": data.name,
+            "name": task.data.name,
             "sha256": task.fingerprint,
-            "examples": {name: len(part) for name, part in data.parts().items()},
-            "metric": "percent" if data.classes else "rmse",
-            "guess": task.guess_error,
+            "examples": examples,
+            "folds": FOLDS if task.folded else 1,
+            "metric": "percent" if task.data.classes else "rmse",
+            "guess": mean(fold.guess_error for fold in folds),
         },
         "matched": {
-            "seeds": len(learned.trials),
+            "seeds": task.seeds,
             "steps": task.steps,
             "batch_size": task.batch_size,
             "weight_decay": task.weight_decay,
-            "rates": list(task.rates),
+            "rates": list(standings.rates),
             "gains": list(task.gains),
         },
-        "arms": {entry.arm.name: _arm(entry) for entry in entries},
-        "contrast": {
-            **names,
-            "lead": lead.mean,
-            "interval": interval if math.isfinite(lead.margin) else None,
-            "winner": names[lead.winner] if lead.winner else None,
+        "arms": {name: _arm(entry) for name, entry in entries.items()},
+        "references": {name: {"test": errors} for name, errors in references(task).items()},
+        "contrast": contrast_of(standings),
+        "controls": {
+            entry.arm.name: _lead(entry.lead_over(entries[f"{entry.arm.name}-frozen"]))
+            for entry in standings.pair
+            if entry.arm.kind == "learned"
         },
-        "verdict": verdict,
     }
+    return {**results, "verdict": " ".join(_verdict(results))}
+
+
+def _lead(lead: Lead) -> dict[str, Any]:
+    return {"lead": lead.mean, "interval": [lead.low, lead.high] if math.isfinite(lead.low) else None}
 
 
 def _arm(entry: Entry) -> dict[str, Any]:
@@ -60,8 +79,8 @@ def _arm(entry: Entry) -> dict[str, Any]:
         "kind": entry.arm.kind,
         "width": entry.arm.width,
         "parameters": entry.arm.parameters(entry.task),
-        "rate": entry.trials[0].rate,
-        "gain": entry.trials[0].gain,
+        "rate": entry.trial.rate,
+        "gain": entry.trial.gain,
         "validation": [float(outcome.rank[0]) for outcome in entry.outcomes],
         "test": entry.test_errors,
         "seconds": [float(outcome.seconds) for outcome in entry.outcomes],
@@ -69,59 +88,75 @@ def _arm(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _verdict(lead: Lead, learned: str, fixed: str, unit: str) -> str:
-    if lead.margin == math.inf:
-        return f"{learned} against {fixed} is within noise: with one seed, a gap of any size could go unseen."
-    size, margin = abs(lead.mean), lead.margin
-    if lead.winner:
-        winner, loser = (learned, fixed) if lead.winner == "learned" else (fixed, learned)
-        return (
-            f"{winner} wins: its test error is {number(size)}{unit} lower than that of {loser} "
-            f"(95% interval: {number(size - margin)} to {number(size + margin)})."
-        )
-    return (
-        f"{learned} against {fixed} is within noise. A gap of up to {number(margin + lead.mean)}{unit} "
-        f"in favour of {learned}, or {number(margin - lead.mean)} in favour of {fixed}, "
-        "could have gone unseen (95% interval)."
-    )
+def _verdict(results: Mapping[str, Any]) -> Iterator[str]:
+    contrast, data, steps = results["contrast"], results["data"], results["matched"]["steps"]
+    ahead, behind, unit = contrast["learned"], contrast["fixed"], " points" * (data["metric"] == "percent")
+    pair, (low, high) = f"{ahead} against {behind}", contrast["interval"] or (-math.inf, math.inf)
+    if contrast["lead"] < 0:
+        ahead, behind, low, high = behind, ahead, -high, -low
+    if low > 0:
+        yield f"No winner yet. {ahead} is ahead:" if contrast["moving"] else f"{ahead} wins:"
+        yield f"its test error is {number(abs(contrast['lead']))}{unit} lower than that of {behind}"
+        yield f"(95% interval: {number(low)} to {number(high)})."
+    elif contrast["interval"]:
+        yield f"{pair} is within noise. A gap of up to {number(high)}{unit} in favour of {ahead},"
+        yield f"or {number(abs(low))} in favour of {behind}, could have gone unseen (95% interval)."
+    else:
+        yield f"{pair} is within noise: with one seed, a gap of any size could go unseen."
+    if contrast["moving"]:
+        yield f"The ranking is still moving: with three times the steps, {behind} catches up"
+        yield f"by {number(contrast['gain'])}{unit}. Raise --steps to {3 * steps}."
+
+    errors = {name: arm["test"] for name, arm in results["arms"].items()}
+    best = min(mean(each) for each in errors.values() if len(each) == len(errors[ahead]))
+    for name, reference in results["references"].items():
+        if (error := mean(reference["test"])) < best:
+            yield "The linear model beats" if name == "linear" else "The boosted trees beat"
+            yield f"every network that got all seeds: {number(error)} against {number(best)}."
+    if min(mean(errors[ahead]), mean(errors[behind])) >= data["guess"]:
+        yield f"Of the judged arms, neither beats a constant guess, whose error is {number(data['guess'])}."
+        yield "Scale the data, or give more steps, before you rely on this."
 
 
 def as_text(results: Mapping[str, Any]) -> str:
-    matched, contrast, data = results["matched"], results["contrast"], results["data"]
-    rows = [_row(name, arm) for name, arm in results["arms"].items()]
-    examples = "{train:,} training, {validation:,} validation and {test:,} test examples".format(
-        **data["examples"]
-    )
-    errors = "percentages" if data["metric"] == "percent" else "RMSE, in the target's units"
-    paragraphs = [
-        f"Errors are {errors}: means over the seeds, with the standard deviation of the test error. "
-        f"A constant guess gets {number(data['guess'])}.",
-        f"Matched: {examples}; {matched['seeds']} seeds; {matched['steps']:,} steps of AdamW on the same "
-        f"batches; a search on validation data over the rates {matched['rates']} and the first layer's gains "
-        f"{matched['gains']}. Each fixed arm has at least as many parameters as any learned one.",
-        "Not matched: the seconds that one run takes.",
-        *_cautions(results),
-        f"On validation data, the best learned arm is {contrast['learned']} and the best fixed one is "
-        f"{contrast['fixed']}. Only this pair is judged. The control keeps the starting shape of "
-        f"{contrast['learned']}, so what it gains comes from the basis and not from learning.",
-    ]
+    first = results["arms"][results["contrast"]["learned"]]["test"]
+    rows = [_row(name, arm, first) for name, arm in (results["arms"] | results["references"]).items()]
     wrapper = textwrap.TextWrapper(110, subsequent_indent="  ", break_on_hyphens=False)
-    notes = "\n".join(map(wrapper.fill, paragraphs))
-    return f"{markdown_table(_HEADER, rows, 2)}\n\n{notes}\n\nVerdict: {results['verdict']}"
+    notes, verdict = "\n".join(map(wrapper.fill, _notes(results))), f"Verdict: {results['verdict']}"
+    return f"{markdown_table(_HEADER, rows, 2)}\n\n{notes}\n\n{verdict}"
 
 
-def _row(name: str, arm: Mapping[str, Any]) -> list[str]:
-    settings = [str(arm["width"]), f"{arm['parameters']:,}", f"{arm['rate']:g}", f"{arm['gain']:g}"]
-    errors = [number(statistics.mean(arm[part])) for part in ("validation", "test")]
-    spread = number(statistics.stdev(arm["test"])) if len(arm["test"]) > 1 else ""
-    return [name, arm["kind"], *settings, *errors, spread, f"{statistics.mean(arm['seconds']):.1f}"]
+def _row(name: str, arm: Mapping[str, Any], first: Sequence[float]) -> list[str]:
+    """A reference has nothing but test errors."""
+    test, seeds = arm["test"], len(arm["test"])
+    gap, spread = mean(test) - mean(first[:seeds]), number(stdev(test)) if seeds > 1 else ""
+    settings = [f"{arm[key]:,}" if key in arm else "" for key in ("width", "parameters", "rate", "gain")]
+    validation, seconds = (number(mean(arm[key])) if key in arm else "" for key in ("validation", "seconds"))
+    errors = [validation, number(mean(test)), spread, "+" * (gap > 0) + number(gap)]
+    return [name, arm.get("kind", "reference"), *settings, str(seeds), *errors, seconds]
 
 
-def _cautions(results: Mapping[str, Any]) -> Iterator[str]:
-    rates, contrast = results["matched"]["rates"], results["contrast"]
-    judged = contrast["learned"], contrast["fixed"]
+def _notes(results: Mapping[str, Any]) -> Iterator[str]:
+    matched, contrast, data = results["matched"], results["contrast"], results["data"]
+    errors = "percentages" if data["metric"] == "percent" else "RMSE, in the target's units"
+    yield (
+        f"Errors are {errors}: means over the seeds, with the standard deviation of the test error. "
+        f"A constant guess gets {number(data['guess'])}. An arm that fell behind on validation data got "
+        f"fewer seeds, so read its gap: its test error minus that of {contrast['learned']} on the same seeds."
+    )
+    train, validation, test = data["examples"].values()
+    folds = f" in each of {FOLDS} folds" * (data["folds"] > 1)
+    yield (
+        f"Matched: {train:,} training and {validation:,} validation examples{folds}; {test:,} test examples; "
+        f"{matched['steps']:,} steps of AdamW on the same batches; the search for a rate. Each fixed arm has "
+        "at least as many parameters as any learned one. Not matched: the seconds that one run takes."
+    )
     for name, arm in results["arms"].items():
         if arm["diverged"]:
             yield f"{name} diverged on {arm['diverged']} seeds, which count with their best weights before."
-        if name in judged and len(rates) > 1 and arm["rate"] in (min(rates), max(rates)):
-            yield f"The best rate for {name} is at an end of the search, which --rates can extend."
+    for name, control in results["controls"].items():
+        interval = " to ".join(map(number, control["interval"] or ())) or "none from one seed"
+        yield (
+            f"{name}-frozen keeps the starting shape. Learning the shape lowers the test error by "
+            f"{number(control['lead'])} (95% interval: {interval})."
+        )

@@ -27,10 +27,10 @@ class Shelf:
     """
 
     def __init__(self, folder: Folder, task: Task, device: str, reuse: str | None) -> None:
-        self.folder, self.task, self.reuse = folder, task, reuse
+        self.folder, self.task, self.device, self.reuse = folder, task, device, reuse
         code = _SOURCE_AT_IMPORT, _hash_of_source(), np.__version__, device
-        data = task.fingerprint, task.unit, len(task.data.classes)
-        self._shared = code, data, task.steps, task.batch_size, task.weight_decay
+        data = task.fingerprint, task.unit, len(task.data.classes), task.folded
+        self._shared = code, data, task.batch_size, task.weight_decay
 
     def get(self, trial: Trial) -> Outcome | None:
         if (file := self._file(trial)) is None or not self.folder.owns(file):
@@ -50,8 +50,8 @@ class Shelf:
         network = (
             self.task.built_in or self.reuse,
             arm.built_in or (self.reuse, arm.name),
-            arm.kind,
+            arm.kind == "learned",  # a control that is ReLU shares the trials of ReLU
             arm.width,
         )
-        text = repr((self._shared, network, float(trial.rate), float(trial.gain), trial.seed))
+        text = repr((self._shared, network, float(trial.rate), float(trial.gain), trial.seed, trial.steps))
         return self.folder.path / "trials" / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.safetensors"

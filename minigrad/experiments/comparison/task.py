@@ -1,12 +1,10 @@
 """A task: the data, the network, and the training that every arm of a comparison gets."""
 
 import hashlib
-import itertools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,11 +12,17 @@ from minigrad import nn
 from minigrad.backend import Array
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
+from minigrad.data.tables import originals
+from minigrad.train.recipes.build import build_model
+from minigrad.train.recipes.recipe import Recipe
 
 MakeActivation: TypeAlias = Callable[..., nn.Module]  # from the number of units
 MakeModel: TypeAlias = Callable[[MakeActivation, int], nn.Module]  # from that, and a width
 
+FOLDS = 5
 _VALIDATION_SHARE, _MOST_VALIDATION = 0.2, 2000
+_SMALL_TABLE = 2000  # rows
+_FEWEST_EPOCHS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +42,19 @@ class View:
 @dataclass(frozen=True, eq=False)
 class Task:
     data: Dataset  # with a validation part, and ready for the model
-    model: MakeModel
+    model: MakeModel | None  # None is the network of `recipe`
     width: int = 32
-    steps: int = 600
+    steps: int = 400
     batch_size: int = 64
-    rates: Sequence[float] = (0.003, 0.01, 0.03)
+    seeds: int = 5
+    rates: Sequence[float] = (0.01, 0.03)  # where the search starts
     gains: Sequence[float] = (1,)  # each multiplies the first layer's starting weights
     weight_decay: float = 0.05
     unit: float = 1.0  # of a regression's targets, in the user's own units
     view: View | None = None
     built_in: bool = True  # whether the model is ours, and so follows from the data
+    folded: bool = False  # whether each seed splits the rows anew
+    tested: Array = None  # in a fold: the numbers of its test rows. Copies of a row share theirs
 
     @cached_property
     def fingerprint(self) -> str:
@@ -64,55 +71,72 @@ class Task:
         return self.unit * float(np.sqrt(np.mean((test - train.mean(0, np.float64)) ** 2))) / scale
 
     @property
-    def settings(self) -> list[tuple[float, float]]:
-        """The pairs of a rate and a gain that the search tries."""
-        return list(itertools.product(self.rates, self.gains))
+    def is_table(self) -> bool:
+        return self.data.train.inputs.ndim == 2 and self.view is None
+
+    def recipe(self, width: int, curves: int) -> Recipe:
+        """Our network, with ReLUs. It has two hidden layers for a table, and two convolutions for images."""
+        pool = 2 if min(self.data.train.inputs.shape[2:], default=0) > 3 else 1
+        layers: dict[str, Any] = {"channels": [width, 2 * width], "hidden": [], "blocks": "pooled"}
+        layers |= {"pool": pool, "pool_stride": pool}
+        if self.is_table:
+            layers = {"channels": [], "hidden": [width, width], "ranks": True, "curves": curves}
+        plain = {"dense_activation": "relu", "base": "relu", "sharing": "layer", "dense_dropout": [0.0]}
+        return Recipe().first_stage().updated({"model": layers | plain})
+
+    def network(self, activation: MakeActivation, width: int, curves: int, seed: int) -> nn.Module:
+        if self.model is not None:
+            return self.model(activation, width)
+        train, recipe = self.data.train, replace(self.recipe(width, curves), seed=seed)
+        outputs = len(self.data.classes) or train.targets[0].size
+        layers: Any = build_model(recipe, train.inputs.shape[1:], outputs, train.inputs)
+        return nn.Sequential(*(activation(1) if isinstance(each, nn.ReLU) else each for each in layers))
+
+    def fold(self, seed: int) -> "Task":
+        """The task as one seed gets it. Five seeds in a row test every row once, and five more deal anew."""
+        if not self.folded:
+            return self
+        (whole, firsts), (deal, fold) = self._rows, divmod(seed, FOLDS)
+        order = np.random.default_rng(deal).permutation(np.unique(firsts))
+        if self.data.classes:  # so that they keep their proportions
+            order = order[np.argsort(whole.targets[order], kind="stable")]
+        rest = np.delete(order, slice(fold, None, FOLDS))
+        test = np.isin(firsts, order[fold::FOLDS])
+        validation = np.isin(firsts, rest[fold :: max(FOLDS, len(rest) // _MOST_VALIDATION)])
+        parts: Any = {"train": ~(test | validation), "validation": validation, "test": test}
+        data = replace(self.data, **{name: whole[rows] for name, rows in parts.items()})
+        return replace(self, data=data, folded=False, tested=firsts[test])
+
+    @cached_property
+    def _rows(self) -> tuple[Split, Array]:
+        """All rows, and for each the first that is equal to it."""
+        parts = self.data.parts().values()
+        x, y = np.concatenate([p.inputs for p in parts]), np.concatenate([p.targets for p in parts])
+        return Split(x, y), originals([*x.T, *y.reshape(len(y), -1).T], self.data.columns)
 
 
-def task_for(data: Dataset, model: MakeModel | None) -> Task:
+def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> Task:
     """The user's data, with the user's model or with a small one of ours. Ours gets standardised data."""
     data = data.to("cpu").with_validation(min(_VALIDATION_SHARE, _MOST_VALIDATION / len(data.train)))
     if len(data.test) < 2 or not data.validation:
         raise ValueError(f"{data.name}: a comparison needs a validation part, and 2 or more test examples")
-    unit = data.columns.target.spread if data.columns else 1.0
-    if model is not None:
-        return Task(data, model, unit=unit, built_in=False)
-    shape, outputs = data.train.inputs.shape[1:], len(data.classes) or data.train.targets[0].size
-    if len(shape) not in (1, 3) or data.train.targets.ndim > 2:
+    unit, shape = data.columns.target.spread if data.columns else 1.0, data.train.inputs.shape[1:]
+    if model is None and (len(shape) not in (1, 3) or data.train.targets.ndim > 2):
         raise ValueError(f"compare: inputs {shape} are neither rows nor images (C, H, W), so pass a model")
-    if not data.columns:
-        data, unit = _standardised(data)
-    if len(shape) == 3:
-        return Task(data, cnn(shape, outputs), width=8, steps=400, unit=unit)
-    return Task(data, mlp(shape[0], 2, outputs), unit=unit)
+    if model is None and not data.columns:
+        data, unit = standardised(data)
+    task, count = Task(data, model, unit=unit, built_in=model is None), len(data.train)
+    if task.is_table:
+        is_small = sum(map(len, data.parts().values())) < _SMALL_TABLE
+        task = replace(task, folded=may_fold, seeds=2 * FOLDS if is_small else FOLDS)
+        steps = int(round(np.clip(30 * count**0.5, task.steps, 3000), -2))
+        task = replace(task, steps=steps, batch_size=64 if is_small else 128 if count < 8000 else 256)
+    elif model is None:
+        task = replace(task, width=8)
+    return replace(task, steps=max(task.steps, _FEWEST_EPOCHS * count // task.batch_size))
 
 
-def mlp(inputs: int, depth: int, outputs: int) -> MakeModel:
-    def model(activation: MakeActivation, width: int) -> nn.Module:
-        layers = nn.Sequential()
-        for size in [inputs, *[width] * (depth - 1)]:
-            layers.append(nn.Linear(size, width)).append(activation(1))
-        return layers.append(nn.Linear(width, outputs))
-
-    return model
-
-
-def cnn(shape: Sequence[int], outputs: int) -> MakeModel:
-    """Two blocks of convolution, pooling and activation, and a linear layer."""
-
-    def model(activation: MakeActivation, width: int) -> nn.Module:
-        layers, (channels, *sides) = nn.Sequential(), shape
-        for filters, kernel in [(width, 5), (2 * width, 3)]:
-            pool = min(2, *sides)
-            layers.append(nn.Conv2d(channels, filters, kernel, padding=kernel // 2))
-            layers.append(nn.MaxPool2d(pool)).append(activation(1))
-            channels, sides = filters, [side // pool for side in sides]
-        return layers.append(nn.Flatten()).append(nn.Linear(channels * math.prod(sides), outputs))
-
-    return model
-
-
-def _standardised(data: Dataset) -> tuple[Dataset, float]:
+def standardised(data: Dataset) -> tuple[Dataset, float]:
     """The data, and the unit of its targets."""
     inputs, targets = data.train.inputs, data.train.targets
     if inputs.ndim == 4:

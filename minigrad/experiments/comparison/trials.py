@@ -1,4 +1,4 @@
-"""One trial: an arm trained once, with one rate, gain and seed."""
+"""One trial: an arm trained once, with one rate, gain, seed and length."""
 
 import math
 import time
@@ -16,7 +16,7 @@ from minigrad.experiments.comparison.arms import Arm
 from minigrad.experiments.comparison.task import Task
 from minigrad.nn.module import load_own
 from minigrad.stability.descent import descend
-from minigrad.train.evaluation import Loss, score_each
+from minigrad.train.evaluation import Loss, outputs_of, score_each
 
 _CHECKS = 20  # of the validation error, in each trial
 
@@ -33,38 +33,39 @@ class Outcome:
     state: Mapping[str, Array]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Trial:
     arm: Arm
     rate: float
     gain: float
     seed: int
+    steps: int
 
     def run(self, task: Task, device: str) -> Outcome:
-        began = time.perf_counter()
+        began, task = time.perf_counter(), task.fold(self.seed)
         model, shapes = self.arm.build(task, self.seed, self.gain)
+        layers, data = _without_fixed_start(model, task)
         model.to(device)
-        data: Any = task.data
         checks = descend(
-            model,
+            layers,
             data.to(device).train,
             lambda _: optimizer_for(task, model, shapes, self.rate),
             self.batches(task),
             loss_for(task),
             optim.cosine(),
             self.seed,
-            every=math.ceil(task.steps / _CHECKS),
+            every=math.ceil(self.steps / _CHECKS),
         )
         steps, errors, best, state = [], [], (math.inf, math.inf), model.state_dict()
         with np.errstate(all="ignore"):  # a rate that is too high may diverge, and then loses the search
             for step in checks:
-                each, loss = costs(task, model, data.validation)
+                each, loss = costs(task, layers, data.validation)
                 steps.append(step)
                 errors.append(error_of(task, each) if math.isfinite(loss) else math.nan)
                 if (errors[-1], loss) < best:
                     best, state = (errors[-1], loss), model.state_dict()
         load_own(model, state)
-        test, _ = costs(task, model, data.test)
+        test, _ = costs(task, layers, data.test)
         seconds = np.array(time.perf_counter() - began)
         weights = {name: value.numpy() for name, value in state.items()}
         return Outcome(np.array(steps), np.array(errors), np.array(best), test, seconds, weights)
@@ -73,8 +74,15 @@ class Trial:
         """(steps, batch): shuffled epochs, end to end. They depend on the seed alone, so arms share them."""
         count, rng = len(task.data.train), np.random.default_rng(self.seed)
         size = min(task.batch_size, count)
-        epochs = [rng.permutation(count) for _ in range(math.ceil(task.steps * size / count))]
-        return np.concatenate(epochs)[: task.steps * size].reshape(task.steps, size)
+        epochs = [rng.permutation(count) for _ in range(math.ceil(self.steps * size / count))]
+        return np.concatenate(epochs)[: self.steps * size].reshape(self.steps, size)
+
+
+def _without_fixed_start(model: Any, task: Task) -> tuple[nn.Module, Any]:
+    """The layers to train, and their data. A table's ranks need to be computed only once."""
+    if task.model is None and task.is_table and not any(p.requires_grad for p in model[0].parameters()):
+        return model[1:], task.data.map(lambda rows: outputs_of(model[0], rows))
+    return model, task.data
 
 
 def optimizer_for(task: Task, model: nn.Module, shapes: list[nn.Parameter], rate: float) -> optim.Optimizer:

@@ -1,50 +1,67 @@
-"""Is the learned arm's lead over the fixed one more than chance?"""
+"""Is one arm's lead over another more than chance? docs/compare.md gives the reasons for each step."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.experiments.comparison.task import FOLDS
 
 
 @dataclass(frozen=True)
 class Lead:
-    """The fixed arm's error minus the learned arm's, within ± `margin` at 95%."""
+    """The second arm's error minus the first's, and the ends of its 95% interval."""
 
     mean: float
-    margin: float
+    low: float
+    high: float
 
     @property
-    def winner(self) -> str | None:
-        return None if abs(self.mean) <= self.margin else "learned" if self.mean > 0 else "fixed"
+    def is_clear(self) -> bool:
+        return self.low > 0 or self.high < 0
 
 
-def lead_of(learned: Array, fixed: Array, classifying: bool) -> Lead:
-    """From each arm's costs (seeds, test examples): 0 or 100 for classes, and otherwise squared errors.
+def lead_of(
+    first: Sequence[Array], second: Sequence[Array], classifying: bool, rows: Sequence[Array] | None = None
+) -> Lead:
+    """From each seed's costs on its test examples: 0 or 100 for classes, and otherwise squared errors.
 
-    Chance enters twice: other seeds would train other networks, and another test part would ask other
-    questions. All seeds answer the same questions, so their spread alone cannot show the second. We take
-    Student's interval over the seeds and that over the examples, and add them as squares.
+    In a cross-validation, `rows` says which rows each seed was tested on.
     """
-    if not classifying:
-        learned, fixed = _shares_of_rmse(learned), _shares_of_rmse(fixed)
-    leads = fixed - learned
-    by_seed, by_example = leads.mean(1), leads.mean(0)
-    if classifying:  # one win for each side, or arms that differ on no example would leave no doubt at all
-        by_example = np.append(by_example, [-100, 100])
-    return Lead(float(leads.mean()), math.hypot(_margin(by_seed), _margin(by_example)))
+    errors = np.asarray if classifying else _shares_of_rmse
+    leads = [errors(b) - errors(a) for a, b in zip(first, second, strict=True)]
+    low, high = (sign * _least([sign * each for each in leads], classifying, rows) for sign in (1, -1))
+    return Lead(float(np.mean([each.mean() for each in leads])), low, high)
 
 
 def _shares_of_rmse(squares: Array) -> Array:
     """√m is near its tangent (r + m/r)/2 at m = r². So these have the RMSE r as their mean."""
-    rmse = np.sqrt(squares.mean(1, keepdims=True))
-    return (rmse + squares / np.where(rmse > 0, rmse, 1)) / 2
+    rmse = np.sqrt(squares.mean())
+    return (rmse + squares / (rmse or 1)) / 2
 
 
-def _margin(values: Array) -> float:
+def _least(leads: Sequence[Array], classifying: bool, rows: Sequence[Array] | None) -> float:
+    """The interval's lower end. Chance enters twice: through the seeds, and through the test examples."""
     from scipy.special import stdtrit
 
-    if len(values) < 2:
-        return math.inf
-    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    if len(leads) < 2:
+        return -math.inf
+    # A very large lead would add more to the spread than to the mean. So it counts as the next largest.
+    by_seed = np.array([each.mean() for each in leads])
+    kept = np.argsort(by_seed)[: len(leads) - min(len(leads) // 5, 2)]
+    by_seed = by_seed.clip(None, by_seed[kept[-1]])
+
+    if rows is None:
+        by_example, examples = np.mean([leads[seed] for seed in kept], axis=0), len(leads[0])
+    else:  # one fold's test rows train the other folds, so the rows count as fewer
+        which = np.unique(np.concatenate([rows[seed] for seed in kept]), return_inverse=True)[1]
+        by_example = np.bincount(which, np.concatenate([leads[seed] for seed in kept])) / np.bincount(which)
+        examples = len(np.unique(np.concatenate(rows))) * (FOLDS - 1) // FOLDS
+    if classifying:  # one win for each side, or arms that differ on no example would leave no doubt at all
+        by_example = np.append(by_example, [-100, 100])
+
+    of_seeds = stdtrit(len(kept) - 1, 0.975) * by_seed.std(ddof=1) / len(leads) ** 0.5
+    of_examples = stdtrit(len(by_example) - 1, 0.975) * by_example.std(ddof=1) / examples**0.5
+    return float(by_seed.mean() - math.hypot(of_seeds, of_examples))
