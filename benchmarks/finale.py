@@ -14,8 +14,8 @@ from minigrad.course.answers import engine_from
 from minigrad.course.copies import COURSE, STEPS, solution_of
 
 GRIDS = {  # learning rates, and the share of each weight that a step at the full rate takes away
-    "clock": ([1.5, 2.5, 4, 6, 9], [0.015, 0.03, 0.06]),
-    "digits": ([0.1, 0.2, 0.4], [0, 0.001, 0.004]),
+    "clock": ([1.5, 2.5, 4, 6, 9], [0.015, 0.03, 0.06, 0.12]),
+    "digits": ([0.1, 0.2, 0.4], [0, 0.001, 0.004, 0.016]),
 }
 SEEDS = [100, 101]
 

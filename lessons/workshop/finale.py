@@ -19,10 +19,10 @@ from minigrad.data import load
 HOURS, WIDTH, STEPS = 23, 64, 400
 COLOURS = {"ReLU": "#666666", "frozen": "#0072b2", "learned": "#d55e00"}
 
-# Each network's learning rate and weight decay. Each is the best of the same search, on other data.
+# Each network's learning rate and weight decay. Each is the best of the same search, on other seeds.
 SETTINGS = {
     "clock": {"ReLU": (4, 0.06), "frozen": (6, 0.06), "learned": (6, 0.03)},
-    "digits": {"ReLU": (0.2, 0.004), "frozen": (0.2, 0.004), "learned": (0.2, 0.001)},
+    "digits": {"ReLU": (0.2, 0.004), "frozen": (0.4, 0.016), "learned": (0.4, 0.016)},
 }
 
 
@@ -107,6 +107,7 @@ def draw(runs, task, file):
         x = np.linspace(*np.quantile(first(Tensor(task.inputs)).data, [0.005, 0.995]), 201)
         (line,) = right.plot(x, curve(Tensor([x])).data[0], color=COLOURS["learned"], linewidth=1)
     line.set_label("learned")
+    x = np.linspace(*right.dataLim.intervalx, 201)
     right.plot(x, Curve()(Tensor([x])).data[0], color=COLOURS["frozen"], label="frozen: the start")
     right.plot(x, np.maximum(x, 0), "--", color=COLOURS["ReLU"], label="ReLU")
     right.set(title="The function", xlabel="input, over the range that occurs", ylabel="output")
@@ -140,4 +141,4 @@ if __name__ == "__main__":
     try:
         main()
     except NotImplementedError:
-        sys.exit("A step is not done yet. `minigrad grade .. --only workshop` says which.")
+        sys.exit("A step is not done yet. `minigrad grade . --only workshop` says which.")

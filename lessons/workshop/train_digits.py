@@ -80,4 +80,4 @@ if __name__ == "__main__":
     try:
         main()
     except NotImplementedError:
-        sys.exit("A step is not done yet. `minigrad grade .. --only workshop` says which.")
+        sys.exit("A step is not done yet. `minigrad grade . --only workshop` says which.")

@@ -1,12 +1,13 @@
 """Every lesson as a student runs it, on three seeds: `make test-lessons`."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
-from minigrad.course.copies import notebook_of
+from minigrad.course.copies import copy_lessons, notebook_of
 from minigrad.course.lesson import SURPRISE
 from tests.helpers import LESSONS
 
@@ -42,3 +43,17 @@ def test_and_as_a_notebook(lesson, tmp_path, monkeypatch):
     assert any("image/png" in output.get("data", {}) for output in outputs)
     assert SURPRISE not in "".join(output.get("text", "") for output in outputs)
     assert not [out for out in outputs if out.output_type == "execute_result" or out.get("name") == "stderr"]
+
+
+def test_the_finale_wins_on_five_seeds_of_five_and_not_on_digits(tmp_path):
+    def leads(task):
+        output = subprocess.check_output(
+            [sys.executable, "finale.py", task], cwd=tmp_path / "workshop", text=True
+        )
+        rows = [map(float, row) for row in re.findall(r"seed \d+ +(.+)% +(.+)% +(.+)%", output)]
+        return [min(relu, frozen) - learned for relu, frozen, learned in rows]
+
+    with pytest.warns(UserWarning, match="our solutions stand in"):
+        copy_lessons(tmp_path, only=["finale"])
+    assert [lead > 15 for lead in leads("clock")] == [True] * 5
+    assert [lead < 2 for lead in leads("digits")] == [True] * 5

@@ -1,4 +1,5 @@
 import re
+import runpy
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad.course import copy_lessons, take_solution
 from minigrad.course.answers import engine_from
-from minigrad.course.copies import STEPS, solution_of, stub_of
+from minigrad.course.copies import COURSE, STEPS, solution_of, stub_of
 
 OURS = {step: solution_of(step) for step in STEPS}
 
@@ -61,3 +62,31 @@ def test_the_finished_engine_trains_the_digits_in_two_stages(tmp_path):
         and errors[5] < 10
         and (tmp_path / "workshop" / "shapes-fourier.png").exists()
     )
+
+
+@pytest.fixture
+def finale(tmp_path, monkeypatch, capsys):
+    """Runs it with only the steps that it says it needs. Returns each seed's three errors."""
+
+    def run(*arguments, **constants):
+        engine_from({step: OURS[step] for step in [*STEPS[:5], STEPS[6]]})
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["finale.py", *arguments])
+        main = runpy.run_path(str(COURSE / "workshop" / "finale.py"))["main"]
+        main.__globals__.update(constants)
+        main()
+        output = capsys.readouterr().out
+        return np.array(re.findall(r"seed \d+ +(.+)% +(.+)% +(.+)%", output), dtype=float), output
+
+    return run
+
+
+def test_the_learned_function_wins_the_finale(finale, tmp_path):
+    ((relu, frozen, learned),), output = finale("--seeds", "1")
+    assert learned < 15 < min(relu, frozen) and "beats both others on 1 of 1 seeds" in output
+    assert (tmp_path / "finale-clock.png").exists()
+
+
+def test_the_finale_also_trains_on_digits(finale, tmp_path):
+    errors, _ = finale("digits", "--seeds", "1", STEPS=40)
+    assert errors.max() < 20 and (tmp_path / "finale-digits.png").exists()

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from minigrad.course import grade
 from minigrad.course.answers import engine_from
 from minigrad.course.checks import CORRECT, NOT_DONE, WRONG, checks_in
 from minigrad.course.copies import COURSE, STEPS, solution_of, stub_of
@@ -277,10 +278,19 @@ def test_any_other_mistake_fails_its_step_without_a_hint(row, verdicts):
     assert words in details and "hint: " not in details
 
 
-@pytest.mark.parametrize("row", [*RIGHT, *zip(PARTS)], ids=lambda row: str(row[0]))
+@pytest.mark.parametrize("row", RIGHT, ids=lambda row: str(row[0]))
 def test_a_right_answer_is_accepted(row, verdicts):
     number, *changes = row
     assert set(verdicts(number, changed(number, changes))) == {(CORRECT, "")}
+
+
+@pytest.mark.parametrize("numbers", [(1, 3, 5, 7), (2, 4, 6, 8)])
+def test_grade_blames_only_the_steps_that_hold_a_mistake(numbers, tmp_path):
+    for number, step in enumerate(STEPS, 1):
+        changes = next(row[1:-1] for row in OTHERS if row[0] == number) if number in numbers else ()
+        (tmp_path / f"{step}.py").write_text(changed(number, changes), "utf-8")
+    rows = grade(tmp_path, only=["workshop"], seed=0, seconds=60)["answers"]
+    assert [row["status"] for row in rows] == [WRONG if number in numbers else CORRECT for number in PARTS]
 
 
 @pytest.mark.parametrize("number", PARTS)

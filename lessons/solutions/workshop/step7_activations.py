@@ -29,9 +29,13 @@
 # \varphi_j = e^{-\gamma (x - d_j)^2}, \qquad \varphi_j' = -2\gamma\,(x - d_j)\,\varphi_j
 # $$
 #
-# In `learned`, each channel has its own row of weights, which all its examples and pixels share. So the
-# gradient of the weights is a sum over those. `np.einsum` says that in one line. For example,
-# `np.einsum("nchwj,cj->nchw", values, weights)` multiplies, and sums over the letter that the result lacks.
+# `learned` takes a batch of shape (N, C, H, W): N examples, each with C *channels* of H × W pixels. You need
+# to know nothing else about images here. Each channel has its own row of weights, which all its examples
+# and pixels share. So the gradient of the weights is a sum over those. `np.einsum` says that in one line.
+# For example, `np.einsum("nchwj,cj->nchw", values, weights)` multiplies, and sums over the letter that the
+# result lacks.
+#
+# When this step is correct, run `python finale.py` in this folder. README.md explains what it shows.
 
 # %%
 import numpy as np
