@@ -6,6 +6,7 @@ from typing import Any
 from minigrad import experiments
 from minigrad.cli.flags import add_settings, add_target
 from minigrad.data.loading import NAMES
+from minigrad.data.tables import PACKAGED
 from minigrad.train.recipes.recipe import ACTIVATIONS
 
 
@@ -15,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "recipe",
         nargs="?",
         metavar="RECIPE",
-        help="a TOML file, default, table, cifar-fast, or a row of `minigrad reproduce`",
+        help="a TOML file, default, table, additive, cifar-fast, or a row of `minigrad reproduce`",
     )
     add(
         "--data",
         metavar="NAME|PATH",
-        help=f"a folder, file or archive, or one of {', '.join(NAMES)} (default: sample)",
+        help=f"a folder, file or archive, or one of {', '.join([*NAMES, *PACKAGED])} (default: sample)",
     )
     add_target(parser)
     add("--activation", metavar="NAME", help=f"one of {', '.join(ACTIVATIONS)}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ class Column:
 
     def values(self, table: Table) -> Array:
         """Each row's number, or the index of its category. That is -1 for one that training did not see."""
-        if not self.categories:
-            return table.numbers(self.name)
+        return self.indices(table.texts(self.name)) if self.categories else table.numbers(self.name)
+
+    def indices(self, texts: Sequence[str]) -> Array:
         exact = {category: i for i, category in enumerate(self.categories)}
         loose = {_loosely(category): i for category, i in exact.items()}
-        texts = table.texts(self.name)
         index = {text: exact.get(text, loose.get(_loosely(text), -1)) for text in set(texts)}
         return np.array([index[text] for text in texts], np.int64)
 
@@ -71,6 +72,11 @@ class Columns:
 
     def encode(self, values: Sequence[Array]) -> Array:
         return np.hstack([column.encode(own) for column, own in zip(self.inputs, values, strict=True)])
+
+    def places(self) -> list[slice]:
+        """Where each column's inputs stand in an encoded row."""
+        ends = accumulate(len(column.categories) or 1 for column in self.inputs)
+        return [slice(*pair) for pair in pairwise([0, *ends])]
 
     def _doubts(self, table: Table, values: Sequence[Array]) -> Iterator[str]:
         for column, own in zip(self.inputs, values, strict=True):

@@ -18,12 +18,13 @@ from minigrad.data.readers.table import DECIMALS, Table
 TARGET_KINDS = ("classes", "number")
 _MOST_CATEGORIES = 100  # of one column; rarer ones get no input of their own
 _FEWEST_ROWS = 10
+PACKAGED = {"bikes": (Path(__file__).parent / "sample" / "bikes.csv.gz", "rentals")}  # with their targets
 Names = str | Sequence[str] | None  # of columns, as a list or as "A,B"
 
 
 def load_table(
     path: str | Path,
-    target: str,
+    target: str | None = None,
     *,
     kind: str | None = None,
     ignore: Names = None,
@@ -36,6 +37,8 @@ def load_table(
     stored: Columns | None = None,
 ) -> Dataset:
     """Read a CSV with a header, to learn the column `target` from the others.
+
+    The name "bikes" stands for the packaged table of hourly bike rentals, and needs no target.
 
     - `kind` says whether the target holds "classes" or a "number". Without it, text and up to ten
       different whole numbers are classes.
@@ -54,7 +57,10 @@ def load_table(
         use = [column.name for column in stored.inputs]
         categories = [column.name for column in (stored.target, *stored.inputs) if column.as_written]
         decimal = {mark: name for name, mark in DECIMALS.items()}.get(stored.decimal)
-    table = Table.read(path, [target])
+    file, usual = PACKAGED.get(path, (path, None)) if isinstance(path, str) else (path, None)
+    if (target := usual if target is None else target) is None:
+        raise ValueError(f"{path}: name the column to learn. Its columns are {Table.read(file).listed()}")
+    table = Table.read(file, [target])
     target = table.name(target)
     ignored, used, written = (_named(table, names) for names in (ignore, use, categories))
     if both := ignored & {target, *used, *written}:
@@ -148,7 +154,8 @@ def _fit(name: str, column: Read, rows: Array, as_written: bool = False) -> Colu
         common = sorted(index for index, _ in Counter(values.tolist()).most_common(_MOST_CATEGORIES))
         return Column(name, categories=[column.texts[index] for index in common], as_written=as_written)
     known = np.zeros(1) if np.isnan(values).all() else values
-    return Column(name, float(np.nanmean(known)), float(np.nanstd(known)) or 1.0)
+    mean, spread = float(np.nanmean(known)), float(np.nanstd(known)) or 1.0
+    return Column(name, mean + 1e-9 * spread * (mean in known), spread)  # so that only an empty cell is 0
 
 
 def _notes(columns: Columns, target: Read, inputs: Mapping[str, Read]) -> Iterator[str]:

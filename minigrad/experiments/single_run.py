@@ -8,7 +8,7 @@ from typing import Any
 
 from minigrad import viz
 from minigrad.data.loading import NAMES
-from minigrad.data.tables import Names
+from minigrad.data.tables import PACKAGED, Names
 from minigrad.experiments.sources import describe, load_data
 from minigrad.experiments.text import number
 from minigrad.ranks import ALONE, Ranks
@@ -47,7 +47,7 @@ def train(
         raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
     if target is not None and data is None:
         raise ValueError("--target needs --data, the CSV file")
-    built_in = "default" if target is None else "table"
+    built_in = "default" if target is None and data not in PACKAGED else "table"
     folder = RunFolder(out or "")
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
     if ranks.leads and out:  # before the data is loaded, which may be slow
@@ -61,7 +61,7 @@ def train(
     chosen = _changed(saved or load_recipe(recipe or built_in), activation, epochs, seed, settings or {})
     check_settings(chosen)
     former = ranks.broadcast(_former_data(latest) if reads else None)
-    if data is None and former and former.name not in NAMES:  # a run knows its data's name, but not its path
+    if data is None and former and former.name not in (*NAMES, *PACKAGED):  # it knows no path
         raise ValueError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
     source = data if data is not None else former.name if former else "sample"
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
@@ -98,8 +98,10 @@ def plot(
     for kind in formats:
         if kind not in PICTURE_FORMATS:
             raise ValueError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
+    metrics = RunFolder(run).load_metrics()
     figures = {
-        "training": viz.training(RunFolder(run).load_metrics().stages),
+        **({"columns": viz.columns(run)} if metrics.effects else {}),
+        "training": viz.training(metrics.stages),
         "activations": viz.activations(run),
         "changes": viz.changes(run),
     }
@@ -164,6 +166,7 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
         f"in {folder.path}:"
     )
     contents = {
+        **({folder.path / "columns.png": "what each column does"} if "effects" in metrics else {}),
         folder.path / "activations.png": "the activation functions",
         folder.path / "changes.png": "how they moved from their start",
         folder.path / "training.png": "loss and error by epoch",

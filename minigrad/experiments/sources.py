@@ -10,7 +10,7 @@ from minigrad.data.loading import load
 from minigrad.data.readers.parts import FOR_TABLES
 from minigrad.data.readers.table import Table
 from minigrad.data.sources import BadData
-from minigrad.data.tables import load_table
+from minigrad.data.tables import PACKAGED, load_table
 from minigrad.train.recipes.recipe import DataSettings
 
 
@@ -21,7 +21,7 @@ def load_data(
     given = {name: value for name, value in table.items() if value is not None}
     if stored and given in ({}, {"target": stored.target.name}):  # other options decide anew
         given = {"target": stored.target.name, "stored": stored}
-    if "target" in given:
+    if "target" in given or source in PACKAGED:
         return load_table(source, **given, test=spec.test, validation=spec.validation, seed=spec.split_seed)
     if given:
         flag = next(iter(given)).replace("kind", "target-kind")

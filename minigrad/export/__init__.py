@@ -5,24 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import nn
+from minigrad.train.run_folders.trained import TrainedModel
 
 __all__ = ["to_onnx", "to_torch"]
 
 
-def to_torch(module: nn.Module) -> Any:
+def to_torch(module: nn.Module | TrainedModel) -> Any:
     """A trainable `torch.nn.Module` on the CPU that computes the same, from a copy of the weights.
 
     It takes a built-in layer, or a `Sequential` of them. The `state_dict` keys stay, and so do dtypes,
-    modes, and what is frozen or shared.
+    modes, and what is frozen or shared. A run from `load_run` comes with its scaling: the result takes and
+    gives what the run's ONNX file does.
     """
     _require("to_torch", "torch")
     from minigrad.export.layers import converted
+    from minigrad.export.runs import Predictor
 
-    return converted(module)
+    return Predictor(module) if isinstance(module, TrainedModel) else converted(module)
 
 
 def to_onnx(run: str | Path, path: str | Path) -> None:
-    """Write a finished run as one ONNX file, which maps uint8 images (N, C, H, W) to probabilities."""
+    """Write a finished run as one ONNX file, which takes uint8 images or the raw values of a table."""
     if Path(path).suffix.lower() in (".pt", ".pth"):
         raise ValueError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
     _require("export to ONNX", "torch", "onnx", "onnxscript")

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -153,3 +154,40 @@ class APL(Learned):
         pairs = zip(weights[:hinges], weights[hinges:], strict=True)
         y = sum(slope * (place - x).relu() for slope, place in pairs)
         return y + x.relu() if self.base is None else y
+
+
+def _ramps(x: Tensor, knots: Tensor) -> Tensor:
+    starts, ends = knots[..., :-1], knots[..., 1:]
+    return ((x[..., None] - (starts + ends) / 2) / (ends - starts)).clamp(-0.5, 0.5)
+
+
+class Polyline(Learned):
+    settings = ("boundary", "size")
+    boundary: float
+    size: int
+
+    def basis(self, x: Tensor) -> Tensor:
+        return _ramps(x, x.new_tensor(np.linspace(-self.boundary, self.boundary, self.size + 1).tolist()))
+
+    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        return (self.basis(x) * torch.stack(list(weights), -1)).sum(-1)
+
+
+class ColumnCurves(torch.nn.Module):
+    shapes: Any
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.shapes = None
+        for name in ("low", "high", "numeric", "knots", "shares", "had_zeros"):
+            self.register_buffer(name, torch.empty(0))
+
+    def forward(self: Any, x: Tensor) -> Tensor:
+        parts, numbers = [x.maximum(self.low).minimum(self.high)], x[:, self.numeric]
+        if len(self.numeric):
+            ranks = (_ramps(numbers, self.knots) * self.shares).sum(-1)
+            parts += [ranks, (numbers == 0) * self.had_zeros]
+        if self.shapes is not None:
+            curves = self.shapes.basis(ranks.T) @ self.shapes.coefficients.mT  # (columns, N, curves)
+            parts.append(curves.transpose(0, 1).flatten(1))
+        return torch.cat(parts, 1)

@@ -7,6 +7,7 @@ from minigrad.viz.anatomy import overlay, slopes, terms
 from minigrad.viz.animation import animate
 from minigrad.viz.changes import changes
 from minigrad.viz.comparison import compare
+from minigrad.viz.effects import columns
 from minigrad.viz.examples import examples
 from minigrad.viz.graph import graph
 from minigrad.viz.images import filters, mistakes
@@ -19,6 +20,7 @@ __all__ = [
     "activations",
     "animate",
     "changes",
+    "columns",
     "compare",
     "examples",
     "filters",

@@ -18,7 +18,7 @@ from minigrad.train.recipes.settings import differences
 from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
 from minigrad.train.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 
-PICTURES, PICTURE_FORMATS = ("activations", "changes", "training"), ("png", "pdf", "svg")
+PICTURES, PICTURE_FORMATS = ("activations", "changes", "columns", "training"), ("png", "pdf", "svg")
 ANIMATION = "activations.gif"
 
 

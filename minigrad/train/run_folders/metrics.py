@@ -9,6 +9,7 @@ from typing import Any
 
 from minigrad.data.columns import Columns
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes
+from minigrad.train.effects import Effects
 from minigrad.train.history import Epoch, History
 from minigrad.train.recipes.recipe import Recipe, recipe_from_dict
 
@@ -47,6 +48,7 @@ class Metrics:
     environment: dict[str, str]
     stages: list[History] = field(default_factory=list)
     finished: bool = False
+    effects: Effects | None = None  # of a table's columns, once the run has finished
 
     def to_dict(self) -> dict[str, Any]:
         epochs = [{"stage": n, **vars(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
@@ -76,6 +78,7 @@ class Metrics:
             "recipe": self.recipe.to_dict(),
             "stages": stages,
             "history": epochs,
+            **({"effects": asdict(self.effects)} if self.effects else {}),
         }
 
     def to_json(self) -> str:
@@ -110,6 +113,7 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         metrics = Metrics(
             recipe, data, int(values["threads"]), values["environment"], stages, values["finished"]
         )
+        metrics.effects = Effects.from_dict(values["effects"]) if "effects" in values else None
         metrics.to_dict()  # fails on a run without a stage
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise ValueError(f"{source}: is damaged ({_why(error)})") from error

@@ -20,6 +20,7 @@ from minigrad.nn.module import layer_settings
 from minigrad.ranks import ALONE, Ranks
 from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
+from minigrad.train.effects import effects_of
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.progress import is_watched
@@ -111,6 +112,7 @@ class _Run:
             for stage in range(max(len(self.stages), 1), 3 if self.recipe.stage2.epochs else 2):
                 self.train_stage(stage)
             self.state.model, self.state.best, self.state.optimizer = self.model.state_dict(), {}, {}
+            self.state.metrics.effects = effects_of(self.model, self.data) if self.data.columns else None
             self.state.metrics.finished = True
         if not (was_finished and self.state.shapes):
             self.capture_shapes(epoch=None)

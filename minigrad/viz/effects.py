@@ -1,0 +1,103 @@
+"""What a model makes of each column of a table."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.data.dataset import Dataset
+from minigrad.train.effects import Effects, Panel, effects_of
+from minigrad.train.run_folders.folder import RunFolder
+from minigrad.viz.style import COLOURS, DARK, LIGHT, Axes, Figure, as_text, subplots
+
+_MOST_CATEGORIES = 20
+
+
+def columns(source: nn.Module | str | Path, data: Dataset | None = None) -> Figure:
+    """A panel for each column of a table, the most important first, over a histogram of the training rows.
+
+    Takes the folder of a run, or a model and its data.
+    """
+    if isinstance(source, nn.Module):
+        if not isinstance(data, Dataset) or data.train.inputs.ndim != 2:
+            raise ValueError("viz.columns: a model needs its data, a table as `load_table` gives it")
+        return draw_effects([effects_of(source, data)])
+    if effects := RunFolder(source).load_metrics().effects:
+        return draw_effects([effects])
+    raise ValueError(f"{source}: stores no effects of columns; for a table, pass the model and its data")
+
+
+def draw_effects(models: Sequence[Effects]) -> Figure:
+    """The first model's panels, with the lines of all, as for several seeds. They share their y axis."""
+    first, count = models[0], len(models[0].panels)
+    across = min(max(count, 2), 4 if count <= 24 else 6)
+    figure, grid = subplots(-(-count // across), across, (2.7, 2.1))
+    figure.set_figheight(figure.get_figheight() + 0.8)
+    for i, (ax, panel) in enumerate(zip(grid.flat, first.panels, strict=False)):
+        alike = [own for model in models for own in model.panels if own.column == panel.column]
+        ax.sharey(grid.flat[0])
+        _panel(ax, alike, first.classes)
+        ax.tick_params(labelleft=i % across == 0)
+    for unused in grid.flat[count:]:
+        unused.remove()
+    if len(first.classes) > 1:
+        lines = grid.flat[0].lines[: min(len(first.classes), len(COLOURS))]
+        names = [_short(name) for name in first.classes]
+        figure.legend(lines, names[: len(lines)], loc="outside lower center", ncols=across, frameon=False)
+    unit, title = _words(first)
+    figure.supylabel(as_text(textwrap.fill(unit, int(11 * figure.get_figheight()))), fontsize=10)
+    figure.suptitle(as_text(textwrap.fill(title, 33 * across)), x=0.01, ha="left", fontsize=10)
+    return figure
+
+
+def _words(model: Effects) -> tuple[str, str]:
+    answer = model.target
+    if model.classes:
+        which = model.classes[0] if len(model.classes) == 1 else "each class"
+        answer = f"the {'log-odds' if model.additive else 'probability'} of {which}"
+    if model.additive:
+        start = f"{model.baseline[0]:,.6g}" if len(model.baseline) == 1 else "a constant"
+        title = f"The panels are the model: {answer} = {start} + a value from each panel."
+    else:
+        title = f"The mean effect of each column on {answer}. It hides how columns act together."
+    if len(model.panels) < model.columns:
+        title += f" These are the {len(model.panels)} most important of {model.columns:,} columns."
+    if len(model.classes) > len(COLOURS):
+        title += f" These are the first {len(COLOURS)} of {len(model.classes)} classes."
+    unit = f"change in {answer}" + " (percentage points)" * (bool(model.classes) and not model.additive)
+    return unit, f"{title} Grey: where the training rows lie."
+
+
+def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
+    first, title = panels[0], _short(panels[0].column, 30)
+    counts, named = np.array(first.counts), isinstance(first.values[0], str)
+    if named:  # the most common categories, in the order of their effects
+        kept = sorted(np.argsort(-counts)[:_MOST_CATEGORIES], key=lambda i: first.effects[i][0])
+        places, counts = {first.values[i]: place for place, i in enumerate(kept)}, counts[kept]
+        labels, slant = [_short(name or "(empty)") for name in places], {"rotation": 45, "ha": "right"}
+        crowded = len(labels) * max(map(len, labels)) > 36
+        ax.set_xticks(range(len(kept)), labels, fontsize=8 - len(kept) / 10, **slant if crowded else {})
+        title += f" ({len(kept)} of {len(first.values)})" * (len(kept) < len(first.values))
+    else:
+        ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=len(counts) == 2 or None)
+    for panel in panels:
+        xs = [places.get(value, np.nan) for value in panel.values] if named else panel.values
+        style = ("o" if named else ".-" if len(xs) <= 24 else "-", 1 if len(panels) == 1 else 0.6)
+        for i, colour in enumerate(COLOURS[: len(classes) or 1]):
+            ax.plot(xs, np.array(panel.effects)[:, i], style[0], color=colour, alpha=style[1], markersize=4)
+    for effect, colour in zip(first.empty or (), COLOURS, strict=False):
+        ax.axhline(effect, color=colour, linestyle=":", linewidth=1)
+    low, high = (0, len(counts) - 1) if named else (first.values[0], first.values[-1])
+    margin = (high - low) / max(len(counts) - 1, 1) / 2 or 0.5
+    bars = np.linspace(low, high, len(counts)), 0.3 * counts / max(counts.max(), 1), 1.8 * margin
+    ax.bar(*bars, color=LIGHT, zorder=0, transform=ax.get_xaxis_transform())
+    ax.axhline(0, color=DARK, linewidth=0.5, zorder=1)
+    ax.set_xlim(low - margin, high + margin)
+    ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
+    ax.set_xlabel("dotted: an empty cell" if first.empty else "", fontsize=8)
+
+
+def _short(name: str, most: int = 16) -> str:
+    return as_text(name if len(name) <= most else f"{name[: most - 1]}…")
