@@ -11,7 +11,7 @@ from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    sources = f"a demonstration ({', '.join(DEMONSTRATIONS)}), images as for train, or a CSV table"
+    sources = f"a demonstration ({', '.join(DEMONSTRATIONS)}), images as for train, bikes, or a CSV table"
     add("--data", default="modular", metavar="NAME|PATH", help=f"{sources} (default: %(default)s)")
     add_target(parser)
     arms = f"default: {','.join(DEFAULT_ARMS)}, and on a table also columns"

@@ -108,7 +108,7 @@ def test_on_a_table_all_arms_get_the_ranks_and_columns_gets_curves(tmp_path, ran
     assert [name for name, layer in firsts.items() if layer.parameters()] == ["columns"]
     x = mg.tensor(task.data.test.inputs)
     assert all(np.array_equal(firsts[name].ranks(x), firsts["columns"].ranks(x)) for name in firsts)
-    assert not any(p.requires_grad for p in given["columns"].frozen().build(task)[1])
+    assert [p.requires_grad for p in given["columns"].frozen().build(task)[0][0].parameters()] == [False]
 
     seeds = {name: len(arm["test"]) for name, arm in results["arms"].items()}
     learned, fixed = results["contrast"]["learned"], results["contrast"]["fixed"]

@@ -49,9 +49,8 @@ class Arm:
             model = task.network(activation, self.width, self.curves, seed)
         if not isinstance(model, nn.Module) or not calls:
             raise ValueError("compare: model(activation, width) must call activation(), and return a Module")
-        shapes += nn.activation_parameters(model) if self.curves else []
         if self.kind == "control":
-            for parameter in shapes:
+            for parameter in nn.activation_parameters(model) if self.curves else shapes:
                 parameter.requires_grad = False
         first_parameter(model).data[...] *= gain
         return model, shapes

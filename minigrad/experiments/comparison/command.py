@@ -12,7 +12,7 @@ from typing import Any
 from minigrad import backend
 from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
-from minigrad.data.tables import Names
+from minigrad.data.tables import PACKAGED, Names
 from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, TABLE_ARMS, Activations, arms_from, names_in
 from minigrad.experiments.comparison.contest import hold
@@ -125,8 +125,9 @@ def _task(
         return task if model is None else replace(task, model=model, built_in=False)
     is_split = isinstance(data, Dataset) or (isinstance(data, (tuple, list)) and len(data) > 2)
     if isinstance(data, (str, Path)):
-        if data not in NAMES and not Path(data).expanduser().exists():
-            raise ValueError(f"{data}: no such file, and none of {', '.join([*DEMONSTRATIONS, *NAMES])}")
+        names = [*DEMONSTRATIONS, *PACKAGED, *NAMES]
+        if data not in names and not Path(data).expanduser().exists():
+            raise ValueError(f"{data}: no such file, and none of {', '.join(names)}")
         data = load_data(data, table, DataSettings(resize=(resize,) if resize else (), validation=0.2))
         if progress:
             print(describe(data))

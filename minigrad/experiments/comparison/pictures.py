@@ -10,9 +10,11 @@ from minigrad.experiments.comparison.contest import Standings
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.text import number
 from minigrad.train.curves import LayerShapes, capture
+from minigrad.train.effects import effects_of
 from minigrad.train.evaluation import outputs_of
 from minigrad.train.stages import probe_inputs
 from minigrad.viz.changes import draw_shapes, key
+from minigrad.viz.effects import draw_effects
 from minigrad.viz.style import (
     BLUE,
     DARK,
@@ -79,10 +81,11 @@ def curves(standings: Standings, _: Any) -> Figure:
 
 def shapes(standings: Standings, _: Any) -> Figure:
     """A column for each judged arm that learns and a row for each layer, with the functions of all seeds."""
-    task, columns = standings.task, []
+    folds, columns = [standings.task.fold(seed).data for seed in range(standings.task.seeds)], []
+    if (first := standings.pair[0]).arm.curves:  # single curves start at random, so only their sum can repeat
+        return draw_effects([effects_of(first.model(seed), data) for seed, data in enumerate(folds)])
     for entry in [entry for entry in standings.pair if entry.arm.kind == "learned"] or standings.pair:
-        probes = (probe_inputs(task.fold(seed).data.train) for seed in range(task.seeds))
-        seeds = [capture(entry.model(seed), probe, most=4) for seed, probe in enumerate(probes)]
+        seeds = [capture(entry.model(seed), probe_inputs(data.train), 4) for seed, data in enumerate(folds)]
         columns.append([_together(layers) for layers in zip(*seeds, strict=True)][:_MOST_LAYERS])
     figure, axes = subplots(
         max(1, *map(len, columns)), len(columns), size=(max(3.4, 4.6 / len(columns)), 2.8)

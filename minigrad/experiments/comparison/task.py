@@ -128,6 +128,7 @@ def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> 
     task, count = Task(data, model, unit=unit, built_in=model is None), len(data.train)
     if task.is_table:
         is_small = sum(map(len, data.parts().values())) < _SMALL_TABLE
+        task = replace(task, weight_decay=0.5) if model is None else task  # as in the recipe `table`
         task = replace(task, folded=may_fold, seeds=2 * FOLDS if is_small else FOLDS)
         steps = int(round(np.clip(30 * count**0.5, task.steps, 3000), -2))
         task = replace(task, steps=steps, batch_size=64 if is_small else 128 if count < 8000 else 256)
