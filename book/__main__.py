@@ -29,7 +29,7 @@ def check(files: Iterable[Path]) -> None:
 check([args.out / "index.html"])  # before the lessons run, which takes minutes
 with tempfile.TemporaryDirectory() as scratch:
     source, site = Path(scratch, "source"), Path(scratch, "site")
-    sources.gather(source, args.quick, args.data)
+    sources.gather(source, site, args.quick, args.data)
     folders = [str(source), str(site), "-c", str(Path(__file__).parent), "-d", str(Path(scratch, "trees"))]
     if build_main([*folders, "--quiet", "--fail-on-warning"]):
         sys.exit("The book was not written, because of the warnings above.")

@@ -1,67 +1,72 @@
 """Laying the repository's files out for Sphinx. They keep their places, so their links keep working."""
 
-import importlib
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import jupytext
-import nbclient
 import nbformat
 
-from minigrad.course.copies import LESSONS, STEPS, notebook_of, stub_of
+from book import lessons, listings
+from book.listings import PACKAGES, ROOT
+from minigrad.course.copies import LESSONS, STEPS, stub_of
 from minigrad.threads import thread_count
 from minigrad.workers import in_processes
 
-ROOT = Path(__file__).parents[1]
 _PAGES = [
     "README.md",
     "CHANGELOG.md",
     "docs/**/*.md",
     "lessons/*.md",
     "lessons/workshop/*.md",
+    "lessons/hunt/*.md",
     "examples/*.md",
     "minigrad/data/sample/*.md",
 ]
-_PACKAGES = [
-    "functional",
-    "nn",
-    "optim",
-    "train",
-    "data",
-    "viz",
-    "stability",
-    "experiments",
-    "export",
-    "course",
-    "play",
-    "ranks",
-    "backend",
-]
+_GET_IT = "Start here: [get minigrad](install.md). This site holds the package."
 _LINK = re.compile(r"(?<=\]\()(?!http)[^)#]+")
 
 
-def gather(source: Path, quick: bool, cifar: Path | None) -> None:
+def gather(source: Path, site: Path, quick: bool, cifar: Path | None) -> None:
+    """What Sphinx is to build goes into `source`, and what is finished into `site`."""
+    _add_package(source, site)
+    for file in listings.FILES:
+        _write(site / f"source/{file}.html", listings.listing_of(file))
     for page in (page for pattern in _PAGES for page in ROOT.glob(pattern)):
         text = _LINK.sub(partial(_linked, page, source), page.read_text("utf-8"))
-        _write(source / page.relative_to(ROOT), text + _contents() * (page == ROOT / "README.md"))
-    (source / "README.md").rename(source / "index.md")
+        if page == ROOT / "README.md":
+            title, pitch, rest = text.split("\n\n", 2)
+            _write(source / "index.md", "\n\n".join([title, pitch, _GET_IT, rest, _contents()]))
+        else:
+            _write(source / page.relative_to(ROOT), text + _scripts_beside(page))
     for step in STEPS:
         notebook = jupytext.reads(stub_of(step), "py:percent")
         notebook.metadata = {"language_info": {"name": "python"}}
         _write(source / "lessons" / "workshop" / f"{step}.ipynb", nbformat.writes(notebook))
-    for name in ["minigrad", *(f"minigrad.{package}" for package in _PACKAGES)]:
-        _write(source / "reference" / f"{name}.rst", _reference(name))
+    for name, text in listings.pages():
+        _write(source / name, text)
     # A draft runs its lessons side by side. The real book does not, since lesson 12 measures time.
-    for number, text in in_processes(
-        partial(_executed, quick, cifar), list(LESSONS), thread_count() if quick else 1
-    ):
-        name = f"{LESSONS[number].stem}.ipynb"
-        _write(source / "lessons" / name, text)
-        _write(source / "notebooks" / name, notebook_of(LESSONS[number]).decode())
+    run = partial(lessons.executed, quick, cifar)
+    for number, text in in_processes(run, list(LESSONS), thread_count() if quick else 1):
+        lessons.write_page(text, number, source / "lessons")
         print(f"ran {LESSONS[number].name}", flush=True)
+
+
+def _add_package(source: Path, site: Path) -> None:
+    """Build the wheel into the site, and write the page that says how to install it."""
+    with tempfile.TemporaryDirectory() as copy:  # a build leaves files behind, and a later one packs them
+        for name in ("minigrad", "lessons"):
+            shutil.copytree(ROOT / name, Path(copy, name))
+        for name in ("pyproject.toml", "README.md", "LICENSE"):
+            shutil.copy(ROOT / name, copy)
+        offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+        subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", *offline, "-w", site, copy], check=True)
+    (wheel,) = site.glob("*.whl")
+    _write(source / "install.md", (ROOT / "book/install.md").read_text("utf-8").replace("WHEEL", wheel.name))
 
 
 def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
@@ -77,6 +82,11 @@ def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
     return f"path:{link[0]}" if target.suffix == ".ipynb" else link[0]  # a download, and no page
 
 
+def _scripts_beside(page: Path) -> str:
+    names = [f"`{file.name}`" for file in listings.FILES if ROOT / file.parent == page.parent]
+    return f"\nThe scripts of this page: {', '.join(names)}.\n" if names else ""
+
+
 def _contents() -> str:
     """The manual's pages and the reports come in the order of the README's table."""
     table = (ROOT / "README.md").read_text("utf-8").partition("| topic |")[2]
@@ -84,48 +94,25 @@ def _contents() -> str:
     reports = [page for page in listed if page.startswith("docs/reports/")]
     parts = {
         "Course": [
+            "install",
             "lessons/README",
             *(f"lessons/{path.stem}" for path in LESSONS.values()),
             "lessons/teachers",
         ],
-        "Workshop": [f"lessons/workshop/{name}" for name in ["README", *STEPS]],
+        "Workshop": [f"lessons/workshop/{name}" for name in ["README", *STEPS]] + ["lessons/hunt/README"],
         "Manual": [page for page in listed if page not in reports],
         "Reports": reports,
-        "Reference": ["reference/minigrad", *(f"reference/minigrad.{package}" for package in _PACKAGES)],
+        "Reference": [
+            "source/index",
+            "reference/minigrad",
+            *(f"reference/minigrad.{name}" for name in PACKAGES),
+        ],
     }
     trees = (
         "\n".join(["```{toctree}", ":hidden:", f":caption: {title}", *pages, "```"])
         for title, pages in parts.items()
     )
-    return "\n" + "\n\n".join(trees) + "\n"
-
-
-def _reference(name: str) -> str:
-    names = importlib.import_module(name).__all__
-    if name == "minigrad":  # the rest stands under its own package
-        elsewhere = {*_PACKAGES, *importlib.import_module("minigrad.functional").__all__, "__version__"}
-        names = [each for each in names if each not in elsewhere]
-    options = [f":members: {', '.join(names)}", ":imported-members:", ":undoc-members:"]
-    return f"{name}\n{'=' * len(name)}\n\n" + "\n   ".join([f".. automodule:: {name}", *options]) + "\n"
-
-
-def _executed(quick: bool, cifar: Path | None, number: int) -> str:
-    """The lesson as a notebook with its output, and with a link to the clean one."""
-    notebook, name = nbformat.reads(notebook_of(LESSONS[number]).decode(), 4), f"{LESSONS[number].stem}.ipynb"
-    flags = ["--quick"] * quick + [f"--data={cifar and cifar.resolve()}"] * bool(cifar and number == 9)
-    first = next(cell for cell in notebook.cells if f"Lesson({number})" in cell.source)
-    as_written, first.source = (
-        first.source,
-        first.source.replace(f"Lesson({number})", f"Lesson({number}, {flags})"),
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        nbclient.execute(notebook, cwd=folder, timeout=900, extra_arguments=["--log-level=ERROR"])
-    first.source = as_written
-    title, _, rest = notebook.cells[0].source.partition("\n")
-    notebook.cells[
-        0
-    ].source = f"{title}\n\n{{download}}`Download this lesson as a notebook <../notebooks/{name}>`\n{rest}"
-    return nbformat.writes(notebook)
+    return "\n\n".join(trees) + "\n"
 
 
 def _write(file: Path, text: str) -> None:
