@@ -143,12 +143,20 @@ def test_a_renamed_copy_in_an_extra_folder_counts(tmp_path):
 def test_a_step_runs_on_the_students_own_steps_unless_they_fail(tmp_path):
     copy_lessons(tmp_path)
     first, second, third = (take_solution(tmp_path, number)[0] for number in (1, 2, 3))
-    first.write_text(first.read_text("utf-8").replace("visit(output)", "while True: pass"), "utf-8")
+    first.write_text(first.read_text("utf-8").replace("visit(output)", "pass"), "utf-8")
     second.write_text(second.read_text("utf-8") + "\nMINE = 1\n", "utf-8")
     third.write_text(third.read_text("utf-8").replace("import Tensor", "import Tensor, MINE"), "utf-8")
-    results = grade(tmp_path, only=["step1", "step2", "step3", "step4"], seconds=1)
+    results = grade(tmp_path, only=["step1", "step2", "step3", "step4"])
     assert list(statuses(results).values()) == ["not right yet", "correct", "correct", "not done yet"]
     assert results["answers"][2]["note"] == "on top of our solution to step1"
+
+
+def test_a_step_that_hangs_as_it_is_imported_spoils_no_other(tmp_path):
+    copy_lessons(tmp_path, only=["step1", "step2"])
+    (tmp_path / "workshop" / "step1_scalars.py").write_text("import math\nwhile True: pass")
+    first, second = grade(tmp_path, only=["step1", "step2"], seconds=1)["answers"]
+    assert "endless loop" in first["details"] and "step1_scalars.py, line 2" in first["details"]
+    assert not any(first["points"].values()) and second["status"] == "not done yet"
 
 
 def test_taking_a_solution_keeps_the_students_own_file(tmp_path):

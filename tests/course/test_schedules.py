@@ -61,3 +61,8 @@ def test_only_teachers_get_the_model_answers_and_each_has_a_rubric(tmp_path):
     for number, file in LESSONS.items():
         asked = file.read_text("utf-8").count("**To think about.**")
         assert sum(answer.startswith(f"Lesson {number}:") for answer in answers) == asked
+    assert [answer.partition(":")[0] for answer in answers[-3:]] == [
+        "The workshop",
+        "The finale",
+        "The bug hunt",
+    ]
