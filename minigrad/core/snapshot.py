@@ -12,6 +12,9 @@ import numpy as np
 from minigrad.backend import xp
 from minigrad.core.tensor import Tensor
 
+# Their globals hold nobody's layers, and lead on to all of Python's.
+_NO_STATE = ("minigrad.backend", "minigrad.core.", "minigrad.guards.", "minigrad.nn.", "minigrad.ops.")
+
 
 @contextmanager
 def on_copies(roots: list[Any], changes: dict[Tensor, dict[str, Any]]) -> Iterator[Callable[[], None]]:
@@ -66,6 +69,8 @@ def _named_globals(function: FunctionType) -> list[Any]:
     def names(code: CodeType) -> set[str]:
         return set(code.co_names).union(*(names(c) for c in code.co_consts if isinstance(c, CodeType)))
 
+    if function.__globals__.get("__name__", "").startswith(_NO_STATE):
+        return []
     used = names(function.__code__)
     values = [function.__globals__.get(name) for name in used]
     return values + [vars(v).get(name) for v in values if isinstance(v, (type, ModuleType)) for name in used]
