@@ -13,17 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = [
-    "Array",
-    "DeviceError",
-    "device_of",
-    "manual_seed",
-    "module_for",
-    "rng",
-    "to_device",
-    "to_host",
-    "xp",
-]
+__all__ = ["Array", "DeviceError", "device_of", "manual_seed", "rng", "to_device", "to_host", "xp"]
 
 Array: TypeAlias = NDArray[Any]  # a CuPy array has the same interface
 

@@ -30,10 +30,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit code: 0, 1 for work that failed, 2 for a mistake in the command, 130 for Ctrl-C."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                errors="backslashreplace", line_buffering=True
-            )  # a console may lack some letters
+        if isinstance(stream, io.TextIOWrapper):  # a console may lack some letters
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     ranks = ALONE
     try:
         ranks = join()
@@ -66,10 +64,8 @@ def _parser() -> _Parser:
     parser.add_argument("--version", action="version", version=f"minigrad {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for command in (train, compare, plot, predict, export, reproduce, lessons, grade, play, devices):
-        name = command.__name__.rpartition(".")[2]
-        subparser = commands.add_parser(
-            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
-        )
+        name, about = command.__name__.rpartition(".")[2], command.__doc__
+        subparser = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         command.add_arguments(subparser)
         subparser.set_defaults(command=command)
     return parser

@@ -10,9 +10,8 @@ from minigrad.experiments.paper.rows import ROWS, SCALES
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "rows:\n" + "\n".join(
-        f"  {row.name}{' (beyond the paper)' * (row.mean is None)}" for row in ROWS.values()
-    )
+    rows = [f"  {row.name}{' (beyond the paper)' * (row.mean is None)}" for row in ROWS.values()]
+    parser.epilog = "\n".join(["rows:", *rows])
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help="rows from the list below, or mnist, or cifar (default: all)")
     add("--scale", choices=SCALES, default="laptop", help="laptop by default")

@@ -1,20 +1,14 @@
 """Data sets: reading them, splitting them, and preparing their batches. It knows arrays, never tensors."""
 
-from minigrad.data.batches import augment, batches
-from minigrad.data.dataset import Dataset, Split, from_arrays
-from minigrad.data.download import fetch
-from minigrad.data.loading import load
-from minigrad.data.preprocess import Preprocessor
-from minigrad.data.tables import load_table
+from minigrad.data.batches import augment as augment
+from minigrad.data.batches import batches as batches
+from minigrad.data.dataset import Dataset as Dataset
+from minigrad.data.dataset import Split as Split
+from minigrad.data.dataset import from_arrays as from_arrays
+from minigrad.data.download import fetch as fetch
+from minigrad.data.loading import load as load
+from minigrad.data.preprocess import Preprocessor as Preprocessor
+from minigrad.data.tables import load_table as load_table
+from minigrad.public import publish as _publish
 
-__all__ = [
-    "Dataset",
-    "Preprocessor",
-    "Split",
-    "augment",
-    "batches",
-    "fetch",
-    "from_arrays",
-    "load",
-    "load_table",
-]
+_publish(globals())

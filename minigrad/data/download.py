@@ -107,9 +107,8 @@ def _download(name: str, path: Path, hashes: Sequence[str]) -> None:
                 download(url, partial, None)
             except (OSError, ValueError) as error:  # those of requests are OSErrors too
                 status = getattr(getattr(error, "response", None), "status_code", None)
-                failures.append(
-                    f"{url}: {status or getattr(error, 'strerror', None) or type(error).__name__}"
-                )
+                cause = status or getattr(error, "strerror", None) or type(error).__name__
+                failures.append(f"{url}: {cause}")
                 continue
             if _is_whole(partial, hashes):
                 # We write only whole files, so any other is not ours.

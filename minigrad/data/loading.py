@@ -13,7 +13,7 @@ from minigrad.data.download import REMOTES, fetch
 from minigrad.data.readers import arrays, cifar, folders, pixel_rows
 from minigrad.data.readers.assemble import assemble
 from minigrad.data.readers.parts import Candidate, role_of
-from minigrad.data.sources import BadData, File, Listing
+from minigrad.data.sources import BadData, File, listing
 
 NAMES = ("sample", *REMOTES)
 _SAMPLE = Path(__file__).parent / "sample" / "mnist-5k.npz"
@@ -38,7 +38,7 @@ def load(
     path = Path(source).expanduser() if not named else _SAMPLE if source == "sample" else fetch(str(source))
     if not str(source) or not path.exists():
         raise BadData(f"{source}: no such file or folder, and none of the names {', '.join(NAMES)}")
-    with Listing(path) as files:
+    with listing(path) as files:
         _check_promises(files)
         found, passed_over = _find(path, files, size)
         data = assemble(found[0], size, test, seed)
@@ -46,9 +46,8 @@ def load(
             if assemble(other, size, test, seed).fingerprint() != data.fingerprint():
                 both = f"{found[0].first.label} and {other.first.label}"
                 raise BadData(f"{path}: holds more than one data set, with {both}; pass the path of one")
-    data = replace(
-        data, name=str(source) if named else path.resolve().name, notes=(*data.notes, *passed_over)
-    )
+    name = str(source) if named else path.resolve().name
+    data = replace(data, name=name, notes=(*data.notes, *passed_over))
     if named and source in REMOTES:
         data = replace(data, classes=REMOTES[str(source)].classes or data.classes)
     for note in data.notes:
@@ -72,12 +71,7 @@ def _check_promises(files: list[File]) -> None:
 
 def _find(path: Path, files: list[File], size: Sequence[int] | None) -> tuple[list[Candidate], list[str]]:
     """The data sets here. Of several formats in one folder the first is taken, and the others are noted."""
-    found = [
-        *arrays.find(files, "idx"),
-        *cifar.find(files),
-        *pixel_rows.find(files),
-        *folders.find(files, size),
-    ]
+    found = arrays.find(files, "idx") + cifar.find(files) + pixel_rows.find(files) + folders.find(files, size)
     loose = arrays.find(files, "npy")
     found += [candidate for candidate in loose if role_of(candidate.first.name)]
     # Stray pictures, arrays, pickles and text are common, so they count only where nothing surer was seen.

@@ -106,10 +106,8 @@ def resized(pixels: Array, size: Sequence[int]) -> Array:
 
     if pixels.shape[1:] == tuple(size):
         return pixels
-    planes = (
-        Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BILINEAR) for plane in pixels
-    )
-    return np.stack([np.asarray(plane) for plane in planes])
+    planes = [Image.fromarray(p).resize((size[1], size[0]), Image.Resampling.BILINEAR) for p in pixels]
+    return np.array(planes)
 
 
 def check_room(label: str, count: int, shape: Sequence[int]) -> None:

@@ -99,9 +99,8 @@ class File:
             raise
         except DAMAGE as error:
             reason = getattr(error, "strerror", None)
-            raise self.error(
-                f"cannot be read: {reason}" if reason else f"is cut short or damaged ({error})"
-            ) from error
+            cause = f"cannot be read: {reason}" if reason else f"is cut short or damaged ({error})"
+            raise self.error(cause) from error
 
     def read(self, most: int | None = None) -> bytes:
         """All of the content, or its first `most` bytes."""
@@ -135,40 +134,36 @@ class File:
         head = self.read(60)  # a damaged file raises its own error here
         holds = {"web page": "an HTML web page, as a failed download leaves", "text": f"text ({head!r})"}
         holds |= {what: what for what in _FOREIGN.values()}
-        return self.error(
-            f"should be {expected}, but is {holds.get(self.kind, f'a file of another kind: {self.kind}')}"
-        )
+        found = holds.get(self.kind, f"a file of another kind: {self.kind}")
+        return self.error(f"should be {expected}, but is {found}")
 
 
 def on_disk(path: Path, parts: tuple[str, ...] | None = None) -> File:
-    return File(
-        str(path),
-        parts or (path.name,),
-        path.stat().st_size if path.exists() else 0,
-        lambda: path.open("rb"),
-    )
+    size = path.stat().st_size if path.exists() else 0
+    return File(str(path), parts or (path.name,), size, lambda: path.open("rb"))
 
 
-class Listing:
-    """All files under a path, in an order that ignores case. Use it in a `with` block."""
+@contextmanager
+def listing(path: Path) -> Iterator[list[File]]:
+    """All files under a path, in an order that ignores case. Their archives stay open for the block."""
+    if not path.is_dir() and not path.is_file():
+        raise BadData(f"{path}: is neither a file nor a folder")
+    with ExitStack() as archives:
+        search = _Search(path, archives)
+        files = search.opened(list(search.walk(path, (), ())) if path.is_dir() else [on_disk(path)], 0)
+        yield sorted(files, key=lambda file: ([part.casefold() for part in file.parts], file.parts))
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.files, self.bytes, self.stack = path, 0, 0, ExitStack()
 
-    def __enter__(self) -> list[File]:
-        with ExitStack() as on_error:
-            on_error.push(self.stack)
-            if not self.path.is_dir() and not self.path.is_file():
-                raise BadData(f"{self.path}: is neither a file nor a folder")
-            loose = list(self._walk(self.path, (), ())) if self.path.is_dir() else [on_disk(self.path)]
-            files = sorted(self._opened(loose, 0), key=lambda f: ([p.casefold() for p in f.parts], f.parts))
-            on_error.pop_all()
-        return files
+@dataclass
+class _Search:
+    """It counts what it finds, to stop at the limits."""
 
-    def __exit__(self, *error: object) -> None:
-        self.stack.close()
+    path: Path
+    stack: ExitStack
+    files: int = 0
+    bytes: int = 0
 
-    def _walk(self, folder: Path, parts: tuple[str, ...], above: tuple[Path, ...]) -> Iterator[File]:
+    def walk(self, folder: Path, parts: tuple[str, ...], above: tuple[Path, ...]) -> Iterator[File]:
         if folder.resolve() in above:  # a link that leads back up
             return
         try:
@@ -179,11 +174,11 @@ class Listing:
             if not _LITTER.fullmatch(child.name):
                 self._count(str(child), len(parts), 0)
                 if child.is_dir():
-                    yield from self._walk(child, (*parts, child.name), (*above, folder.resolve()))
+                    yield from self.walk(child, (*parts, child.name), (*above, folder.resolve()))
                 elif child.is_file() or not child.exists():  # a broken link is reported if it is needed
                     yield on_disk(child, (*parts, child.name))
 
-    def _opened(self, files: list[File], nesting: int) -> Iterator[File]:
+    def opened(self, files: list[File], nesting: int) -> Iterator[File]:
         """These files, with each archive replaced by its members unless they lie unpacked beside it."""
         present = {file.parts for file in files}
         for file in files:
@@ -196,7 +191,7 @@ class Listing:
             inside, here = [m.parts[len(file.parts) :] for m in members], file.parts[:-1]
             places = here, (*here, file.name.partition(".")[0])
             if not any(all((*place, *path) in present for path in inside) for place in places):
-                yield from self._opened(members, nesting + 1)
+                yield from self.opened(members, nesting + 1)
 
     def _zip(self, file: File) -> Iterator[File]:
         with file.open() as stream:
@@ -204,9 +199,8 @@ class Listing:
             source = io.BytesIO(file.read()) if packed else self.stack.enter_context(file.opener())
             archive = self.stack.enter_context(zipfile.ZipFile(source))
         for info in archive.infolist():
-            if not info.filename.endswith(("/", "\\")) and (
-                member := self._member(file, info.filename, info.file_size)
-            ):
+            is_folder = info.filename.endswith(("/", "\\"))
+            if not is_folder and (member := self._member(file, info.filename, info.file_size)):
                 member.opener = partial(archive.open, info)
                 yield member
 
@@ -220,14 +214,12 @@ class Listing:
                     contents[posixpath.normpath(info.name)] = archive.extractfile(info).read()  # type: ignore[union-attr]
                 if member and (info.isfile() or info.islnk() or info.issym()):
                     folder = posixpath.dirname(info.name) if info.issym() else ""
-                    members.append(
-                        (member, posixpath.normpath(posixpath.join(folder, info.linkname or info.name)))
-                    )
+                    members.append((member, posixpath.join(folder, info.linkname or info.name)))
             # tarfile stops without a word at a damaged header. A whole archive ends in zeros.
             if stream.tell() != archive.offset + tarfile.BLOCKSIZE or any(stream.read(1 << 20)):
                 raise EOFError("the archive ends too early")
         for member, target in members:
-            if target not in contents:
+            if (target := posixpath.normpath(target)) not in contents:
                 raise member.error("is a link to something outside the archive")
             member.size, member.opener = len(contents[target]), partial(io.BytesIO, contents[target])
             yield member

@@ -16,7 +16,9 @@ def takes_axis(op: Op) -> Op:
 
     @functools.wraps(op)
     def checked(*args: Any, **kwargs: Any) -> Any:
-        _check_names(op, kwargs)
+        for name in kwargs:
+            if name in ARGUMENTS:
+                raise TypeError(f"{op.__name__}: write {ARGUMENTS[name]}= in place of PyTorch's {name}=")
         return op(*args, **kwargs)
 
     return checked  # type: ignore[return-value]
@@ -25,9 +27,9 @@ def takes_axis(op: Op) -> Op:
 def counts(op: Op) -> Op:
     """The same for an op that sums or counts. It does that in float32, since float16 ends at 65,504."""
 
+    @takes_axis
     @functools.wraps(op)
     def widened(*args: Any, **kwargs: Any) -> Any:
-        _check_names(op, kwargs)
         if len(args) > 2 and isinstance(args[2], (type, np.dtype)):  # where NumPy has its dtype
             raise TypeError(f"{op.__name__}: takes no dtype; call .astype() first")
         dtype = getattr(args[0], "dtype", None) if args else None
@@ -38,9 +40,3 @@ def counts(op: Op) -> Op:
         return result.astype(np.result_type(dtype, *floats))
 
     return widened  # type: ignore[return-value]
-
-
-def _check_names(op: Callable[..., Any], kwargs: dict[str, Any]) -> None:
-    for name in kwargs:
-        if name in ARGUMENTS:
-            raise TypeError(f"{op.__name__}: write {ARGUMENTS[name]}= in place of PyTorch's {name}=")

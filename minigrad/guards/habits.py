@@ -70,16 +70,6 @@ NN = {
 OPTIM = {"lr_scheduler": "optim.Scheduler(optimizer, optim.cosine(), total_steps), or pass a schedule to fit"}
 
 
-def refuser(package: str, names: dict[str, str]) -> Callable[[str], NoReturn]:
-    """A package's `__getattr__`."""
-
-    def refuse(name: str) -> NoReturn:
-        advice = f". That is PyTorch's name; write {names[name]}" if name in names else ""
-        raise AttributeError(f"module {package!r} has no attribute {name!r}{advice}")
-
-    return refuse
-
-
 @dataclass
 class _Refusal:
     message: str

@@ -1,97 +1,52 @@
 """Layers, learned activations, and the hand-over from fixed activations to learned ones."""
 
 from minigrad.guards import habits as _habits
-from minigrad.nn.activations import (
-    ELU,
-    GELU,
-    Abs,
-    Activation,
-    LeakyReLU,
-    ReLU,
-    Sigmoid,
-    SiLU,
-    Sine,
-    Softmax,
-    Softplus,
-    Tanh,
-)
-from minigrad.nn.basis import BasisActivation
-from minigrad.nn.columns import ColumnCurves
-from minigrad.nn.fourier import Fourier, fourier_order
-from minigrad.nn.hand_over import swap_activations
-from minigrad.nn.kaf import KAF
-from minigrad.nn.layers import (
-    AdaptiveAvgPool2d,
-    AvgPool2d,
-    BatchNorm1d,
-    BatchNorm2d,
-    Conv2d,
-    CrossEntropyLoss,
-    Dropout,
-    Embedding,
-    Flatten,
-    Identity,
-    LayerNorm,
-    Linear,
-    MaxPool2d,
-    MSELoss,
-)
-from minigrad.nn.learned import LearnedActivation, activation_parameters, weight_parameters
-from minigrad.nn.module import Buffer, Module, Parameter
-from minigrad.nn.other_bases import APL, Polynomial, PReLU
-from minigrad.nn.probe import layer_inputs
-from minigrad.nn.rational import Rational
-from minigrad.nn.sequential import Sequential
-from minigrad.nn.snake import Snake
-from minigrad.nn.spline import Spline
+from minigrad.nn.activations import ELU as ELU
+from minigrad.nn.activations import GELU as GELU
+from minigrad.nn.activations import Abs as Abs
+from minigrad.nn.activations import Activation as Activation
+from minigrad.nn.activations import LeakyReLU as LeakyReLU
+from minigrad.nn.activations import ReLU as ReLU
+from minigrad.nn.activations import Sigmoid as Sigmoid
+from minigrad.nn.activations import SiLU as SiLU
+from minigrad.nn.activations import Sine as Sine
+from minigrad.nn.activations import Softmax as Softmax
+from minigrad.nn.activations import Softplus as Softplus
+from minigrad.nn.activations import Tanh as Tanh
+from minigrad.nn.basis import BasisActivation as BasisActivation
+from minigrad.nn.columns import ColumnCurves as ColumnCurves
+from minigrad.nn.fourier import Fourier as Fourier
+from minigrad.nn.fourier import fourier_order as fourier_order
+from minigrad.nn.hand_over import swap_activations as swap_activations
+from minigrad.nn.kaf import KAF as KAF
+from minigrad.nn.layers import AdaptiveAvgPool2d as AdaptiveAvgPool2d
+from minigrad.nn.layers import AvgPool2d as AvgPool2d
+from minigrad.nn.layers import BatchNorm1d as BatchNorm1d
+from minigrad.nn.layers import BatchNorm2d as BatchNorm2d
+from minigrad.nn.layers import Conv2d as Conv2d
+from minigrad.nn.layers import CrossEntropyLoss as CrossEntropyLoss
+from minigrad.nn.layers import Dropout as Dropout
+from minigrad.nn.layers import Embedding as Embedding
+from minigrad.nn.layers import Flatten as Flatten
+from minigrad.nn.layers import Identity as Identity
+from minigrad.nn.layers import LayerNorm as LayerNorm
+from minigrad.nn.layers import Linear as Linear
+from minigrad.nn.layers import MaxPool2d as MaxPool2d
+from minigrad.nn.layers import MSELoss as MSELoss
+from minigrad.nn.learned import LearnedActivation as LearnedActivation
+from minigrad.nn.learned import activation_parameters as activation_parameters
+from minigrad.nn.learned import weight_parameters as weight_parameters
+from minigrad.nn.module import Buffer as Buffer
+from minigrad.nn.module import Module as Module
+from minigrad.nn.module import Parameter as Parameter
+from minigrad.nn.other_bases import APL as APL
+from minigrad.nn.other_bases import Polynomial as Polynomial
+from minigrad.nn.other_bases import PReLU as PReLU
+from minigrad.nn.probe import layer_inputs as layer_inputs
+from minigrad.nn.rational import Rational as Rational
+from minigrad.nn.sequential import Sequential as Sequential
+from minigrad.nn.snake import Snake as Snake
+from minigrad.nn.spline import Spline as Spline
+from minigrad.public import publish as _publish
 
-__getattr__ = _habits.refuser(__name__, _habits.NN)
-
-__all__ = [
-    "APL",
-    "ELU",
-    "GELU",
-    "KAF",
-    "Abs",
-    "Activation",
-    "AdaptiveAvgPool2d",
-    "AvgPool2d",
-    "BasisActivation",
-    "BatchNorm1d",
-    "BatchNorm2d",
-    "Buffer",
-    "ColumnCurves",
-    "Conv2d",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "Fourier",
-    "Identity",
-    "LayerNorm",
-    "LeakyReLU",
-    "LearnedActivation",
-    "Linear",
-    "MSELoss",
-    "MaxPool2d",
-    "Module",
-    "PReLU",
-    "Parameter",
-    "Polynomial",
-    "Rational",
-    "ReLU",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
-    "Sine",
-    "Snake",
-    "Softmax",
-    "Softplus",
-    "Spline",
-    "Tanh",
-    "activation_parameters",
-    "fourier_order",
-    "layer_inputs",
-    "swap_activations",
-    "weight_parameters",
-]
+_publish(globals(), _habits.NN)

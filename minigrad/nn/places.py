@@ -56,9 +56,8 @@ def find_places(
             _warn(f"'{name}' is the model's last layer and its only activation. Its range may now change")
     if only is None:
         others = [call for call in calls if not isinstance(call.layer, (kind, Activation, LearnedActivation))]
-        for name in {
-            type(call.layer).__name__ for call in others if any(op in FIXED for op, _ in call.reached)
-        }:
+        calling = [call.layer for call in others if any(op in FIXED for op, _ in call.reached)]
+        for name in {type(layer).__name__ for layer in calling}:
             _warn(f"{name} calls an activation as a function, which stays fixed. To swap it, {_AS_MODULE}")
     return places
 

@@ -49,7 +49,5 @@ def terms(layer: Any, xs: Any, function: int, size: int) -> Array:
     rest, *sums = alone.curve(xs)
     parts = [total - rest for total in sums]
     with no_grad():
-        has_rest = (
-            layer.base is not None or layer.fixed_part(tensor([0.0], device=layer.scale.device)) is not None
-        )
-    return np.stack([rest, *parts] if has_rest else parts)
+        fixed = layer.fixed_part(tensor([0.0], device=layer.scale.device))
+    return np.stack(parts if layer.base is None and fixed is None else [rest, *parts])

@@ -77,13 +77,6 @@ def conv2d(
     To get the plain form's, run under `minigrad.plain_ops()`.
     """
     x, weight, bias = with_bias("conv2d", x, weight, bias)
-    x, rows, cols = _checked(x, weight, stride, padding, dilation, groups)
-    return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
-
-
-def _checked(
-    x: Tensor, weight: Tensor, stride: Pair, padding: Pair | str, dilation: Pair, groups: int
-) -> tuple[Tensor, Slide, Slide]:
     if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
         raise ValueError(
             f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, "
@@ -97,7 +90,7 @@ def _checked(
             f"conv2d: input has {x.shape[1]} channels but weight {weight.shape} "
             f"expects {weight.shape[1] * groups}"
         )
-    return x, rows, cols
+    return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
 
 
 def _named_padding(x: Tensor, name: str, axes: Sequence[Slide], sizes: Sequence[int]) -> tuple[Tensor, Pair]:

@@ -175,9 +175,8 @@ class SGD(Optimizer):
         *,
         max_norm: float | None = None,
     ) -> None:
-        super().__init__(
-            params, lr=lr, momentum=momentum, weight_decay=weight_decay, nesterov=nesterov, max_norm=max_norm
-        )
+        settings = {"momentum": momentum, "weight_decay": weight_decay, "nesterov": nesterov}
+        super().__init__(params, lr=lr, **settings, max_norm=max_norm)
 
     def slots(self, group: dict[str, Any]) -> tuple[str, ...]:
         return ("momentum_buffer",) if group["momentum"] else ()

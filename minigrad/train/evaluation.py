@@ -63,9 +63,8 @@ def score_of(
             if tally.plain and are_labels(targets.data, output, loss):
                 is_label = targets[:, None] == np.arange(output.shape[1])
                 misses.append(F.square(F.softmax(output) - is_label).sum(1))
-    return tally.score(ranks), ranks.broadcast(
-        F.concatenate(misses).numpy().astype(float) if misses else None
-    )
+    brier = F.concatenate(misses).numpy().astype(float) if misses else None
+    return tally.score(ranks), ranks.broadcast(brier)
 
 
 def score_each(model: Module, part: Split, loss: Loss) -> tuple[Array, Array]:

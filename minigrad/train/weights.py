@@ -119,6 +119,5 @@ def _along_axis_1(name: str, layer: nn.LearnedActivation, state: StateDict) -> n
 
 
 def _built(kind: Any, settings: Settings, **more: Any) -> Any:
-    return kind(
-        **{key: settings[key] for key in inspect.signature(kind).parameters if key in settings} | more
-    )
+    known = {key: settings[key] for key in inspect.signature(kind).parameters if key in settings}
+    return kind(**known | more)

@@ -3,34 +3,22 @@
 matplotlib is imported only when something is drawn. No window opens, and its settings stay untouched.
 """
 
-from minigrad.viz.anatomy import overlay, slopes, terms
-from minigrad.viz.animation import animate
-from minigrad.viz.changes import changes
-from minigrad.viz.comparison import compare
-from minigrad.viz.effects import columns
-from minigrad.viz.examples import examples
-from minigrad.viz.graph import graph
-from minigrad.viz.images import filters, mistakes
-from minigrad.viz.learned import activations
-from minigrad.viz.stability import gaps, twins
-from minigrad.viz.style import subplots
-from minigrad.viz.training import training
+from minigrad.public import publish as _publish
+from minigrad.viz.anatomy import overlay as overlay
+from minigrad.viz.anatomy import slopes as slopes
+from minigrad.viz.anatomy import terms as terms
+from minigrad.viz.animation import animate as animate
+from minigrad.viz.changes import changes as changes
+from minigrad.viz.comparison import compare as compare
+from minigrad.viz.effects import columns as columns
+from minigrad.viz.graph import graph as graph
+from minigrad.viz.images import examples as examples
+from minigrad.viz.images import filters as filters
+from minigrad.viz.images import mistakes as mistakes
+from minigrad.viz.learned import activations as activations
+from minigrad.viz.stability import gaps as gaps
+from minigrad.viz.stability import twins as twins
+from minigrad.viz.style import subplots as subplots
+from minigrad.viz.training import training as training
 
-__all__ = [
-    "activations",
-    "animate",
-    "changes",
-    "columns",
-    "compare",
-    "examples",
-    "filters",
-    "gaps",
-    "graph",
-    "mistakes",
-    "overlay",
-    "slopes",
-    "subplots",
-    "terms",
-    "training",
-    "twins",
-]
+_publish(globals())

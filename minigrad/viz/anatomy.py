@@ -10,21 +10,9 @@ from minigrad.nn.overrides import overridden
 from minigrad.nn.sampling import sample
 from minigrad.nn.starts import basis_size
 from minigrad.train.curves import evenly_spaced, reach_of
+from minigrad.viz import style
 from minigrad.viz.sources import Source, learned_layers
-from minigrad.viz.style import (
-    BLUE,
-    DARK,
-    ORANGE,
-    Axes,
-    Figure,
-    as_text,
-    axes_for,
-    dashed,
-    figure_of,
-    legend_below,
-    line_styles,
-    tidy,
-)
+from minigrad.viz.style import BLUE, DARK, ORANGE, Axes, Figure, as_text, axes_for, figure_of
 
 _POINTS = 321
 _MOST_OVERLAID = 4096  # more lines add ink, and nothing to see
@@ -44,9 +32,9 @@ def slopes(source: Source, ax: Any = None, *, most: int = 6) -> Figure:
         which = evenly_spaced(layer.scale.size, most)
         xs = _ranges(layer, which)
         curves = zip(which, xs, sample(layer, xs, which), sample(layer, xs, which, slope=True), strict=True)
-        for (number, x, y, slope), style in zip(curves, line_styles(), strict=False):
-            left.plot(x, y, linewidth=1.3, label=f"#{number}", **style)
-            right.plot(x, slope, linewidth=1.3, **style)
+        for (number, x, y, slope), look in zip(curves, style.line_styles(), strict=False):
+            left.plot(x, y, linewidth=1.3, label=f"#{number}", **look)
+            right.plot(x, slope, linewidth=1.3, **look)
         right.axhline(0, color=DARK, linewidth=0.6)
         if 1 < len(which) <= _MOST_NAMED:
             left.legend(frameon=False, fontsize=7, ncols=2)
@@ -72,9 +60,9 @@ def overlay(source: Source, ax: Any = None) -> Figure:
         panel.add_collection(LineCollection(lines, colors=BLUE, alpha=alpha, linewidths=0.9))
         panel.plot(xs[0], ys.mean(0), color=ORANGE, linewidth=1.8, label="mean")
         start = sample(layer, xs, which, start=True).mean(0)
-        dashed(panel, xs[0], start, color=DARK, linewidth=1, label="mean at the start")
+        style.dashed(panel, xs[0], start, color=DARK, linewidth=1, label="mean at the start")
         panel.autoscale()
-        legend_below(panel, ncols=2)
+        style.legend_below(panel, ncols=2)
         count = layer.scale.size
         shown = f"all {count:,}" if len(which) == count else f"{len(which):,} of {count:,}"
         _finish(panel, f"{title} ({shown})", "output f(x)")
@@ -95,8 +83,8 @@ def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
             )
         xs = _ranges(layer, np.array([function]))[0]
         names, parts = zip(*named_terms(layer, xs, function).items(), strict=True)
-        for name, part, style in zip(names, parts, line_styles(), strict=False):
-            panel.plot(xs, part, linewidth=1, label=name if len(names) <= _MOST_NAMED else None, **style)
+        for name, part, look in zip(names, parts, style.line_styles(), strict=False):
+            panel.plot(xs, part, linewidth=1, label=name if len(names) <= _MOST_NAMED else None, **look)
         panel.plot(xs, sum(parts), color="black", linewidth=2, label=f"sum of {len(parts)} terms")
         panel.legend(frameon=False, fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
         _finish(panel, f"{title}, #{function}", "output")
@@ -124,4 +112,4 @@ def _ranges(layer: nn.LearnedActivation, which: Array) -> Array:
 def _finish(ax: Axes, title: str, ylabel: str) -> None:
     ax.set_title(as_text(title), fontsize=10, loc="left")
     ax.set(xlabel="input x", ylabel=ylabel)
-    tidy(ax)
+    style.tidy(ax)

@@ -59,7 +59,6 @@ def gif_of(run: ShapeLog | str | Path, most: int = 6, seconds: float = 5.0) -> b
         frames.append(Image.open(io.BytesIO(render(figure, "png", dpi=90))).convert("RGB"))
         figure.set_layout_engine("none")  # the first frame's layout stays, so that nothing jitters
     pauses = [max(20, round(1000 * seconds / len(frames)))] * (len(frames) - 1) + [1500]
-    frames[0].save(
-        buffer := io.BytesIO(), "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0
-    )
+    buffer = io.BytesIO()
+    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
     return buffer.getvalue()

@@ -38,11 +38,10 @@ def changes(source: nn.Module | str | Path, inputs: Any = None, ax: Any = None) 
         below.set(xlabel="input x", xlim=above.get_xlim())
     axes[0, 0].set_ylabel("output f(x)")
     axes[1, 0].set_ylabel("change from the start")
+    figure = figure_of(axes[0, 0])
     if ax is None:
-        figure_of(axes[0, 0]).legend(
-            loc="outside upper center", ncols=3, frameon=False, handles=key(axes[0, 0])
-        )
-    return figure_of(axes[0, 0])
+        figure.legend(loc="outside upper center", ncols=3, frameon=False, handles=key(axes[0, 0]))
+    return figure
 
 
 def draw_shapes(ax: Axes, layer: LayerShapes) -> None:

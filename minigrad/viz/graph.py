@@ -1,6 +1,5 @@
 """A drawing of a small autodiff graph."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -27,12 +26,10 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
     gradients = dict(zip(differentiable, found, strict=True))
     labels = {node: name for name, node in (names or {}).items()}
 
-    columns = defaultdict(list)
-    for node, depth in depths.items():
-        columns[depth].append(node)
-    places = {
-        n: (-depth, (len(nodes) - 1) / 2 - i) for depth, nodes in columns.items() for i, n in enumerate(nodes)
-    }
+    columns = {depth: [node for node in depths if depths[node] == depth] for depth in depths.values()}
+    places: dict[Tensor, tuple[float, float]] = {}
+    for depth, nodes in columns.items():
+        places |= {node: (-depth, (len(nodes) - 1) / 2 - i) for i, node in enumerate(nodes)}
     height = max(map(len, columns.values()))
     ax = ax or new_figure(1.9 * len(columns), 1.1 * height + 0.8).subplots()
     boxes = {}
@@ -43,9 +40,8 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
             lines.append(f"grad {_brief(gradients[node])}")
         colour = BLUE if node.op else ORANGE if node.requires_grad else LIGHT
         box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": colour, "linewidth": 1.6}
-        boxes[node] = ax.text(
-            *place, as_text("\n".join(lines)), ha="center", va="center", fontsize=8, bbox=box
-        )
+        text = as_text("\n".join(lines))
+        boxes[node] = ax.text(*place, text, ha="center", va="center", fontsize=8, bbox=box)
     for node in places:
         for position, parent in enumerate(node.parents):
             skips, repeats = depths[parent] - depths[node] > 1, id(parent) in map(id, node.parents[:position])

@@ -8,21 +8,9 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.train.curves import LayerShapes, evenly_spaced
+from minigrad.viz import style
 from minigrad.viz.sources import shapes_of
-from minigrad.viz.style import (
-    BLUE,
-    COLOURS,
-    DARK,
-    LIGHT,
-    Axes,
-    Figure,
-    as_text,
-    dashed,
-    figure_of,
-    legend_below,
-    new_figure,
-    tidy,
-)
+from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, Axes, Figure, as_text, figure_of
 
 _COLUMNS = 8
 
@@ -49,7 +37,7 @@ def activations(
 
 
 def no_layers() -> Figure:
-    figure = new_figure(6, 1.5)
+    figure = style.new_figure(6, 1.5)
     figure.text(0.5, 0.5, "This network has no activation layers.", ha="center")
     return figure
 
@@ -63,7 +51,7 @@ def _grids(layers: Sequence[LayerShapes], most: int) -> Figure:
     columns = min(_COLUMNS, max(counts))
     rows = [-(-count // columns) for count in counts]
     heights = [(1.25 if columns > 3 else 2) * count + 0.6 for count in rows]
-    figure = new_figure(max(1.5 * columns + 0.4, 6), sum(heights) + 0.4)
+    figure = style.new_figure(max(1.5 * columns + 0.4, 6), sum(heights) + 0.4)
     key, *parts = figure.subfigures(len(layers) + 1, squeeze=False, height_ratios=[0.4, *heights]).ravel()
     for part, layer, count, row_count in zip(parts, layers, counts, rows, strict=True):
         shown = f" ({count} of {int(layer.count):,})" if count < layer.count else ""
@@ -88,31 +76,30 @@ def _panel(ax: Axes, layer: LayerShapes, i: int) -> None:
     if layer.title.endswith("fixed"):
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="fixed shape")
     else:
-        dashed(ax, xs, layer.start[i], color=DARK, linewidth=1, label="starting shape", zorder=3)
+        style.dashed(ax, xs, layer.start[i], color=DARK, linewidth=1, label="starting shape", zorder=3)
         ax.plot(xs, layer.learned[i], color=BLUE, linewidth=1.6, label="learned shape")
-    outside = 1 - float(shares.sum())
-    notes = [f"#{layer.functions[i]}"] * int(layer.count > 1) + [f"{outside:.0%} off the axis"] * (
-        outside >= 0.01
-    )
+    notes = [f"#{layer.functions[i]}"] if layer.count > 1 else []
+    if (outside := 1 - float(shares.sum())) >= 0.01:
+        notes.append(f"{outside:.0%} off the axis")
     ax.set_title(", ".join(notes), fontsize=7, loc="left", pad=2, color=DARK)
     ax.set_xlim(xs[0], xs[-1])
     ax.locator_params(nbins=3)
-    tidy(ax, 7)
+    style.tidy(ax, 7)
 
 
 def _overlay(ax: Axes, layer: LayerShapes, most: int, colour: str) -> None:
     for i in evenly_spaced(len(layer.xs), most):
         xs = layer.xs[i]
         histogram(ax, xs, layer.histogram[i], color=colour, alpha=0.25 / min(most, len(layer.xs)))
-        dashed(ax, xs, layer.start[i], color=colour, linewidth=0.7, alpha=0.5)
+        style.dashed(ax, xs, layer.start[i], color=colour, linewidth=0.7, alpha=0.5)
         ax.plot(xs, layer.learned[i], color=colour, linewidth=1.1, label=None if i else as_text(layer.title))
     ax.set(xlabel="input x", ylabel="output f(x)")
-    legend_below(ax, title="dashed: start; shaded: inputs", title_fontsize=8)
-    tidy(ax)
+    style.legend_below(ax, title="dashed: start; shaded: inputs", title_fontsize=8)
+    style.tidy(ax)
 
 
-def histogram(ax: Axes, xs: np.ndarray, shares: np.ndarray, **style: Any) -> None:
+def histogram(ax: Axes, xs: np.ndarray, shares: np.ndarray, **look: Any) -> None:
     """Bars that stand on the x axis, whatever the range of the curves."""
     edges = np.linspace(xs[0], xs[-1], len(shares) + 1)
     heights = 0.6 * np.append(shares, 0) / max(shares.max(), 1e-9)
-    ax.fill_between(edges, heights, step="post", linewidth=0, transform=ax.get_xaxis_transform(), **style)
+    ax.fill_between(edges, heights, step="post", linewidth=0, transform=ax.get_xaxis_transform(), **look)

@@ -6,18 +6,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.stability import GapCurve, Twins
-from minigrad.viz.style import (
-    DARK,
-    Axes,
-    Figure,
-    as_text,
-    axes_for,
-    band,
-    figure_of,
-    line_styles,
-    log_if_wide,
-    tidy,
-)
+from minigrad.viz import style
+from minigrad.viz.style import DARK, Axes, Figure, as_text, axes_for, figure_of
 
 
 def twins(runs: Mapping[str, Sequence[Twins] | Twins] | Twins, ax: Any = None) -> Figure:
@@ -42,19 +32,19 @@ def gaps(
     label = f"test loss {'÷' if ratio else '−'} training loss"
     _panel("gaps", panel, curves, "ratio" if ratio else "difference", label)
     if ratio and panel.dataLim.ymin > 0:  # a training loss near 0 sends one seed's ratio far up
-        log_if_wide(panel, list(panel.dataLim.intervaly))
+        style.log_if_wide(panel, list(panel.dataLim.intervaly))
     panel.axhline(int(ratio), color=DARK, linewidth=0.6)
     return figure_of(panel)
 
 
 def _panel(caller: str, ax: Axes, groups: Any, figure: str, label: str) -> None:
     groups = groups if isinstance(groups, Mapping) else {"": groups}
-    for (name, runs), style in zip(groups.items(), line_styles(), strict=False):
+    for (name, runs), look in zip(groups.items(), style.line_styles(), strict=False):
         runs = runs if isinstance(runs, Sequence) else [runs]
         if not runs or any(not np.array_equal(run.steps, runs[0].steps) for run in runs):
             raise ValueError(f"viz.{caller}: {name!r} needs one run or more, all measured at the same steps")
-        band(ax, runs[0].steps, [getattr(run, figure) for run in runs], as_text(name), style)
+        style.band(ax, runs[0].steps, [getattr(run, figure) for run in runs], as_text(name), look)
     ax.set(xlabel="step", ylabel=label)
     if any(groups):
         ax.legend(frameon=False, fontsize=8)
-    tidy(ax)
+    style.tidy(ax)

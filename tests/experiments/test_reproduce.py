@@ -12,7 +12,7 @@ import minigrad as mg
 from minigrad import cli, nn, workers
 from minigrad.experiments import reproduce
 from minigrad.experiments.paper import results
-from minigrad.experiments.paper.rows import LAPTOP, ROWS, recipe_at, select
+from minigrad.experiments.paper.rows import ROWS, recipe_at, select
 from minigrad.train import load_recipe
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import built_in_recipes
@@ -21,6 +21,7 @@ from minigrad.train.run_folders.folder import RunFolder
 from tests.helpers import outcome
 
 SMALL = {"data.limit": 100, "data.preprocess": "minmax", "model.hidden": [8, 8], "train.epochs": 2}
+NARROW = {"model.channels": [3, 3, 3], "model.kernel": 3, "data.resize": 16}  # for the CIFAR rows
 FLAGS = ["--data=sample", *(f"--set={key}={value}" for key, value in SMALL.items())]
 
 
@@ -54,7 +55,7 @@ def test_a_recipe_is_what_its_name_and_the_paper_say(row):
 
 @pytest.mark.parametrize("row", ROWS.values(), ids=lambda row: row.name)
 def test_the_laptop_rule_changes_sizes_alone_and_the_network_builds(row):
-    paper, laptop, rule = flattened(recipe_at(row, "paper")), recipe_at(row, "laptop"), LAPTOP[row.data]
+    paper, laptop = flattened(recipe_at(row, "paper")), recipe_at(row, "laptop")
     changed = {key for key, value in flattened(laptop).items() if value != paper[key]}
     assert changed <= {
         "model.channels",
@@ -64,9 +65,7 @@ def test_the_laptop_rule_changes_sizes_alone_and_the_network_builds(row):
         "train.epochs",
         "stage2.epochs",
     }
-    assert laptop.train.epochs + laptop.stage2.epochs == rule.epochs + rule.second_stage * (
-        row.long or paper["stage2.epochs"] > 0
-    )
+    assert laptop.train.epochs + laptop.stage2.epochs == (15 if row.long or paper["stage2.epochs"] else 10)
     assert isinstance(build.build_model(laptop, (3, 32, 32), 10)[-1], nn.Linear)
 
 
@@ -88,7 +87,7 @@ def test_the_command_estimates_then_prints_the_table_and_draws_the_figures(tmp_p
         str(tmp_path),
         *FLAGS,
     ]
-    command += ["--set=stage2.epochs=1"]
+    command += ["--set=stage2.epochs=1", *(f"--set={key}={value}" for key, value in NARROW.items())]
     assert cli.main([*command, "--estimate"]) == 0 and not list(tmp_path.iterdir())
     assert capsys.readouterr().out.startswith("0 of 4 runs are done; 4 to go, 1 at a time, in about")
     assert cli.main(command) == 0
@@ -115,12 +114,10 @@ def test_the_command_estimates_then_prints_the_table_and_draws_the_figures(tmp_p
 
 def test_a_borrowed_first_stage_gives_the_bits_of_a_whole_run(tmp_path, monkeypatch):
     rows, saves, save = ["cifar-relu-npf-dropout", "cifar-two-stage-dropout"], [], RunFolder.save
-    rerun(rows[1:], tmp_path / "whole")
+    rerun(rows[1:], tmp_path / "whole", NARROW)
     monkeypatch.setattr(RunFolder, "save", lambda *args, **kwargs: (saves.append(1), save(*args, **kwargs)))
-    rerun(rows, tmp_path / "shared")
-    assert len(saves) == (1 + 2 + 1) + (
-        1 + LAPTOP["cifar10"].second_stage + 1
-    )  # on entering, each epoch, the end
+    rerun(rows, tmp_path / "shared", NARROW)
+    assert len(saves) == (1 + 2 + 1) + (1 + 5 + 1)  # on entering, each epoch, the end
     assert outcome(tmp_path / "whole/laptop" / rows[1] / "seed-0") == outcome(
         tmp_path / "shared/laptop" / rows[1] / "seed-0"
     )

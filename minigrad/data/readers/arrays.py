@@ -10,16 +10,7 @@ from collections import defaultdict
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.readers.parts import (
-    Candidate,
-    Part,
-    Reading,
-    as_images,
-    as_labels,
-    candidates,
-    file_role,
-    text,
-)
+from minigrad.data.readers.parts import Candidate, Part, Reading, as_images, as_labels, candidates, file_role
 from minigrad.data.sources import MAX_FILE_BYTES, File
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -37,14 +28,12 @@ def _read(files: list[File]) -> Reading:
     for file in files:
         array = _idx(file) if file.kind == "idx" else _npy(file)
         if array.dtype.kind in "US" and re.search("classes|names", file.name, re.IGNORECASE):
-            reading.classes = [text(name) for name in array.ravel().tolist()]
+            reading.classes = as_labels(array.ravel(), file).tolist()
         elif array.ndim == 1 and _IDS.search(file.name) and len(np.unique(array)) == len(array):
             reading.notes.append(f"{file.label}: holds ids and not labels, so it is not used")
         elif array.ndim:
-            labels = array.ndim == 1 or (
-                array.ndim == 2 and (array.shape[1] == 1 or bool(_LABELS.search(file.name)))
-            )
-            same_kind = found[file_role(file)][labels]
+            rows_of_labels = array.ndim == 2 and (array.shape[1] == 1 or bool(_LABELS.search(file.name)))
+            same_kind = found[file_role(file)][array.ndim == 1 or rows_of_labels]
             if not any(np.array_equal(array, other) for _, other in same_kind):  # a .gz beside its content
                 same_kind.append((file, array))
     for role, (images, labels_found) in found.items():

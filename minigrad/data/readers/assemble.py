@@ -16,10 +16,8 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
     reading = candidate.read()
     parts, notes = _by_role(candidate.first, reading.parts), reading.notes
     if "test" not in parts and "validation" in parts:
-        parts["test"] = parts.pop("validation")
-        notes.append(
-            f"{parts['test'].file.label}: there is no test part, so this validation part serves as one"
-        )
+        part = parts["test"] = parts.pop("validation")
+        notes.append(f"{part.file.label}: there is no test part, so this validation part serves as one")
     classes = _number_the_labels(parts, reading.classes)
     splits, train = {}, parts["train"]
     if size is not None:
@@ -36,9 +34,8 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
             )
         notes += pictures.notes_on_brightness(part.images, part.file)
         if len(part.labels) > len(classes) and not np.ptp(part.labels):
-            notes.append(
-                f"{part.file.label}: all of this {role} part has one label, '{classes[part.labels[0]]}'"
-            )
+            only = classes[part.labels[0]]
+            notes.append(f"{part.file.label}: all of this {role} part has one label, '{only}'")
         splits[role] = Split(np.require(part.images, requirements=["C", "W"]), part.labels)
     if "test" not in splits:
         if len(train.images) < 2:

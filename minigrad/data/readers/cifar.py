@@ -1,6 +1,7 @@
 """CIFAR-10's batches, in the binary form and as Python pickles."""
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -19,21 +20,13 @@ def find(files: list[File], any_pickle: bool = False) -> list[Candidate]:
             return True
         if file.kind == "pickle":
             return any_pickle and "meta" not in file.name.lower()
-        return (
-            file.kind == "binary"
-            and file.size % _RECORD == 0
-            and max(file.read(64 * _RECORD)[::_RECORD]) < 10
-        )
+        whole_records = file.kind == "binary" and file.size % _RECORD == 0
+        return whole_records and max(file.read(64 * _RECORD)[::_RECORD]) < 10
 
     batches = [file for file in files if is_batch(file)]
     metas = [file for file in files if re.fullmatch(r"(batches\.)?meta(\.txt)?", file.name.lower())]
-    return [
-        candidate
-        for pickled in (False, True)
-        for candidate in candidates(
-            (f for f in batches if (f.kind == "pickle") == pickled), lambda group: _read(group, metas)
-        )
-    ]
+    binary, pickled = ([f for f in batches if (f.kind == "pickle") == wanted] for wanted in (False, True))
+    return candidates(binary, partial(_read, metas=metas)) + candidates(pickled, partial(_read, metas=metas))
 
 
 def _read(files: list[File], metas: list[File]) -> Reading:
@@ -56,20 +49,16 @@ def _read(files: list[File], metas: list[File]) -> Reading:
 
 
 def _check_complete(batches: list[Part]) -> None:
-    numbered = {
-        int(m[1]): batch for batch in batches if (m := _BATCH_NAME.fullmatch(batch.file.name)) and m[1]
-    }
-    if len(batches) > 1 and numbered:
-        first = numbered[min(numbered)]
-        official = any(len(batch.labels) == 10_000 for batch in numbered.values())
-        for number in range(1, max(len(numbered), 5 * official) + 1):
-            if number not in numbered:
-                raise first.file.error(
-                    f"has no data_batch_{number} beside it, so a part of the data is missing"
-                )
-        for batch in batches:
-            if official and len(batch.labels) < 10_000:
-                raise batch.file.error(f"holds {len(batch.labels):,} images and not 10,000; it is cut short")
+    numbered = {int(m[1]): b for b in batches if (m := _BATCH_NAME.fullmatch(b.file.name)) and m[1]}
+    if len(batches) < 2 or not numbered:
+        return
+    first, official = numbered[min(numbered)].file, any(len(b.labels) == 10_000 for b in numbered.values())
+    for number in range(1, max(len(numbered), 5 * official) + 1):
+        if number not in numbered:
+            raise first.error(f"has no data_batch_{number} beside it, so a part of the data is missing")
+    for batch in batches:
+        if official and len(batch.labels) < 10_000:
+            raise batch.file.error(f"holds {len(batch.labels):,} images and not 10,000; it is cut short")
 
 
 def _binary(file: File) -> Part:
@@ -89,16 +78,9 @@ def _binary(file: File) -> Part:
 def _pickled(file: File, notes: list[str]) -> Part:
     batch = unpickle.load(file)
     data, labels = batch.get("data"), batch.get("labels", batch.get("fine_labels"))
-    if (
-        not isinstance(data, np.ndarray)
-        or data.shape[1:] != (_RECORD - 1,)
-        or not len(data)
-        or labels is None
-    ):
+    if labels is None or not isinstance(data, np.ndarray) or data.shape[1:] != (3072,) or not len(data):
         raise file.error("is no CIFAR batch, which holds 'data' of shape (N, 3072) and 'labels'")
-    if isinstance(labels, list) and any(
-        np.ndim(label) or isinstance(label, (str, bytes)) for label in labels
-    ):
+    if isinstance(labels, list) and any(np.ndim(x) or isinstance(x, (str, bytes)) for x in labels):
         raise file.error("holds labels that are not whole numbers")
     labels = as_labels(np.array(labels), file)
     if len(labels) != len(data):
@@ -108,9 +90,8 @@ def _pickled(file: File, notes: list[str]) -> Part:
 
 def _class_names(file: File) -> list[str]:
     if file.kind == "text":
-        return [
-            line.strip() for line in file.read().decode("utf-8-sig", "replace").splitlines() if line.strip()
-        ]
+        lines = file.read().decode("utf-8-sig", "replace").splitlines()
+        return [line.strip() for line in lines if line.strip()]
     if file.kind != "pickle":
         raise file.not_what_it_should_be("CIFAR's class names")
     meta = unpickle.load(file)

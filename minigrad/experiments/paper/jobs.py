@@ -73,9 +73,7 @@ def first_stage_of(job: Job, jobs: Sequence[Job]) -> Job | None:
     if not job.recipe.stage2.epochs:
         return None
     wanted = job.row.data, job.recipe.first_stage()
-    single = (
-        other for other in jobs if other.recipe.seed == job.recipe.seed and not other.recipe.stage2.epochs
-    )
+    single = [j for j in jobs if j.recipe.seed == job.recipe.seed and not j.recipe.stage2.epochs]
     return next((other for other in single if (other.row.data, other.recipe.first_stage()) == wanted), None)
 
 

@@ -44,9 +44,8 @@ def _line(name: str, runs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def spread(values: Sequence[float]) -> str:
-    return f"{statistics.mean(values):.2f}" + (
-        f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
-    )
+    deviation = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
+    return f"{statistics.mean(values):.2f}{deviation}"
 
 
 def duration(seconds: float) -> str:

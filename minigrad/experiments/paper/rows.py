@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 
@@ -64,20 +65,6 @@ _ROWS = [
 ROWS = {row.name: row for row in _ROWS}
 
 
-@dataclass(frozen=True)
-class Laptop:
-    """One rule for all rows of a data set. The batch shrinks with the data, to keep the updates."""
-
-    narrower: int  # divides the filters and the units of every layer
-    images: int  # for training and validation together
-    batch_size: int
-    epochs: int
-    second_stage: int  # epochs, for rows that have one
-
-
-LAPTOP = {"mnist": Laptop(4, 10_000, 50, 10, 0), "cifar10": Laptop(4, 10_000, 50, 10, 5)}
-
-
 def select(names: Sequence[str], scale: str) -> list[Row]:
     """Rows by name; "mnist" and "cifar" stand for all of a data set's. No name stands for all.
 
@@ -96,21 +83,23 @@ def select(names: Sequence[str], scale: str) -> list[Row]:
     return [row for row in _ROWS if row in usual or row.name in names]
 
 
+def _for_a_laptop(recipe: Recipe, row: Row) -> dict[str, Any]:
+    """One rule for all rows. The batch shrinks with the data, to keep the updates."""
+    return {
+        "model.channels": [width // 4 for width in recipe.model.channels],
+        "model.hidden": [width // 4 for width in recipe.model.hidden],
+        "data.limit": 10_000,  # for training and validation together
+        "train.batch_size": 50,
+        "train.epochs": 15 if row.long else 10,
+        "stage2.epochs": 5 if recipe.stage2.epochs else 0,
+    }
+
+
 def recipe_at(row: Row, scale: str, epochs: int | None = None) -> Recipe:
     """The row's recipe at a scale. `epochs` is a total, which two stages share as they did before."""
     recipe = load_recipe(row.name)
     if scale == "laptop":
-        rule = LAPTOP[row.data]
-        recipe = recipe.updated(
-            {
-                "model.channels": [width // rule.narrower for width in recipe.model.channels],
-                "model.hidden": [width // rule.narrower for width in recipe.model.hidden],
-                "data.limit": rule.images,
-                "train.batch_size": rule.batch_size,
-                "train.epochs": rule.epochs + rule.second_stage * row.long,
-                "stage2.epochs": rule.second_stage if recipe.stage2.epochs else 0,
-            }
-        )
+        recipe = recipe.updated(_for_a_laptop(recipe, row))
     if epochs is None:
         return recipe
     second = recipe.stage2.epochs
