@@ -18,6 +18,8 @@ from minigrad.train.losses import Loss, default_loss
 
 
 class Gap(NamedTuple):
+    """The mean loss on the examples trained on, and on new ones."""
+
     train_loss: float
     test_loss: float
 

@@ -18,6 +18,8 @@ _MOST_PAIRED = 1024  # examples in such a part, for a loss that may compare each
 
 
 class Score(NamedTuple):
+    """How a model does on one part of a data set."""
+
     loss: float | None
     error: float | None  # the percentage of wrong classes; None for a regression
 
