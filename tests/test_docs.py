@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import cifar_fast, compare, pages, papers, playground, ranks, report, two_stages
+from benchmarks import cifar_fast, compare, pages, papers, playground, ranks, report, tables, two_stages
 from benchmarks.gpu import report as gpu
 from benchmarks.lab import report as lab
 from minigrad import course, experiments, play
@@ -21,6 +21,12 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
     assert list(tmp_path.glob("activations.*"))
+
+
+def test_the_example_of_a_table_runs_and_draws(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/tables.md").read_text("utf-8"), re.DOTALL)[0], {})
+    assert (tmp_path / "columns.png").exists()
 
 
 def test_the_readmes_example_runs():
@@ -91,7 +97,7 @@ def test_the_source_names_only_pages_that_exist():
 
 @pytest.mark.parametrize(
     "module",
-    [report, ranks, lab, papers, two_stages, cifar_fast, compare, gpu, playground],
+    [report, ranks, lab, papers, two_stages, cifar_fast, compare, gpu, playground, tables],
     ids=lambda module: module.__name__,
 )
 def test_a_page_shows_the_stored_results(module):

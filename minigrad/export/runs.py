@@ -33,11 +33,10 @@ class Rows(torch.nn.Module):
 
     def __init__(self, columns: Columns) -> None:
         super().__init__()
-        self.count, inputs = len(columns.inputs), []
+        self.count, inputs = len(columns.inputs), list[tuple[int, float, float]]()
         for i, column in enumerate(columns.inputs):
-            inputs += [(i, index, 0.0) for index in range(len(column.categories))] or [
-                (i, column.mean, column.spread)
-            ]
+            own = [(i, index, 0.0) for index in range(len(column.categories))]
+            inputs.extend(own or [(i, column.mean, column.spread)])
         for name, values in zip(("source", "mean", "spread"), zip(*inputs, strict=True), strict=True):
             self.register_buffer(name, torch.tensor(np.array(values)))
         empty = [c.indices([""]) if c.categories else np.full(1, np.nan) for c in columns.inputs]

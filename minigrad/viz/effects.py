@@ -76,17 +76,17 @@ def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
     if named:  # the most common categories, in the order of their effects
         kept = sorted(np.argsort(-counts)[:_MOST_CATEGORIES], key=lambda i: first.effects[i][0])
         places, counts = {first.values[i]: place for place, i in enumerate(kept)}, counts[kept]
-        labels, slant = [_short(name or "(empty)") for name in places], {"rotation": 45, "ha": "right"}
-        crowded = len(labels) * max(map(len, labels)) > 36
-        ax.set_xticks(range(len(kept)), labels, fontsize=8 - len(kept) / 10, **slant if crowded else {})
+        labels = [_short(name or "(empty)") for name in places]
+        slant, side = (45, "right") if len(labels) * max(map(len, labels)) > 36 else (0, "center")
+        ax.set_xticks(range(len(kept)), labels, fontsize=8 - len(kept) / 10, rotation=slant, ha=side)
         title += f" ({len(kept)} of {len(first.values)})" * (len(kept) < len(first.values))
     else:
         ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=len(counts) == 2 or None)
     for panel in panels:
         xs = [places.get(value, np.nan) for value in panel.values] if named else panel.values
-        style = ("o" if named else ".-" if len(xs) <= 24 else "-", 1 if len(panels) == 1 else 0.6)
+        line, alpha = "o" if named else ".-" if len(xs) <= 24 else "-", 1 if len(panels) == 1 else 0.6
         for i, colour in enumerate(COLOURS[: len(classes) or 1]):
-            ax.plot(xs, np.array(panel.effects)[:, i], style[0], color=colour, alpha=style[1], markersize=4)
+            ax.plot(xs, np.array(panel.effects)[:, i], line, color=colour, alpha=alpha, markersize=4)
     for effect, colour in zip(first.empty or (), COLOURS, strict=False):
         ax.axhline(effect, color=colour, linestyle=":", linewidth=1)
     low, high = (0, len(counts) - 1) if named else (first.values[0], first.values[-1])
