@@ -98,7 +98,7 @@ def load_table(
     whole = Split(encoded, values if classes else columns.target.encode(values))
     notes = [f"{path}: {note}" for note in (*table.notes, *_notes(columns, answers, read))]
     notes += notes_on_classes(str(path), whole[training], classes) if classes else []
-    for note in notes:
+    for note in notes if file is path else ():  # a packaged table needs no second look
         warnings.warn(note, stacklevel=2)
     parts = whole[training], whole[held_out]
     return Dataset(*parts, classes, Path(path).name, whole[validating], notes, columns)
