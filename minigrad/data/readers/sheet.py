@@ -173,12 +173,10 @@ def counts_rows(cells: Sequence[str]) -> bool:
 
 
 def decode(content: bytes) -> str:
-    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+    """By its byte order mark, or as UTF-8, or as Excel saves it. The library would log a warning for b""."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def _has_text(line: str) -> bool:

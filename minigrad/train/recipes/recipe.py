@@ -1,6 +1,7 @@
 """Recipes: every setting of a run, read from and written to TOML. docs/recipes.md explains each."""
 
 import difflib
+import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -213,9 +214,7 @@ def load_recipe(source: str | Path = "default") -> Recipe:
         raise ValueError(f"{source}: no such recipe file; {_built_in_like(source)}")
     content = read_bytes(path)
     try:  # Windows editors and shells may write a byte order mark, or UTF-16
-        values = tomllib.loads(
-            content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        )
+        values = tomllib.loads(content.decode(json.detect_encoding(content)))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: is not valid TOML in UTF-8: {error}") from error
     if not values:
