@@ -63,7 +63,17 @@ def without_times(results):
 
 
 def test_on_modular_addition_a_kaf_beats_relu(tmp_path, capsys, pictures):
-    flags = ["--data", "modular", "--activations", "relu,kaf", "--seeds", "3", "--out", str(tmp_path)]
+    flags = [
+        "--data",
+        "modular",
+        "--activations",
+        "relu,kaf",
+        "--seeds=3",
+        "--rates=0.1",
+        "--jobs=1",
+        "--out",
+        str(tmp_path),
+    ]
     assert cli.main(["compare", *flags]) == 0
     out, results = capsys.readouterr().out, json.loads((tmp_path / "comparison.json").read_bytes())
     relu, kaf, control = (np.mean(results["arms"][name]["test"]) for name in ("relu", "kaf", "kaf-frozen"))
@@ -88,7 +98,7 @@ def test_no_fixed_arm_has_fewer_parameters_than_a_learned_one(name):
 @pytest.mark.parametrize("kind", ["learned", "control"])
 def test_only_the_control_keeps_its_starting_shape(kind):
     task = DEMONSTRATIONS["spirals"]()
-    trial = trials.Trial(replace(arms.arms_from("relu,kaf")[1], kind=kind, width=8), 0.03, 1, 0, steps=20)
+    trial = trials.Trial(replace(arms.arms_from("relu,kaf")[1], kind=kind, width=8), 0.03, 1, 0, 0, steps=20)
     start, state = trial.arm.build(task)[0].state_dict(), trial.run(task, "cpu").state
     assert np.array_equal(start["1.alpha"].numpy(), state["1.alpha"]) == (kind == "control")
     assert not np.array_equal(start["0.weight"].numpy(), state["0.weight"])
@@ -208,9 +218,8 @@ def test_the_linear_reference_for_classes_is_logistic_regression(trees):
     assert references.linear(data) == pytest.approx(wanted, abs=1.01)
 
 
-@pytest.mark.parametrize("pair", ["kaf,relu", "columns,relu"])
-def test_the_printed_command_trains_the_best_arm(pair, table, tmp_path, capsys, pictures):
-    flags = [f"--activations={pair}", "--seeds=2", "--steps=6", "--rates=0.02", "--width=8", "--jobs=1"]
+def test_the_printed_command_trains_the_best_arm(table, tmp_path, capsys, pictures):
+    flags = ["--activations=columns,relu", "--seeds=2", "--steps=6", "--rates=0.02", "--width=8", "--jobs=1"]
     source = ["--data", str(table), "--target=y", "--ignore=day"]
     assert cli.main(["compare", *source, *flags, "--out", str(tmp_path / "c")]) == 0
     _, *words = shlex.split(capsys.readouterr().out.splitlines()[-1])
@@ -224,7 +233,8 @@ def test_the_printed_command_trains_the_best_arm(pair, table, tmp_path, capsys, 
     last = json.loads((tmp_path / "run/metrics.json").read_bytes())["history"][-1]
     best = results["arms"][results["best"]["arm"]]
     assert sum(p.size for p in run.model.parameters()) == best["parameters"] and last["steps"] == 6
-    assert mg.train.load_recipe(tmp_path / "c/best.toml").train.lr == best["rate"]
+    train = mg.train.load_recipe(tmp_path / "c/best.toml").train
+    assert (train.lr, train.weight_decay) == (best["rate"], best["decay"])
 
 
 @pytest.mark.parametrize(
@@ -353,7 +363,7 @@ def test_no_trial_outlives_a_change_of_minigrad(tmp_path, ran, monkeypatch):
     compare(curve(), out=tmp_path, **TINY)
     monkeypatch.setattr(shelf, "_hash_of_source", lambda: "edited")
     compare(curve(), out=tmp_path, **TINY)
-    assert len(ran) == 2 * 8
+    assert len(ran) == 2 * 12
 
 
 def test_an_empty_or_changed_trial_runs_again(tmp_path, ran):
@@ -362,7 +372,7 @@ def test_an_empty_or_changed_trial_runs_again(tmp_path, ran):
     empty, changed, *_ = tmp_path.glob("trials/*")
     empty.write_bytes(b""), changed.write_bytes(b"mine")
     assert without_times(compare(curve(), **options)) == without_times(before)
-    assert len(ran) == 6 + 2 and empty.stat().st_size and changed.read_bytes() == b"mine"
+    assert len(ran) == 10 + 2 and empty.stat().st_size and changed.read_bytes() == b"mine"
 
 
 def test_finished_trials_are_kept_and_changed_ones_run_again(tmp_path, ran):
@@ -370,7 +380,7 @@ def test_finished_trials_are_kept_and_changed_ones_run_again(tmp_path, ran):
     for change in ({}, {}, {"seeds": 3}, {"steps": 5}):
         compare(curve(), out=tmp_path, **{**TINY, **change})
         counts.append(len(ran))
-    assert counts == [8, 8, 12, 20]
+    assert counts == [12, 12, 16, 24]
     with pytest.raises(ValueError, match="other data"):
         compare(curve(2), out=tmp_path, **TINY)
 

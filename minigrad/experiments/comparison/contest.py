@@ -103,7 +103,8 @@ class Contest:
 
     def search(self, arms: Sequence[Arm]) -> list[Trial]:
         """Each arm's best setting, on a third of the steps. A rate at an edge gets a neighbour beyond it."""
-        settings = list(itertools.product(sorted(set(self.task.rates)), self.task.gains))
+        decays = self.task.weight_decay, *self.task.other_decays
+        settings = list(itertools.product(sorted(set(self.task.rates)), self.task.gains, decays))
         steps = math.ceil(self.task.steps / 3)
         searches = [[Trial(arm, *setting, _SEARCH_SEED, steps) for setting in settings] for arm in arms]
         best = [search[0] for search in searches]

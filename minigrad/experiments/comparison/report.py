@@ -15,7 +15,9 @@ from minigrad.experiments.comparison.verdict import Lead
 from minigrad.experiments.text import markdown_table, number
 from minigrad.files import FORMAT_VERSION
 
-_HEADER = "arm | kind | width | parameters | rate | gain | seeds | validation | test | ± | gap | seconds"
+_HEADER = (
+    "arm | kind | width | parameters | rate | gain | decay | seeds | validation | test | ± | gap | seconds"
+)
 
 
 def contrast_of(standings: Standings) -> dict[str, Any]:
@@ -55,6 +57,7 @@ def results_of(standings: Standings) -> dict[str, Any]:
             "steps": task.steps,
             "batch_size": task.batch_size,
             "weight_decay": task.weight_decay,
+            "other_decays": list(task.other_decays),
             "rates": list(standings.rates),
             "gains": list(task.gains),
         },
@@ -81,6 +84,7 @@ def _arm(entry: Entry) -> dict[str, Any]:
         "parameters": entry.arm.parameters(entry.task),
         "rate": entry.trial.rate,
         "gain": entry.trial.gain,
+        "decay": entry.trial.decay,
         "validation": [float(outcome.rank[0]) for outcome in entry.outcomes],
         "test": entry.test_errors,
         "seconds": [float(outcome.seconds) for outcome in entry.outcomes],
@@ -130,7 +134,7 @@ def _row(name: str, arm: Mapping[str, Any], first: Sequence[float]) -> list[str]
     """A reference has nothing but test errors."""
     test, seeds = arm["test"], len(arm["test"])
     gap, spread = mean(test) - mean(first[:seeds]), number(stdev(test)) if seeds > 1 else ""
-    settings = [f"{arm[key]:,}" if key in arm else "" for key in ("width", "parameters", "rate", "gain")]
+    settings = [f"{arm[key]:,}" if key in arm else "" for key in _HEADER.split(" | ")[2:7]]
     validation, seconds = (number(mean(arm[key])) if key in arm else "" for key in ("validation", "seconds"))
     errors = [validation, number(mean(test)), spread, "+" * (gap > 0) + number(gap)]
     return [name, arm.get("kind", "reference"), *settings, str(seeds), *errors, seconds]
@@ -148,8 +152,8 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
     folds = f" in each of {FOLDS} folds" * (data["folds"] > 1)
     yield (
         f"Matched: {train:,} training and {validation:,} validation examples{folds}; {test:,} test examples; "
-        f"{matched['steps']:,} steps of AdamW on the same batches; the search for a rate. Each fixed arm has "
-        "at least as many parameters as any learned one. Not matched: the seconds that one run takes."
+        f"{matched['steps']:,} steps of AdamW on the same batches; the search for a setting. Each fixed arm "
+        "has at least as many parameters as any learned one. Not matched: the seconds of a run."
     )
     for name, arm in results["arms"].items():
         if arm["diverged"]:

@@ -30,7 +30,7 @@ class Shelf:
         self.folder, self.task, self.device, self.reuse = folder, task, device, reuse
         code = _SOURCE_AT_IMPORT, _hash_of_source(), np.__version__, device
         data = task.fingerprint, task.unit, len(task.data.classes), task.folded
-        self._shared = code, data, task.batch_size, task.weight_decay
+        self._shared = code, data, task.batch_size
 
     def get(self, trial: Trial) -> Outcome | None:
         if (file := self._file(trial)) is None or not self.folder.owns(file):
@@ -53,5 +53,6 @@ class Shelf:
             arm.kind == "learned",  # a control that is ReLU shares the trials of ReLU
             arm.width,
         )
-        text = repr((self._shared, network, float(trial.rate), float(trial.gain), trial.seed, trial.steps))
+        shared = *self._shared, trial.decay
+        text = repr((shared, network, float(trial.rate), float(trial.gain), trial.seed, trial.steps))
         return self.folder.path / "trials" / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.safetensors"

@@ -50,6 +50,7 @@ class Task:
     rates: Sequence[float] = (0.01, 0.03)  # where the search starts
     gains: Sequence[float] = (1,)  # each multiplies the first layer's starting weights
     weight_decay: float = 0.05
+    other_decays: Sequence[float] = ()  # that the search tries as well
     unit: float = 1.0  # of a regression's targets, in the user's own units
     view: View | None = None
     built_in: bool = True  # whether the model is ours, and so follows from the data
@@ -128,7 +129,7 @@ def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> 
     task, count = Task(data, model, unit=unit, built_in=model is None), len(data.train)
     if task.is_table:
         is_small = sum(map(len, data.parts().values())) < _SMALL_TABLE
-        task = replace(task, weight_decay=0.5) if model is None else task  # as in the recipe `table`
+        task = replace(task, other_decays=[0.5] * (model is None))  # which the columns' curves like
         task = replace(task, folded=may_fold, seeds=2 * FOLDS if is_small else FOLDS)
         steps = int(round(np.clip(30 * count**0.5, task.steps, 3000), -2))
         task = replace(task, steps=steps, batch_size=64 if is_small else 128 if count < 8000 else 256)

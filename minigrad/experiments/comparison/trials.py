@@ -1,9 +1,9 @@
-"""One trial: an arm trained once, with one rate, gain, seed and length."""
+"""One trial: an arm trained once, with one setting, seed and length."""
 
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,12 @@ class Trial:
     arm: Arm
     rate: float
     gain: float
+    decay: float
     seed: int
     steps: int
 
     def run(self, task: Task, device: str) -> Outcome:
-        began, task = time.perf_counter(), task.fold(self.seed)
+        began, task = time.perf_counter(), replace(task.fold(self.seed), weight_decay=self.decay)
         model, shapes = self.arm.build(task, self.seed, self.gain)
         layers, data = _without_fixed_start(model, task)
         model.to(device)

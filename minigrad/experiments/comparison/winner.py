@@ -21,8 +21,8 @@ def best_of(standings: Standings, winner: str | None, resize: int | None) -> dic
         "data.resize": [resize] if resize else [],
         "model": {"conv_activation": name, "dense_activation": name},
         "train.epochs": max(1, round(task.steps / len(batches(train, task.batch_size)))),
-        "train": {"batch_size": task.batch_size, "lr": best.rate, "weight_decay": task.weight_decay},
-        "train.activation_weight_decay": task.weight_decay * bool(best.arm.curves),
+        "train": {"batch_size": task.batch_size, "lr": best.rate, "weight_decay": best.decay},
+        "train.activation_weight_decay": best.decay * bool(best.arm.curves),
         "train.pick": "lowest",
         **dict.fromkeys(["train.warmup", "train.max_norm", "train.activation_max_norm"], 0.0),
     }
