@@ -3,8 +3,10 @@
 #
 # **On digits and photographs, learned activations gained little. Is there a task where the shape decides?**
 #
-# Here is one. Add two numbers from 0 to 28, and keep the remainder after division by 29. That is *modular
-# addition*, as on a clock with 29 hours: $20 + 15$ gives 6.
+# We look at two: a puzzle, and a real table. The puzzle comes first.
+#
+# Add two numbers from 0 to 28, and keep the remainder after division by 29. That is *modular addition*, as
+# on a clock with 29 hours: $20 + 15$ gives 6.
 #
 # The network does not get the numbers as quantities. Each is a one-hot vector, with a 1 at its own place
 # among 29. The answer is one of 29 classes. So to the network, this is a table of 841 meaningless symbols.
@@ -23,6 +25,8 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.course import Lesson
+from minigrad.train.effects import effects_of
+from minigrad.viz.effects import draw_effects
 
 lesson = Lesson(13)
 a, b = np.divmod(np.arange(29 * 29), 29)
@@ -103,9 +107,9 @@ lesson.notice(
 # ReLU too. `Guess` starts as the square. Before you read on, think of another bowl, and try it there.
 #
 # We judge with `mg.experiments.compare`, as in lesson 11. It matches the parameters, searches each arm's
-# settings on validation data, and trains several seeds. It also adds a control: the learned function
-# *frozen* at its starting shape. A KAF fitted to ReLU has a rounded corner, and is 0 far away. If that
-# alone helped, the frozen arm would gain too.
+# settings on validation data, and trains several seeds. An arm that falls behind gets fewer of them. It also
+# adds a control: the learned function *frozen* at its starting shape. If the start alone helped, the frozen
+# arm would gain too.
 
 
 # %%
@@ -115,22 +119,19 @@ class Guess(nn.Activation):
 
 
 def judge(task, name: str, **options) -> tuple[dict, dict[str, float]]:
-    folder, seeds = lesson.path(name), lesson.pick(2, 3, 5)
-    results = mg.experiments.compare(
-        task, seeds=seeds, out=folder, device=lesson.device, progress=False, **options
-    )
-    means = {name: float(np.mean(arm["test"])) for name, arm in results["arms"].items()}
-    print(
-        *(f"{name:11} {mean:5.1f}% test error" for name, mean in means.items()), results["verdict"], sep="\n"
-    )
+    folder = lesson.path(name)
+    results = mg.experiments.compare(task, out=folder, device=lesson.device, progress=False, **options)
+    rows = results["arms"] | results["references"]
+    means = {name: float(np.mean(row["test"])) for name, row in rows.items()}
+    print(*(f"{name:15} test error {mean:5.1f}" for name, mean in means.items()), sep="\n")
+    print(results["verdict"])
     lesson.show(folder / "scores.png")
     return results, means
 
 
 arms = {"relu": "relu", "your guess": Guess, "abs": "abs", "kaf": "kaf"}
-results, means = judge(
-    "modular", "modular", activations=arms, steps=lesson.pick(3, 400, 400), rates=[0.1, 0.3]
-)
+sizes = {"seeds": lesson.pick(1, 3, 5), "steps": lesson.pick(3, 400, 400)}
+results, means = judge("modular", "modular", activations=arms, **sizes)
 lesson.notice("Frozen, the KAF is far worse. So the learning helped.", means["kaf-frozen"] > 3 * means["kaf"])
 lesson.notice(
     "The fixed function |x|, ReLU's even part, does at least as well.", means["abs"] <= means["kaf"]
@@ -158,26 +159,76 @@ lesson.notice(
 # It includes 0, so three wins out of three are still *within noise*.
 #
 # All seeds share one test part, so this misses the chance that lesson 7 measured. `compare` computes both
-# margins, adds their squares, and takes the root.
+# margins, adds their squares, and takes the root. "Within noise" does not say that two arms are equal. The
+# interval says how large a gap could have gone unseen.
 #
-# ## A task where it does not help
+# ## A curve for each column
 #
-# Now for an ordinary problem: two classes of overlapping clouds, in six columns.
+# Now for a real table. Each row of `bikes` is one hour in Washington, with the calendar, the weather, and
+# the number of bikes that were rented. A hidden unit mixes all columns, so its function is hard to read. But
+# we can put a learned function on each *input*, and add up the results:
+#
+# $$
+# \text{rentals} \approx c + f_1(\text{hour}) + f_2(\text{temperature}) + \dots
+# $$
+#
+# This is an *additive* model. A linear model is the case where every $f_j$ is a straight line.
+# `nn.ColumnCurves` first replaces each value by its *rank*, its place among that column's sorted values. So
+# the curve has most detail where most rows lie. Each curve is made of straight pieces, and a linear layer
+# adds the curves up.
 
 # %%
-clouds = mg.stability.guyon(1000, seed=lesson.seed)
-options = {"activations": "relu,silu,kaf", "steps": lesson.pick(3, 400, 2000), "rates": [0.003, 0.01]}
-results, means = judge(clouds, f"clouds-{lesson.seed}", **options)
-lesson.notice("Here no arm is a clear winner.", results["contrast"]["winner"] is None)
+bikes = mg.data.load_table("bikes")
+curves = nn.ColumnCurves(bikes.train.inputs, curves=1)
+additive = nn.Sequential(curves, nn.Linear(curves.out_features, 1)).to(lesson.device)
+optimizer = optim.AdamW(additive.parameters(), lr=0.02, weight_decay=0.5)
+options = {"batch_size": 256, "schedule": optim.cosine(), "progress": False}
+mg.train.fit(additive, bikes, optimizer, lesson.pick(1, 15, 60), **options)
+
+effects = effects_of(additive, bikes)
+lesson.show(draw_effects([effects]), "columns")
+first = effects.panels[0]
+lesson.notice("The hour matters most, so its panel comes first.", first.column == "hour")
+by_hour = np.ravel(first.effects)
+lesson.notice(
+    "Its curve peaks at 8:00 and at 17:00. No straight line can show two rush hours.",
+    len(by_hour) == 24 and (by_hour[:12].argmax(), by_hour.argmax()) == (8, 17),
+)
 
 # %% [markdown]
-# "Within noise" does not say that the two are equal. It says how large a gap could have gone unseen. For a
-# table of your own, run
+# These panels are the whole model. Take one value from each, add the constant in the title, and you have its
+# answer. Read them with care. The temperature and how warm it *feels* rise together, so the model can give
+# their effect to either one. A curve says what the model does, and not what causes what.
 #
+# The model also has a blind spot. It adds the same rush hour to a Sunday as to a Monday, since a sum cannot
+# let one column change another's effect. Hidden layers can. So put a ReLU network behind the curves: that is
+# the arm `columns`. Is it better than the same network without them? Both get the ranks.
+#
+# To save time we take a sixth of the training rows. On so few, one test part would leave much to chance. So
+# `compare` *cross-validates*: it deals the rows into five folds, and each seed tests on another fold. It also
+# fits what most people would try first: a linear model and, if scikit-learn is installed, boosted trees.
+
+# %%
+few, target = bikes.train[lesson.seed % 6 :: 6], bikes.columns.target
+table = few.inputs, target.mean + target.spread * few.targets  # so that errors are RMSE in rentals
+sizes = {"seeds": lesson.pick(1, 5, 10), "steps": lesson.pick(3, 1000, 2000)}
+results, means = judge(table, f"bikes-{lesson.seed}", activations="relu,columns", **sizes)
+lesson.notice("The curves lower the error.", means["columns"] < means["relu"])
+lesson.notice("Frozen, they do worse. So the learning helped.", means["columns-frozen"] > means["columns"])
+
+# %% [markdown]
+# Read the verdict, and not only the means. A lead may also be a mere head start. So `compare` trains the arm
+# that is behind for three times as long, and names no winner if it catches up. And a verdict holds only for
+# its own data: with all rows the plain network finds the rush hours too, and the gap is much smaller.
+#
+# For a table of your own, run
+#
+#     minigrad train additive --data mine.csv --target COLUMN
 #     minigrad compare --data mine.csv --target COLUMN
 #
-# Decide on the arms, the steps and the seeds *before* you look at a verdict. If you add seeds until one arm
-# wins, and then stop, luck will hand you a winner far more often than once in 20 tries.
+# The first draws the curves. The second ends with the command that trains its best network. Decide on the
+# arms and the seeds *before* you look at a verdict. If you add seeds until one arm wins, and then stop, luck
+# will hand you a winner far more often than once in 20 tries.
 #
 # ## Exercises
 #
@@ -209,6 +260,7 @@ lesson.check(lead_and_margin)
 #
 # - A learned activation helps where the task wants a shape that the usual functions lack.
 # - Read the learned shape, and try it as a fixed function.
+# - On a table, a learned curve for each column gives a model that you can read.
 # - Believe a gain only with matched sizes, a frozen control, and an interval that excludes 0.
 #
 # In `minigrad play`, you can [watch the bowl form](http://127.0.0.1:5006/?preset=bowl).
@@ -216,6 +268,9 @@ lesson.check(lead_and_margin)
 # **To think about.** We picked $|x|$ after looking at results on this very task. What would you have to do
 # before you claimed that it suits modular arithmetic in general?
 #
+# **To think about.** In the additive model of `bikes`, the panel of `working_day` is almost flat. Does it
+# follow that working days do not matter for the rentals?
+#
 # **Further reading.** Andrey Gromov, *Grokking modular arithmetic*, solves this task exactly with a square.
 # Teney et al., *Do We Always Need the Simplicity Bias?*, look for the tasks on which learned activations
-# win.
+# win. Agarwal et al., *Neural Additive Models*, learn a curve for each column.
