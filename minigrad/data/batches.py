@@ -40,6 +40,6 @@ def augment(
         moves = np.rint(rng.uniform(-warp, warp, (count, 2, 2)) @ offsets).astype(int)
         moves = moves.reshape(count, 2, height, width)
         rows, columns = rows + moves[:, :1], columns + moves[:, 1:]
-    rows, columns = (xp(images).asarray(a) for a in (rows.clip(0, height - 1), columns.clip(0, width - 1)))
+    starts, steps = map(xp(images).asarray, (rows.clip(0, height - 1) * width, columns.clip(0, width - 1)))
     planes = xp(images).arange(count * channels).reshape(count, channels, 1, 1) * (height * width)
-    return images.take(planes + (rows * width + columns))
+    return images.take(planes + (starts + steps))

@@ -34,6 +34,7 @@ _FASHION = [  # the unpacked hashes are those of the files in Debian's dataset-f
     ("bef4ecab320f06d8554ea6380940ec79", "8181f5470baa50b63fa0f6fddb340f0a"),
     ("bb300cfdad3c16e7a12a480ee83cd310", "15d484375f8d13e6eb1aabb0c3f46965"),
 ]
+_CLOTHES = "T-shirt/top, Trouser, Pullover, Dress, Coat, Sandal, Shirt, Sneaker, Bag, Ankle boot"
 REMOTES = {
     "mnist": Remote(
         [
@@ -45,18 +46,7 @@ REMOTES = {
     "fashion-mnist": Remote(
         ["http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"],
         dict(zip(_IDX, _FASHION, strict=True)),
-        [
-            "T-shirt/top",
-            "Trouser",
-            "Pullover",
-            "Dress",
-            "Coat",
-            "Sandal",
-            "Shirt",
-            "Sneaker",
-            "Bag",
-            "Ankle boot",
-        ],
+        _CLOTHES.split(", "),
     ),
     "cifar10": Remote(
         ["https://www.cs.toronto.edu/~kriz/", "https://cave.cs.toronto.edu/kriz/"],

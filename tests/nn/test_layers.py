@@ -61,6 +61,7 @@ def test_no_public_layer_lacks_a_gradient_check():
         "CrossEntropyLoss",
         "MSELoss",
         "Embedding",  # takes tokens, and has a test of its own
+        "ColumnCurves",  # is made from a table's rows, and has its check in test_columns.py
     }
 
 

@@ -182,7 +182,7 @@ def test_the_functions_lie_along_any_axis(kind, shape, axis):
 
 
 @pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, Hats])
-@pytest.mark.parametrize("base", ["silu", nn.SiLU, nn.SiLU(), F.silu, lambda x: x * F.sigmoid(x)])
+@pytest.mark.parametrize("base", [nn.SiLU(), lambda x: x * F.sigmoid(x)])
 def test_with_a_base_the_series_starts_at_zero(kind, base):
     layer, silu = kind(2, base=base), F.silu(XS).numpy()
     np.testing.assert_allclose(layer.curve(XS), [silu, silu], atol=1e-6)
@@ -191,6 +191,14 @@ def test_with_a_base_the_series_starts_at_zero(kind, base):
     np.testing.assert_allclose(layer.terms(XS, 1).sum(0), layer.curve(XS)[1], rtol=1e-4, atol=1e-3)
     x = mg.randn(2, 2, 4, 4, requires_grad=True)
     assert mg.gradcheck(lambda x, _: nn.Sequential(layer, nn.MaxPool2d(2))(x), [x, layer.weights])
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, Hats])
+@pytest.mark.parametrize("base", ["silu", nn.SiLU, F.silu])
+def test_each_way_to_name_a_base_gives_its_layer(kind, base):
+    layer = kind(2, base=base)
+    assert type(layer.base) is nn.SiLU
+    np.testing.assert_allclose(layer.curve(XS), [F.silu(XS).numpy()] * 2, atol=1e-6)
 
 
 @pytest.mark.parametrize("base", ["reul", nn.PReLU(), 3])

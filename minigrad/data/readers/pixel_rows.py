@@ -7,21 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.data.readers import parts
 from minigrad.data.readers.numerals import EMPTY, Numbers, fold, is_number
-from minigrad.data.readers.parts import (
-    FEWEST_PIXELS,
-    FOR_TABLES,
-    Candidate,
-    Part,
-    Reading,
-    as_images,
-    as_labels,
-    candidates,
-    file_role,
-    is_a_table,
-    names_pixels,
-    square_of,
-)
+from minigrad.data.readers.parts import FEWEST_PIXELS, FOR_TABLES, Candidate, Part, Reading, file_role
 from minigrad.data.readers.sheet import ROW_NUMBER, Sheet, counts_rows, decode
 from minigrad.data.sources import File
 
@@ -39,7 +27,7 @@ def find(files: list[File], any_table: bool = False) -> list[Candidate]:
         rows = (re.split(r'["\s]*[,;|\s]["\s]*', line) for line in lines)
         return any(len(row) >= FEWEST_PIXELS and sum(map(is_number, row)) > 0.8 * len(row) for row in rows)
 
-    return candidates((file for file in files if file.kind == "text" and is_table(file)), _read)
+    return parts.candidates((file for file in files if file.kind == "text" and is_table(file)), _read)
 
 
 def _read(files: list[File]) -> Reading:
@@ -52,7 +40,8 @@ def _read(files: list[File]) -> Reading:
         if label is not None and not classes:
             label_name, classes = sheet.names[label], set(sheet.column(label))
         if label is not None and not _holds_ids(sheet, label, label_name, classes):
-            images = as_images(_numbers(sheet, pixels), file, reading.notes, [sheet.names[i] for i in pixels])
+            names = [sheet.names[i] for i in pixels]
+            images = parts.as_images(_numbers(sheet, pixels), file, reading.notes, names)
             reading.parts.append(Part(file_role(file), file, images, _labels(sheet, label)))
         elif file_role(file) == "test" and len(files) > 1:
             reading.notes.append(f"{file.label}: has no labels, so it is not used")
@@ -70,8 +59,8 @@ def _sheet(file: File) -> Sheet:
         return Sheet(file, separator=" ")  # only the label is set apart by more than a space
     if not last:
         raise file.error(f"holds no rows of numbers, each with a label and an image's pixels. {FOR_TABLES}")
-    if len(last) <= FEWEST_PIXELS and not names_pixels(sheet.names):
-        raise is_a_table(file, f"it has only {len(last)} columns")
+    if len(last) <= FEWEST_PIXELS and not parts.names_pixels(sheet.names):
+        raise parts.is_a_table(file, f"it has only {len(last)} columns")
     return sheet
 
 
@@ -88,11 +77,11 @@ def _label_and_pixels(sheet: Sheet) -> tuple[int | None, list[int]]:
         raise sheet.file.error(f"has the columns {both}; keep one as the label")
     if named and (pixels := _numbered_pixels(sheet.names, named[0])):
         return named[0], pixels
-    if not named and square_of(len(rest)):
+    if not named and parts.square_of(len(rest)):
         return None, rest
-    if not named and square_of(len(rest) - 2) and counts_rows(sheet.column(rest[0])):
+    if not named and parts.square_of(len(rest) - 2) and counts_rows(sheet.column(rest[0])):
         rest = rest[1:]
-    if not square_of(len(rest) - 1):
+    if not parts.square_of(len(rest) - 1):
         raise sheet.file.error(
             f"has {len(rest)} columns, which is not a label and a square grey or colour image. {FOR_TABLES}"
         )
@@ -106,7 +95,7 @@ def _numbered_pixels(names: list[str], label: int) -> list[int]:
     usual = Counter(stems).most_common(1)[0][0]
     pixels = [i for i, stem in enumerate(stems) if stem == usual and i != label]
     pixels.sort(key=lambda i: [int(number[:9]) for number in re.findall(r"\d+", names[i])])
-    return pixels if square_of(len(pixels)) and len(pixels) > 0.8 * len(names) else []
+    return pixels if parts.square_of(len(pixels)) and len(pixels) > 0.8 * len(names) else []
 
 
 def _label_at_either_end(sheet: Sheet, columns: list[int]) -> int:
@@ -138,7 +127,7 @@ def _labels(sheet: Sheet, column: int) -> Array:
         if fold(text) in {*EMPTY, "none", "-"}:
             raise sheet.file.error(f"line {number} has no label, but {text!r}")
     numeric = Numbers(texts).counts["word"] < 0.1 * len(texts)  # then a stray word is a slip, and no class
-    return as_labels(_numbers(sheet, [column])[:, 0] if numeric else np.array(texts), sheet.file)
+    return parts.as_labels(_numbers(sheet, [column])[:, 0] if numeric else np.array(texts), sheet.file)
 
 
 def _numbers(sheet: Sheet, columns: list[int]) -> Array:
