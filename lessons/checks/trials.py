@@ -102,7 +102,7 @@ def in_bulk(name, op, *inputs):
     """An op and its rules must leave the loops over elements to NumPy."""
     complaint = f"{name} runs thousands of lines of Python on one small batch, which is too slow for training"
     try:
-        with limited(3000, f"{complaint}. Let NumPy work on whole arrays"):
+        with limited(3000, f"{complaint}. Look for an endless loop, or let NumPy work on whole arrays"):
             output = op(*inputs)
             for _, rule in getattr(output, "links", []):
                 rule(np.ones(output.shape))

@@ -24,7 +24,7 @@ class Linear:
 
 
 class Network:
-    """Five narrow branches side by side, and then one layer that gives the logits."""
+    """Six narrow branches side by side, and then one layer that gives the logits."""
 
     def __init__(self, rng):
         self.layers = [Linear(49, width, rng) for width in (2, 2, 2, 2, 4, 2, 2, 2)] + [Linear(14, 10, rng)]

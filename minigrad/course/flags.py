@@ -9,7 +9,11 @@ from minigrad.course.answers import source_of, statements_for, statements_in
 from minigrad.course.copies import LESSONS, STEPS, solution_of, stub_of
 
 _LIBRARIES = {"minigrad", "torch", "jax", "autograd", "tensorflow"}
-_COPIED, _TOO_SHORT = 0.8, 80  # the share of our answers that makes a copy; the nodes that anyone may hit on
+_COPIED = 0.8  # the share of our answers that makes a copy
+_SAME_WORDS, _SAME_SHAPE = (
+    80,
+    160,
+)  # up to this many nodes, honest answers may have the words or the shape of ours
 
 
 def flags_of(file: Path, unit: str, exercise: str | None) -> list[str]:
@@ -47,9 +51,22 @@ def _is_copy(file: Path, unit: str) -> bool:
         theirs, our = (re.findall(r"^def (\w+)", source_of(f), re.M) for f in (file, solution_of(unit)))
         return theirs == our
     given = stub_of(unit) if unit in STEPS else source_of(LESSONS[int(unit[-2:])])
-    ours = _shapes([ast.parse(source_of(solution_of(unit)))]) - _shapes([ast.parse(given)])
-    same = ours & _shapes(statement.node for statement in statements_in(file)[0])
-    return sum(map(len, same)) > max(_TOO_SHORT, _COPIED * sum(map(len, ours)))
+    solution = source_of(solution_of(unit))
+    ours = _shapes([ast.parse(solution)]) - _shapes([ast.parse(given)])
+    if (size := sum(map(len, ours))) <= _SAME_SHAPE:
+        text = "".join(source_of(file).split())
+        return size > _SAME_WORDS and all(body in text for body in _bodies(solution) - _bodies(given))
+    return sum(map(len, ours & _shapes(s.node for s in statements_in(file)[0]))) > _COPIED * size
+
+
+def _bodies(source: str) -> set[str]:
+    """The text of each function below its docstring, with its comments and without white space."""
+    lines, nodes = source.splitlines(), ast.walk(ast.parse(source))
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+    parts = [
+        lines[f.body[0].end_lineno if ast.get_docstring(f) else f.lineno : f.end_lineno] for f in functions
+    ]
+    return {"".join("".join(part).split()) for part in parts}
 
 
 def _shapes(code: Iterable[ast.AST]) -> set[tuple[str, ...]]:

@@ -37,8 +37,10 @@ def mark_class(
     table, ours = Path(table), {Path(path).resolve() for path in (table, checks) if path}
     entries = [e for e in Path(folder).glob("*") if not _OURS.fullmatch(e.name) and e.resolve() not in ours]
     students = students_in(entries)
-    if not students or students.keys() & {"workshop", "hunt", *STEPS, *(p.stem for p in LESSONS.values())}:
-        raise ValueError(f"{folder}: is no class. That is a folder, with a folder or a zip for each student")
+    loose = students.keys() & {"workshop", "hunt", *STEPS, *(path.stem for path in LESSONS.values())}
+    if loose or not students:
+        why = f"{students[min(loose)][0].name} belongs to no student" if loose else "it is empty"
+        raise ValueError(f"{folder}: is no class, as {why}. It needs a folder or a zip for each student")
     out, feedback = Folder(table.parent), table.with_name(f"{table.stem}-feedback")
     letters = [feedback / f"{name}.txt" for name in students]
     out.check([table, *letters])
@@ -80,7 +82,7 @@ def _mark(student: str, work: Submission, assignment: Assignment) -> tuple[dict[
         "note": "; ".join(notes),
         **{part: points for row in answers for part, points in row["points"].items()},
     }
-    ending = f"`minigrad grade --seed {assignment.seed}` repeats the random inputs.\n"
+    ending = f"`minigrad grade YOUR_FOLDER --seed {assignment.seed}` repeats the random inputs.\n"
     return row, "\n\n".join([student, *notes, as_text(results), ending])
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from minigrad.course.copies import STEPS, UNITS
 
 _CLUTTER = re.compile(r"\.\w.*|__MACOSX|__pycache__|site-packages|Thumbs\.db|desktop\.ini")
-# Moodle and Canvas put this before the name of a file that they do not put in a folder.
-_OWNER = re.compile(r"(.+?_\d{3,})_(?:assignsubmission_file|\d{3,})_(?=.+\.(?:py|ipynb)$)")
+# Moodle and Canvas put the student's name and number before the name of a file or a folder.
+_OWNER = re.compile(r"(.+?)(?:_(?i:late))?(_\d+)_(?:(assignsubmission_[a-z]+)_?|\d{3,}_)")
 _MOST_FILES, _MOST_MB = 1000, 100  # of one student's scripts, notebooks and zips within zips
 
 
@@ -44,13 +44,17 @@ def course_in(folder: Path) -> dict[str, list[Path]]:
 
 def students_in(entries: Iterable[Path]) -> dict[str, list[Path]]:
     """What each has handed in, under a name that no other has on any file system."""
+    entries = sorted(entries, key=lambda entry: (entry.name.casefold(), entry))
+    named = {entry: match for entry in entries if (match := _OWNER.match(entry.name))}
+    # A name such as hw_2024_001_ada.zip only looks like Canvas's. So its owner must have handed in a script.
+    owners = {m[1] + m[2] for entry, m in named.items() if m[3] or entry.suffix in (".py", ".ipynb")}
     students: dict[str, list[Path]] = {}
-    for entry in sorted(entries, key=lambda entry: (entry.name.casefold(), entry)):
-        owner = _OWNER.match(entry.name)
-        name = owner[1] if owner else entry.name if entry.is_dir() else entry.stem
+    for entry in entries:
+        owner = (match := named.get(entry)) and match[1] + match[2]
+        name = owner if owner and owner in owners else entry.name if entry.is_dir() else entry.stem
         name = "".join(letter if letter.isprintable() else " " for letter in name)
         name = name.encode()[:200].decode(errors="ignore")  # the feedback's file is named after it
-        while not (owner and name in students) and name.casefold() in map(str.casefold, students):
+        while not (owner in owners and name in students) and name.casefold() in map(str.casefold, students):
             name += " (again)"
         if not _CLUTTER.fullmatch(entry.name):
             students.setdefault(name, []).append(entry)
@@ -64,7 +68,7 @@ class Submission:
         self.notes, self._folder, self._sizes, self._taken = list[str](), folder, list[int](), list[Path]()
         for entry in entries:
             for file in [entry, *sorted(entry.rglob("*"))]:
-                name = Path(_OWNER.sub("", file.name)) if file == entry else file.relative_to(entry)
+                name = Path(_OWNER.sub("", file.name, count=1)) if file == entry else file.relative_to(entry)
                 if file.is_file() and (file == entry or not file.is_symlink()):  # a link may lead anywhere
                     self._take(name, partial(self._copy, file, folder / name))
         self.files = files_by_unit(self._taken)

@@ -52,7 +52,7 @@ def test_a_small_class_gets_a_row_and_feedback_for_everyone(tmp_path, monkeypatc
     assert mark(tmp_path, "--only=1,step1", "--seconds=1") == 0
     out, error = capfd.readouterr()
     assert out.startswith("note: this runs the students' code") and not error
-    rows, jose = rows_in(tmp_path), "José_4711_assignsubmission_file"
+    rows, jose = rows_in(tmp_path), "José_4711"
     points = {"'007": 0, "'=1+1": 0, "Ada": 0, "Bo": 1, "essay": 0, jose: 2, "lee_123": 1 + PARTS}
     assert {name: int(row["points"]) for name, row in rows.items()} == points
     assert list(rows["Bo"])[:3] == ["student", "points", "out_of"] and rows["Bo"]["out_of"] == str(3 + PARTS)
@@ -130,6 +130,28 @@ def test_a_mistake_in_the_teachers_folder_stops_all_marking(files, words, tmp_pa
 @pytest.mark.parametrize("files", [{}, {"01_autodiff.py": ""}, {"workshop/step1_scalars.py": ""}])
 def test_one_students_folder_is_no_class(files, tmp_path, capsys):
     assert mark(write(tmp_path, files)) == 2 and "is no class" in capsys.readouterr().err
+
+
+def test_all_files_of_one_student_get_one_row(tmp_path):
+    ida = [
+        "ida_7_901_03_softmax.py",
+        "ida_LATE_7_902_step1_scalars-1.py",
+        "ida_7_903_a.pdf",
+        "ida_7_904_b.zip",
+    ]
+    bo = ["Bo Li_5_assignsubmission_file_03_softmax.py", "Bo Li_5_assignsubmission_onlinetext_/text.html"]
+    students = students_in(write(tmp_path / "class", dict.fromkeys(ida + bo, "")).iterdir())
+    assert {name: len(entries) for name, entries in students.items()} == {"Bo Li_5": 2, "ida_7": 4}
+    assert Submission(students["ida_7"], tmp_path / "ida").files.keys() == {"lesson_03", STEPS[0]}
+
+
+@pytest.mark.parametrize("unit", ["lesson_01", STEPS[2]])
+def test_a_short_answer_is_a_copy_only_word_for_word(unit, tmp_path):
+    ours = solution_of(unit).read_text("utf-8")
+    alike = re.sub(r" *# Our solution:\n", "", ours) if unit in STEPS else re.sub(r"\bx\b", "z", ours)
+    write(tmp_path, {"copy.py": ours, "alike.py": alike})
+    assert flags_of(tmp_path / "copy.py", unit, None) == ["looks like a copy of our solution"]
+    assert not flags_of(tmp_path / "alike.py", unit, None)
 
 
 def test_no_two_students_share_a_name(tmp_path):
