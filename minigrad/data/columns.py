@@ -96,7 +96,7 @@ class Columns:
         texts = [f"{c.name} ({len(c.categories)})" for c in self.inputs if c.categories]
         lines = {
             "target": f"{self.target.name}, {kind}",
-            "numbers, standardised; an empty cell is the mean": _some(numbers, 40),
+            "numbers": _some(numbers, 40),
             "text, one input for each category; empty is a category": _some(texts, 40),
             "left out": "; ".join(f"{name}, which {reason}" for name, reason in self.left_out.items()),
         }

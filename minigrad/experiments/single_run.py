@@ -6,7 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from minigrad import viz
+from minigrad.data.dataset import Dataset
 from minigrad.data.loading import NAMES
 from minigrad.data.tables import PACKAGED, Names
 from minigrad.experiments.sources import describe, load_data
@@ -87,7 +90,7 @@ def train(
         with folder.locked():
             plot(folder.path)
     if progress:
-        print(_summary(metrics, folder))
+        print(_summary(metrics, folder, dataset))
     return metrics
 
 
@@ -148,7 +151,7 @@ def _former_data(folder: RunFolder) -> DataFacts | None:
     return None if state is None else state.metrics.data
 
 
-def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
+def _summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset) -> str:
     last, lines = metrics["stages"][-1], [""]
 
     def shown(error: float) -> str:
@@ -160,6 +163,9 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
             f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
             f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
         )
+        if data.columns:
+            guess = f"the {'most common class' if data.classes else 'mean'} gives {shown(_guess(data))}"
+            lines.append(f"On those {len(data.test):,} test rows, always answering {guess}.")
         lines += _second_stage(metrics) if last["stage"] == 2 else []
     lines.append(
         f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is "
@@ -176,6 +182,13 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder) -> str:
     }
     width = max(len(str(path)) for path in contents)
     return "\n".join([*lines, *(f"  {path!s:{width}}  {what}" for path, what in contents.items())])
+
+
+def _guess(data: Any) -> float:
+    """The test error of a table's best constant answer. Its standardised target has a mean of 0."""
+    if data.classes:
+        return 100 * np.mean(data.test.targets != np.bincount(data.train.targets).argmax())
+    return data.columns.target.spread * np.mean(data.test.targets**2) ** 0.5
 
 
 def _second_stage(metrics: Mapping[str, Any]) -> list[str]:

@@ -32,6 +32,9 @@ def write_onnx(run: Path, path: Path) -> None:
         name, example = "rows", torch.zeros(2, len(columns.inputs))
         metadata["columns"] = [{"name": c.name, "categories": list(c.categories)} for c in columns.inputs]
         metadata["target"] = columns.target.name
+        if blurred := [c.name for c in (columns.target, *columns.inputs) if abs(c.mean) > 1e4 * c.spread]:
+            cure = "Subtract a constant from it, and train again"
+            warnings.warn(f"{path}: float32 has too few digits for {blurred[0]!r}. {cure}", stacklevel=3)
     with _quietly():
         program: Any = torch.onnx.export(
             Predictor(trained).eval(),

@@ -27,9 +27,9 @@ class Panel:
     values: list[Any]  # numbers in the column's units, or its categories
     effects: list[list[float]]  # (values, answers)
     empty: list[float] | None  # the effect of an empty cell, if this column of numbers had any
-    counts: list[
-        int
-    ]  # rows in each category, or around evenly spaced points from the first value to the last
+    counts: list[int]  # a histogram of the training rows: those in each category, or nearest to each place
+    places: list[float]
+    log: bool = False  # the places are even on a logarithmic axis
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Effects:
     target: str
     classes: list[str]  # one for each answer. Of two classes, only the second has one
     baseline: list[float]  # the mean answers
-    columns: int
+    shape: list[int]  # the table's training rows and its columns
     panels: list[Panel]  # the most important first
 
     @classmethod
@@ -47,7 +47,7 @@ class Effects:
 
 
 def effects_of(model: nn.Module, data: Dataset) -> Effects:
-    """For classes, the answers are probabilities in percent, or an additive model's log-odds."""
+    """For classes, the answers are probabilities in percent, or an additive model's scores before softmax."""
     rows = to_host(data.train.inputs)
     columns = data.columns or Columns(Column("y"), [Column(f"x{i}") for i in range(rows.shape[1])], {})
     additive, two = all(type(layer) in _ADDITIVE for layer in model.modules()), len(data.classes) == 2
@@ -74,8 +74,8 @@ def effects_of(model: nn.Module, data: Dataset) -> Effects:
         return _panel(columns.inputs[i], rows[:, places[i]], float(importance[i]), effect)
 
     panels = [panel(i) for i in np.argsort(-importance, kind="stable")[:_MOST_PANELS]]
-    classes = list(data.classes[two:])
-    return Effects(additive, columns.target.name, classes, before.mean(0).tolist(), len(places), panels)
+    classes, shape = list(data.classes[two:]), [len(rows), len(places)]
+    return Effects(additive, columns.target.name, classes, before.mean(0).tolist(), shape, panels)
 
 
 def _with(rows: Array, place: slice, cells: Array) -> Array:
@@ -87,16 +87,18 @@ def _with(rows: Array, place: slice, cells: Array) -> Array:
 def _panel(column: Column, cells: Array, importance: float, effect: Callable[[Array], list[float]]) -> Panel:
     if column.categories:
         effects, counts = [effect(cell) for cell in np.eye(cells.shape[1])], cells.sum(0).astype(int)
-        return Panel(column.name, importance, list(column.categories), effects, None, counts.tolist())
+        return Panel(column.name, importance, list(column.categories), effects, None, counts.tolist(), [])
     filled = cells[cells != 0] if column.mean and cells.any() else cells  # if standardised, 0 is empty
     points = np.unique(filled)
     if len(points) > _POINTS:  # a few far values would squeeze all the others into a corner
         points = np.unique(
             np.quantile(filled, np.linspace(0, 1, _POINTS).clip(0.005, 0.995), method="nearest")
         )
-    bins = min(len(points), _BINS)
-    margin = (points[-1] - points[0]) / max(bins - 1, 1) / 2
-    counts = np.histogram(filled, bins, (points[0] - margin, points[-1] + margin))[0]
-    values = (column.mean + column.spread * points.astype(float)).tolist()
+    values, numbers = (column.mean + column.spread * a.astype(float) for a in (points, filled))
+    (low, high), usual = values[[0, -1]], np.median(numbers)
+    log = bool(high - low > 20 * (usual - low) > 0 and low > 1e-6 * column.spread)
+    places = values if len(values) <= _BINS else (np.geomspace if log else np.linspace)(low, high, _BINS)
+    counts = np.histogram(numbers, [low, *(places[1:] + places[:-1]) / 2, high])[0].tolist()
     empty = effect(np.zeros(1)) if len(filled) < len(cells) else None
-    return Panel(column.name, importance, values, list(map(effect, points)), empty, counts.tolist())
+    effects = list(map(effect, points))
+    return Panel(column.name, importance, values.tolist(), effects, empty, counts, places.tolist(), log)

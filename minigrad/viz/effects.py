@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from minigrad.train.effects import Effects, Panel, effects_of
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import COLOURS, DARK, LIGHT, Axes, Figure, as_text, subplots
 
-_MOST_CATEGORIES = 20
+_MOST_CATEGORIES, _FEW_ROWS = 20, 1000
 
 
 def columns(source: nn.Module | str | Path, data: Dataset | None = None) -> Figure:
@@ -53,25 +54,28 @@ def draw_effects(models: Sequence[Effects]) -> Figure:
 
 
 def _words(model: Effects) -> tuple[str, str]:
-    answer = model.target
+    """The label of the y axis, and the title."""
+    answer, unit, (rows, columns) = model.target, "", model.shape
     if model.classes:
-        which = model.classes[0] if len(model.classes) == 1 else "each class"
-        answer = f"the {'log-odds' if model.additive else 'probability'} of {which}"
-    if model.additive:
-        start = f"{model.baseline[0]:,.6g}" if len(model.baseline) == 1 else "a constant"
-        title = f"The panels are the model: {answer} = {start} + a value from each panel."
-    else:
-        title = f"The mean effect of each column on {answer}. It hides how columns act together."
-    if len(model.panels) < model.columns:
-        title += f" These are the {len(model.panels)} most important of {model.columns:,} columns."
-    if len(model.classes) > len(COLOURS):
-        title += f" These are the first {len(COLOURS)} of {len(model.classes)} classes."
-    unit = f"change in {answer}" + " (percentage points)" * (bool(model.classes) and not model.additive)
-    return unit, f"{title} Grey: where the training rows lie."
+        kind = "probability" if not model.additive else "log-odds" if len(model.classes) == 1 else "score"
+        answer = f"the {kind} of {model.classes[0] if len(model.classes) == 1 else 'each class'}"
+        unit = f"{kind}, in points" if kind == "probability" else kind
+    start = f"{model.baseline[0]:,.6g}" if len(model.baseline) == 1 else "a constant"
+    sentences = {
+        f"The panels are the model: {answer} = {start} + a value from each panel.": model.additive,
+        "Softmax turns the scores into probabilities.": unit == "score",
+        f"The mean effect of each column on {answer}. It hides how columns act together.": not model.additive,
+        f"These are the {len(model.panels)} most important of {columns:,} columns.": len(model.panels)
+        < columns,
+        f"These are the first {len(COLOURS)} classes.": len(model.classes) > len(COLOURS),
+        f"Grey: the {rows:,} training rows.": True,
+        "With so few, a shape may be chance: see if other seeds repeat it.": rows < _FEW_ROWS,
+    }
+    return f"change in {unit or answer}", " ".join(filter(sentences.get, sentences))
 
 
 def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
-    first, title = panels[0], _short(panels[0].column, 30)
+    first, title = panels[0], _short(panels[0].column, 26)
     counts, named = np.array(first.counts), isinstance(first.values[0], str)
     if named:  # the most common categories, in the order of their effects
         kept = sorted(np.argsort(-counts)[:_MOST_CATEGORIES], key=lambda i: first.effects[i][0])
@@ -80,7 +84,7 @@ def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
         slant, side = (45, "right") if len(labels) * max(map(len, labels)) > 36 else (0, "center")
         ax.set_xticks(range(len(kept)), labels, fontsize=8 - len(kept) / 10, rotation=slant, ha=side)
         title += f" ({len(kept)} of {len(first.values)})" * (len(kept) < len(first.values))
-    else:
+    elif not first.log:
         ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=len(counts) == 2 or None)
     for panel in panels:
         xs = [places.get(value, np.nan) for value in panel.values] if named else panel.values
@@ -89,14 +93,22 @@ def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
             ax.plot(xs, np.array(panel.effects)[:, i], line, color=colour, alpha=alpha, markersize=4)
     for effect, colour in zip(first.empty or (), COLOURS, strict=False):
         ax.axhline(effect, color=colour, linestyle=":", linewidth=1)
-    low, high = (0, len(counts) - 1) if named else (first.values[0], first.values[-1])
-    margin = (high - low) / max(len(counts) - 1, 1) / 2 or 0.5
-    bars = np.linspace(low, high, len(counts)), 0.3 * counts / max(counts.max(), 1), 1.8 * margin
-    ax.bar(*bars, color=LIGHT, zorder=0, transform=ax.get_xaxis_transform())
+    _histogram(ax, np.arange(len(counts)) if named else np.array(first.places), counts, first.log)
     ax.axhline(0, color=DARK, linewidth=0.5, zorder=1)
-    ax.set_xlim(low - margin, high + margin)
     ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
     ax.set_xlabel("dotted: an empty cell" if first.empty else "", fontsize=8)
+
+
+def _histogram(ax: Axes, places: np.ndarray, counts: np.ndarray, log: bool) -> None:
+    """Bars that look equally wide, and stand on the x axis."""
+    middles = np.log(places) if log else places
+    half = 0.45 * max(np.diff(middles).min(), np.ptp(middles) / 40) if len(places) > 1 else 0.5
+    left, right = np.exp([middles - half, middles + half]) if log else (middles - half, middles + half)
+    style: Any = {"align": "edge", "color": LIGHT, "zorder": 0, "transform": ax.get_xaxis_transform()}
+    ax.bar(left, 0.3 * counts / max(counts.max(), 1), right - left, **style)
+    if log:
+        ax.set_xscale("log")
+    ax.set_xlim(left[0], right[-1])
 
 
 def _short(name: str, most: int = 16) -> str:

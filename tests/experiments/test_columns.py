@@ -112,6 +112,20 @@ def test_a_model_on_plain_arrays_has_effects_too():
         mg.viz.columns(model)
 
 
+def test_the_histogram_counts_each_row_where_it_lies():
+    few, skewed = np.repeat([1, 2, 3, 4, 6], [5, 7, 4, 4, 80]), np.geomspace(1, 1e4, 100)
+    data = mg.data.from_arrays(np.c_[few, skewed].astype("f"), skewed.astype("f"), test=0)
+    few, skewed = sorted(effects_of(nn.Linear(2, 1), data).panels, key=lambda panel: panel.column)
+    assert (few.places, few.counts, few.log) == ([1, 2, 3, 4, 6], [5, 7, 4, 4, 80], False)
+    assert skewed.log and 2 <= min(skewed.counts) <= max(skewed.counts) <= 5
+
+
+def test_the_summary_gives_the_error_of_a_constant_answer(tmp_path, capsys):
+    table = write(tmp_path / "t.csv", {"x": np.arange(100) / 7, "y": ["a"] * 75 + ["b"] * 25})
+    mg.experiments.train(data=table, target="y", epochs=[1], out=tmp_path / "run")
+    assert "20 test rows, always answering the most common class gives 25.00%" in capsys.readouterr().out
+
+
 def test_a_number_at_the_mean_is_no_empty_cell(tmp_path):
     rows = {"x": np.tile([1, 2, 3], 10), "y": np.arange(30) / 7}
     data = mg.data.load_table(write(tmp_path / "t.csv", rows), "y", test=0, validation=0)
