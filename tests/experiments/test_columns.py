@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -176,3 +177,10 @@ def test_every_way_out_gives_the_same_answers(kind, request, tmp_path):
         if trained.classes:
             answers, expected = [chance for _, chance in answers], expected.max(1)
         assert np.allclose(answers, expected, **near)
+
+
+def test_a_stored_run_of_format_3_gives_its_answers_and_its_picture():
+    stored = Path(__file__).parents[1] / "fixtures"
+    answers = mg.experiments.predict_table(stored / "format-3/table-run", stored / "format-2/table.csv")
+    assert answers[:3] == pytest.approx([368.276, 413.297, 356.506], abs=0.01)
+    assert len(mg.viz.columns(stored / "format-3/table-run").axes) == 2
