@@ -52,7 +52,7 @@ def _link(app: Any, tree: nodes.document) -> None:
             download.replace_self(link)
             link += download.children
     for code in _linkable(tree, nodes.literal):
-        if link := _to_file(code.astext(), page, pages):
+        if link := _to_file(code.astext().removeprefix("python "), page, pages):
             code.parent.replace(code, link)
             link += code
     for text in _linkable(tree, nodes.Text):
