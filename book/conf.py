@@ -4,6 +4,8 @@ import re
 from typing import Any
 
 import numpy as np
+from docutils import nodes
+from sphinx import addnodes
 
 import minigrad
 from book import listings
@@ -66,6 +68,13 @@ def _as_python(app: Any, what: str, name: str, thing: Any, options: Any, *parts:
     return tuple(part and part.replace("<factory>", "...").replace(array, "Array") for part in parts)
 
 
+def _name_arrays(app: Any, tree: nodes.document) -> None:
+    """The type of a property does not pass through `_as_python`."""
+    for annotation in tree.findall(addnodes.desc_annotation):
+        if annotation.astext().startswith(": ndarray["):
+            annotation[:] = [nodes.Text(": Array")]
+
+
 def _is_field(app: Any, what: str, name: str, thing: Any, *_: Any) -> bool | None:
     """A class's signature lists its fields already."""
     return True if what == "class" and not (callable(thing) or isinstance(thing, property)) else None
@@ -74,5 +83,6 @@ def _is_field(app: Any, what: str, name: str, thing: Any, *_: Any) -> bool | Non
 def setup(app: Any) -> None:
     app.connect("autodoc-process-docstring", _like_numpy)
     app.connect("autodoc-process-docstring", _as_rst)
+    app.connect("doctree-read", _name_arrays)
     app.connect("autodoc-skip-member", _is_field)
     app.connect("autodoc-process-signature", _as_python)

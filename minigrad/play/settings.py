@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 from urllib.parse import urlencode
 
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
@@ -83,9 +84,12 @@ def from_address(query: Mapping[str, str]) -> tuple[Settings, list[str]]:
     start = PRESETS[address.choice("preset", PRESETS, "spirals")][0]
     if query.get("task") in USUAL:
         start = start.on(query["task"])
-    chosen = {name: address.choice(name, CHOICES[name], getattr(start, name)) for name in CHOICES}
-    numbers = {name: address.number(name, LIMITS[name], getattr(start, name)) for name in LIMITS}
-    return Settings(**chosen | numbers), address.notes()
+    chosen: dict[str, Any] = {}
+    for name, options in CHOICES.items():
+        chosen[name] = address.choice(name, options, getattr(start, name))
+    for name, limits in LIMITS.items():
+        chosen[name] = address.number(name, limits, getattr(start, name))
+    return Settings(**chosen), address.notes()
 
 
 def stops(name: str, settings: Settings) -> list[float]:

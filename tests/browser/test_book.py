@@ -18,7 +18,7 @@ from minigrad.course.copies import COURSE, LESSONS, STEPS
 # What is wider than its box. Only tables and printed columns may be, and they show a shadow there.
 CUT_OFF = """article => [...article.querySelectorAll("*")].filter(part => {
     const box = part.getBoundingClientRect(), style = getComputedStyle(part);
-    if (part.closest("mjx-assistive-mml, .w")) return false;  // unseen, and white space
+    if (part.closest("mjx-assistive-mml, mjx-ext, .w")) return false;  // unseen, a stretched bar, or blank
     const scrolls = style.overflowX != "visible" && part.scrollWidth > part.clientWidth + 1;
     if (part.closest(".table-wrapper, .columns")) return scrolls && style.backgroundImage == "none";
     return scrolls || box.right > innerWidth || box.left < 0;
@@ -151,7 +151,7 @@ def test_the_reference_is_clean_and_described_and_leads_to_the_source(site, addr
         assert page.locator(wordless).all_inner_texts() == []
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.goto(f"{address}reference/minigrad.nn.html")
-    page.locator("[id='minigrad.nn.Conv2d']").get_by_role("link", name="[source]").tap()
+    page.locator("[id='minigrad.nn.Conv2d']").get_by_text("[source]").tap()
     expect(page.locator("span:has(> :target)")).to_contain_text("class Conv2d")
 
 
