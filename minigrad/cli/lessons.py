@@ -9,9 +9,7 @@ from minigrad import course
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="where to put the lessons")
-    add(
-        "--only", metavar="PARTS", help="lessons and steps, as in 3,step5, with what they need (default: all)"
-    )
+    add("--only", metavar="PARTS", help="lessons and steps, as in 3,step5, and what they need (default: all)")
     add("--hunt", type=int, metavar="SEED", help="write a bug hunt; the seed chooses the bugs")
     add("--notebooks", action="store_true", help="write .ipynb files too, for Jupyter and Colab")
     add("--solutions", action="store_true", help="add the solutions to the exercises")

@@ -10,10 +10,8 @@ from minigrad.course.copies import LESSONS, STEPS, solution_of, stub_of
 
 _LIBRARIES = {"minigrad", "torch", "jax", "autograd", "tensorflow"}
 _COPIED = 0.8  # the share of our answers that makes a copy
-_SAME_WORDS, _SAME_SHAPE = (
-    80,
-    160,
-)  # up to this many nodes, honest answers may have the words or the shape of ours
+# Up to this many nodes, honest answers may have the words or the shape of ours.
+_SAME_WORDS, _SAME_SHAPE = 80, 160
 
 
 def flags_of(file: Path, unit: str, exercise: str | None) -> list[str]:
@@ -63,10 +61,8 @@ def _bodies(source: str) -> set[str]:
     """The text of each function below its docstring, with its comments and without white space."""
     lines, nodes = source.splitlines(), ast.walk(ast.parse(source))
     functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
-    parts = [
-        lines[f.body[0].end_lineno if ast.get_docstring(f) else f.lineno : f.end_lineno] for f in functions
-    ]
-    return {"".join("".join(part).split()) for part in parts}
+    runs = [(f.body[0].end_lineno if ast.get_docstring(f) else f.lineno, f.end_lineno) for f in functions]
+    return {"".join("".join(lines[start:end]).split()) for start, end in runs}
 
 
 def _shapes(code: Iterable[ast.AST]) -> set[tuple[str, ...]]:

@@ -1,7 +1,5 @@
 """A running lesson: its flags, its data, its pictures, what it points out, and its exercises."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import sys
@@ -11,28 +9,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad import backend
-from minigrad.course.checks import (
-    CORRECT,
-    WRONG,
-    Verdict,
-    checks_in,
-    difference,
-    failure,
-    shown,
-    solutions_to,
-)
+from minigrad.course import checks
+from minigrad.course.checks import CORRECT, WRONG, Verdict, checks_in, solutions_to
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.download import fetch, is_cached
 from minigrad.data.loading import load
-from minigrad.viz.style import save
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from minigrad.viz.style import Figure, save
 
 T = TypeVar("T")
 
@@ -132,11 +119,11 @@ class Lesson:
 
     def check(self, answer: Callable[..., Any]) -> int:
         """Try an exercise on random inputs, and say what is wrong with it. That never stops the lesson."""
-        name, checks = answer.__name__, checks_in(f"lesson_{self.number:02}")
-        if name in checks:
-            verdict = checks[name].judge(answer, solutions_to(self.number)[name])
+        name, known = answer.__name__, checks_in(f"lesson_{self.number:02}")
+        if name in known:
+            verdict = known[name].judge(answer, solutions_to(self.number)[name])
         else:
-            verdict = Verdict(WRONG, f"it must keep its name, one of {', '.join(checks)}")
+            verdict = Verdict(WRONG, f"it must keep its name, one of {', '.join(known)}")
         print(f"Exercise {name}: {verdict}")
         return _Passed(verdict.status == CORRECT)
 
@@ -148,15 +135,16 @@ class Lesson:
         except AssertionError as error:
             verdict = Verdict(WRONG, str(error))
         except Exception as error:
-            verdict = failure(error)
+            verdict = checks.failure(error)
         else:
             verdict = Verdict(CORRECT)
         self._say(f"Exercise {answer.__name__}: {verdict}")
 
     def expect(self, got: Any, wanted: Any, tolerance: float = 1e-6) -> None:
         """Raise an AssertionError unless the shapes agree, and each value does to within `tolerance`."""
-        if fault := difference(got, wanted, tolerance):
-            raise AssertionError(f"{fault}. Your answer: {shown(got)}. Right value: {shown(wanted)}")
+        if fault := checks.difference(got, wanted, tolerance):
+            values = f"Your answer: {checks.shown(got)}. Right value: {checks.shown(wanted)}"
+            raise AssertionError(f"{fault}. {values}")
 
     @contextmanager
     def input_errors(self) -> Iterator[None]:

@@ -50,9 +50,8 @@ def mark_class(
         assignment = Assignment(only or asked_of([w.files for w in works.values()]), seed, seconds, checks)
         for row in results_of(assignment.solutions, assignment)["answers"] if checks else []:
             if row["status"] != CORRECT:
-                raise ValueError(
-                    f"{checks}: the solution to {row['name']} fails: {row['details'] or MISSING}"
-                )
+                why = row["details"] or MISSING
+                raise ValueError(f"{checks}: the solution to {row['name']} fails: {why}")
         marking = pool.imap(lambda name: _mark(name, works[name], assignment), works)  # each in a process
         rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
 

@@ -36,11 +36,7 @@ def weights_for(basis: str, start: str) -> list[float]:
 
 def names_for(basis: str) -> list[str]:
     layer: Any = BASES[basis]("relu")
-    return (
-        [f"bump at {centre:g}" for centre in layer.dictionary]
-        if basis == "kaf"
-        else list(named_terms(layer, XS))
-    )
+    return [f"bump at {x:g}" for x in layer.dictionary] if basis == "kaf" else list(named_terms(layer, XS))
 
 
 def dissect(basis: str, weights: Sequence[float], step: float) -> Anatomy:
@@ -48,9 +44,8 @@ def dissect(basis: str, weights: Sequence[float], step: float) -> Anatomy:
     layer.weights.data[0] = weights
     y = layer(x)
     above, below = (layer.curve(XS[PROBES] + shift)[0] for shift in (step, -step))
-    return Anatomy(
-        layer.terms(XS), y.numpy()[:, 0], grad(y.sum(), [x])[0].numpy()[:, 0], (above - below) / (2 * step)
-    )
+    (slope,) = grad(y.sum(), [x])
+    return Anatomy(layer.terms(XS), y.numpy()[:, 0], slope.numpy()[:, 0], (above - below) / (2 * step))
 
 
 def from_address(query: Mapping[str, str]) -> tuple[tuple[str, list[float], float], list[str]]:
@@ -59,8 +54,6 @@ def from_address(query: Mapping[str, str]) -> tuple[tuple[str, list[float], floa
     if "w" in query:
         address.unread |= {f"w{i}": text for i, text in enumerate(address.unread.pop("w").split(","), 1)}
     basis, limits = address.choice("basis", BASES, "fourier"), (-LARGEST_WEIGHT, LARGEST_WEIGHT)
-    weights = [
-        round(address.number(f"w{i}", limits, weight), 2)
-        for i, weight in enumerate(weights_for(basis, "relu"), 1)
-    ]
+    start = weights_for(basis, "relu")
+    weights = [round(address.number(f"w{i}", limits, weight), 2) for i, weight in enumerate(start, 1)]
     return (basis, weights, round(address.number("h", STEP_LIMITS, 0.05), 2)), address.notes()

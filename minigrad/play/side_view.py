@@ -20,9 +20,7 @@ class SideView:
         self.name, self.shown = name, 0
         self.image = ColumnDataSource({"image": []}, name=f"image-{name}")
         self.losses = ColumnDataSource({n: [] for n in Point._fields}, name=f"losses-{name}")
-        self.shapes = ColumnDataSource(
-            {name: [] for name in ("xs", "learned", "start", "edges", "bars", "colour")}
-        )
+        self.shapes = ColumnDataSource({n: [] for n in ("xs", "learned", "start", "edges", "bars", "colour")})
         self.colours = models.LinearColorMapper(palette=["white"])
         self.moment = models.Span(location=0, dimension="height", line_dash="dashed", name=f"moment-{name}")
         self.way = models.Label(x=0, y=4, y_units="screen", text_font_size="12px", name=f"way-{name}")
@@ -50,15 +48,8 @@ class SideView:
     def _activations(self) -> Any:
         drawn = plot(f"activation-{self.name}", x_axis_label="input")
         drawn.extra_y_ranges = {"share": models.Range1d(0, 2.5)}
-        drawn.patches(
-            "edges",
-            "bars",
-            source=self.shapes,
-            color="colour",
-            alpha=0.2,
-            line_color=None,
-            y_range_name="share",
-        )
+        faint = {"color": "colour", "alpha": 0.2, "line_color": None}
+        drawn.patches("edges", "bars", source=self.shapes, y_range_name="share", **faint)
         shapes = [
             drawn.multi_line("xs", "start", source=self.shapes, color=DARK, line_dash="dashed"),
             drawn.multi_line("xs", "learned", source=self.shapes, color="colour", width=2.5),
