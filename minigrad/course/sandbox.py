@@ -58,11 +58,12 @@ def _guarded(seconds: float, printed: Path, last_words: Path, task: Callable[[],
     with open(os.devnull) as nothing, open(printed, "w") as output:  # `input()` must not wait for ever
         for stream, file in enumerate([nothing, output, output]):
             os.dup2(file.fileno(), stream)
-    with suppress(ImportError, ValueError):  # not every system has such limits
+    if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))  # bytes of memory
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100 << 20, 100 << 20))  # and of one file
+        with suppress(ValueError):  # the teacher's own limits may be lower already
+            resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))  # bytes of memory
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100 << 20, 100 << 20))  # and of one file
     threading.Thread(target=_watch, args=(seconds, last_words, done := threading.Event())).start()
     try:
         return task()
