@@ -97,8 +97,8 @@ def names_in(text: str) -> list[str]:
 
 def matched(arms: Sequence[Arm], task: Task) -> tuple[list[Arm], int]:
     """The arms at their widths, and the budget: the largest arm's parameters at the task's width."""
-    if any(arm.curves for arm in arms) and (task.model is not None or not task.is_table):
-        raise ValueError("compare: the arm columns needs a table, and the built-in network")
+    if any(arm.curves for arm in arms) and not task.takes_curves:
+        raise ValueError("compare: the arm columns needs our network, and a table with a numeric column")
     budget = max(replace(arm, width=task.width).parameters(task) for arm in arms)
     return [sized(arm, task, budget) for arm in arms], budget
 

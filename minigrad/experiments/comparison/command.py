@@ -82,7 +82,7 @@ def compare(
     judge = [str(name).strip() for name in (judge.split(",") if isinstance(judge, str) else judge or ())]
     if not isinstance(activations, Mapping):  # whose names are the user's, and stay as they are written
         judge = names_in(",".join(judge))
-    usual = TABLE_ARMS if task.is_table and model is None else DEFAULT_ARMS
+    usual = TABLE_ARMS if task.takes_curves else DEFAULT_ARMS
     names = list(dict.fromkeys([*usual, *(name.removesuffix("-frozen") for name in judge)]))
     arms = arms_from(names if activations is None else activations, judge)
     given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}

@@ -45,7 +45,8 @@ def scores(standings: Standings, results: Mapping[str, Any]) -> Figure:
     kinds = [arm.get("kind", "reference") for arm in rows.values()]
     for row, ((name, arm), kind) in enumerate(zip(rows.items(), kinds, strict=True)):
         errors, colour = np.array(arm["test"]), _COLOURS[kind]
-        for ax, xs in zip(axes, [errors, errors - first.test_errors[: len(errors)]], strict=True):
+        gaps = [] if kind == "reference" else [errors - first.test_errors[: len(errors)]]  # may be far off
+        for ax, xs in zip(axes, [errors, *gaps], strict=False):
             heights = row + np.linspace(-0.2, 0.2, len(xs) + 2)[1:-1]
             ax.plot(xs, heights, "o", color=colour, markersize=4, alpha=0.7)
             ax.plot(xs.mean(), row, "|", color=colour, markersize=16, markeredgewidth=2)

@@ -114,7 +114,7 @@ def _verdict(results: Mapping[str, Any]) -> Iterator[str]:
     errors = {name: arm["test"] for name, arm in results["arms"].items()}
     best = min(mean(each) for each in errors.values() if len(each) == len(errors[ahead]))
     for name, reference in results["references"].items():
-        if (error := mean(reference["test"])) < best:
+        if (error := mean(reference["test"])) < best and number(error) != number(best):
             yield "The linear model beats" if name == "linear" else "The boosted trees beat"
             yield f"every network that got all seeds: {number(error)} against {number(best)}."
     if min(mean(errors[ahead]), mean(errors[behind])) >= data["guess"]:
@@ -161,6 +161,6 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
     for name, control in results["controls"].items():
         interval = " to ".join(map(number, control["interval"] or ())) or "none from one seed"
         yield (
-            f"{name}-frozen keeps the starting shape. Learning the shape lowers the test error by "
+            f"The control {name}-frozen keeps the starting shape. The lead of {name} over it is "
             f"{number(control['lead'])} (95% interval: {interval})."
         )

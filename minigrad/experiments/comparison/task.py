@@ -13,6 +13,7 @@ from minigrad.backend import Array
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables import originals
+from minigrad.nn.columns import numeric_columns
 from minigrad.train.recipes.build import build_model
 from minigrad.train.recipes.recipe import Recipe
 
@@ -55,7 +56,7 @@ class Task:
     view: View | None = None
     built_in: bool = True  # whether the model is ours, and so follows from the data
     folded: bool = False  # whether each seed splits the rows anew
-    tested: Array = None  # in a fold: the numbers of its test rows. Copies of a row share theirs
+    tested: Any = None  # in a fold: the numbers of its test rows. Copies of a row share theirs
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,6 +75,10 @@ class Task:
     @property
     def is_table(self) -> bool:
         return self.data.train.inputs.ndim == 2 and self.view is None
+
+    @property
+    def takes_curves(self) -> bool:
+        return self.model is None and self.is_table and len(numeric_columns(self.data.train.inputs)) > 0
 
     def recipe(self, width: int, curves: int) -> Recipe:
         """Our network, with ReLUs. It has two hidden layers for a table, and two convolutions for images."""
@@ -104,8 +109,8 @@ class Task:
         rest = np.delete(order, slice(fold, None, FOLDS))
         test = np.isin(firsts, order[fold::FOLDS])
         validation = np.isin(firsts, rest[fold :: max(FOLDS, len(rest) // _MOST_VALIDATION)])
-        parts: Any = {"train": ~(test | validation), "validation": validation, "test": test}
-        data = replace(self.data, **{name: whole[rows] for name, rows in parts.items()})
+        train = whole[~(test | validation)]
+        data = replace(self.data, train=train, validation=whole[validation], test=whole[test])
         return replace(self, data=data, folded=False, tested=firsts[test])
 
     @cached_property
@@ -129,7 +134,7 @@ def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> 
     task, count = Task(data, model, unit=unit, built_in=model is None), len(data.train)
     if task.is_table:
         is_small = sum(map(len, data.parts().values())) < _SMALL_TABLE
-        task = replace(task, other_decays=[0.5] * (model is None))  # which the columns' curves like
+        task = replace(task, other_decays=[0.5] * (model is None))  # as in the recipe `table`
         task = replace(task, folded=may_fold, seeds=2 * FOLDS if is_small else FOLDS)
         steps = int(round(np.clip(30 * count**0.5, task.steps, 3000), -2))
         task = replace(task, steps=steps, batch_size=64 if is_small else 128 if count < 8000 else 256)
