@@ -118,7 +118,8 @@ def test_the_readme_quotes_the_stored_demo():
 
 
 def test_the_readme_quotes_the_stored_comparison():
-    relu, kaf = (statistics.mean(compare.stored("modular")["arms"][arm]["test"]) for arm in ("relu", "kaf"))
+    arms = compare.stored("modular-relu")["arms"]
+    relu, kaf = (statistics.mean(arms[name]["test"]) for name in ("relu", "kaf"))
     assert not readme_lacks(f"ReLU gets {relu:.0f}% wrong and a learned kernel activation {kaf:.0f}%")
 
 
