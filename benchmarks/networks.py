@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 
@@ -42,7 +43,37 @@ class Network:
         return [*layers, nn.Linear(width, 10)]
 
 
+@dataclass(frozen=True)
+class ResNet18(Network):
+    """As in He et al. (2016), with blocks that are written as a user would write them."""
+
+    def layers(self, nn: Any, activation: Callable[[int], Any]) -> list[Any]:
+        def convolve(channels: int, filters: int, kernel: int, stride: int) -> Any:
+            layer = nn.Conv2d(channels, filters, kernel, stride=stride, padding=kernel // 2, bias=False)
+            return nn.Sequential(layer, nn.BatchNorm2d(filters))
+
+        class Block(nn.Module):
+            def __init__(self, channels: int, filters: int) -> None:
+                super().__init__()
+                stride = filters // channels
+                self.first, self.second = (
+                    convolve(channels, filters, 3, stride),
+                    convolve(filters, filters, 3, 1),
+                )
+                self.shortcut = convolve(channels, filters, 1, stride) if stride > 1 else nn.Identity()
+                self.inner, self.outer = activation(filters), activation(filters)
+
+            def forward(self, x: Any) -> Any:
+                return self.outer(self.second(self.inner(self.first(x))) + self.shortcut(x))
+
+        stem = [convolve(3, 64, 7, 2), activation(64), nn.MaxPool2d(3, 2, padding=1)]
+        blocks = [Block(*pair) for pair in pairwise([64, 64, 64, 128, 128, 256, 256, 512, 512])]
+        return [*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10)]
+
+
 NETWORKS = {
+    "resnet-224": ResNet18(16, (3, 224, 224)),
+    "resnet-64": ResNet18(50, (3, 64, 64)),
     "cifar": Network(
         125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)
     ),
@@ -84,6 +115,10 @@ ROWS = {
     "vgg-relu": Row("3×3 VGG-style, ReLU", "vgg"),
     "blocks-relu": Row("3×3 blocks with batch norm, ReLU", "blocks"),
     "blocks-fourier": Row("3×3 blocks with batch norm, Fourier", "blocks", "fourier"),
+    "resnet-224-relu": Row("ResNet-18, 16 × 224², ReLU", "resnet-224"),
+    "resnet-64-relu": Row("ResNet-18, 50 × 64², ReLU", "resnet-64"),
+    "resnet-224-fourier": Row("ResNet-18, 16 × 224², Fourier", "resnet-224", "fourier"),
+    "resnet-64-fourier": Row("ResNet-18, 50 × 64², Fourier", "resnet-64", "fourier"),
     "tiny-fourier": Row("Tiny MLP, Fourier", "tiny", "fourier", ("eager", "compiled", "jax")),
     "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),

@@ -9,6 +9,8 @@ The evaluations are paid once for each channel, and the products for each pair o
 is 36 matrix products between two small matrices. Every step is linear, so backward is the same matrices
 transposed. In float32 the error is a few millionths of the largest output. As in the spectral kernel, exact
 zeros and ties come out as noise.
+
+Each product has a row for each image of each tile. So a few large images do as well as many small ones.
 """
 
 import functools
@@ -25,7 +27,8 @@ from minigrad.kernels.memory import column_sums, contiguous, swap_layout
 from minigrad.ops.windows import Slide
 from minigrad.threads import thread_count
 
-_FEWEST_IMAGES, _MOST_IMAGES = 16, 128  # for one thread: enough for quick products, few enough for the cache
+_MOST_IMAGES = 128  # for one thread at a time: few enough for the cache
+_ROWS = 128  # of a product that is quick. With fewer images, several tiles share one
 _POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
 
 
@@ -39,10 +42,10 @@ class Tile(NamedTuple):
 
 
 def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:
-    """Few images or channels make the products too small, and the filters are read again for each tile."""
+    """Few channels make the products too small, and few pixels cannot pay for evaluating the filters."""
     if not all(s.kernel == 3 and s.dilation == 1 and s.padding <= 2 and s.out >= 3 for s in (rows, cols)):
         return False
-    return batch >= 2 * _FEWEST_IMAGES and min(channels, filters) >= 16 and channels * filters <= 512 * batch
+    return batch >= 8 and min(channels, filters) >= 16 and batch * rows.out * cols.out >= 768
 
 
 def _powers(count: int) -> Array:
@@ -68,23 +71,25 @@ def _tiles(rows: Slide, cols: Slide, dtype: Any) -> list[Tile]:
 
 
 def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
-    """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,). Each thread takes some images, tile by tile."""
+    """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,). Each thread takes some of the images."""
     (batch, channels), filters = x.shape[:2], len(weight)
     tiles, images, remember = _tiles(rows, cols, x.dtype), contiguous(swap_layout(x)), modes.recording
     for_taps = np.kron(_powers(3), _powers(3)).astype(x.dtype)
-    kernels = parallel.matmul(for_taps, weight.T.swapaxes(0, 1).reshape(9, -1)).reshape(36, channels, filters)
-    threads = max(1, min(thread_count(), batch // _FEWEST_IMAGES))
+    kernels = parallel.matmul(for_taps, weight.reshape(-1, 9).T).reshape(36, filters, channels)
+    threads = min(thread_count(), batch)
     lanes = parallel.split(batch, threads * -(-batch // (threads * _MOST_IMAGES)))
+    groups = [tiles[run] for run in parallel.spans(len(tiles), batch // len(lanes), x, max(_ROWS, filters))]
     y = np.empty((rows.out, cols.out, batch, filters), x.dtype)
 
     def forward_lane(lane: slice) -> list[Array]:
         kept = []
-        for tile in tiles:
-            values = _apply(tile.evaluate, images[(*tile.patch, lane)])  # (36, images, C)
-            products = values @ kernels
+        for group in groups:
+            values = _stacked([(tile.evaluate, images[(*tile.patch, lane)]) for tile in group])
+            products = values @ kernels.swapaxes(1, 2)  # (36, tiles·images, O)
             products[0] += bias  # at the point 1 all powers are 1, so this reaches every output
-            target = y[(*tile.outputs, lane)]
-            target[...] = _apply(tile.interpolate, products).reshape(target.shape)
+            for tile, own in zip(group, _by_tile(products, len(group)), strict=True):
+                target = y[(*tile.outputs, lane)]
+                target[...] = (tile.interpolate @ own).reshape(target.shape)
             if remember:
                 kept.append(values)
         return kept
@@ -95,26 +100,39 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
         grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
 
         def backward_lane(number: int) -> tuple[Array, Array]:
-            lane, d_kernels, db = lanes[number], np.zeros_like(kernels), np.zeros_like(bias)
+            lane, dw, db = lanes[number], np.zeros(weight.shape, x.dtype), np.zeros_like(bias)
+            d_kernels = None
             if dx is not None:
                 dx[:, :, lane] = 0
-            for tile, values in zip(tiles, evaluated[number], strict=True):
-                g = _apply(tile.interpolate.T, grad[(*tile.outputs, lane)])  # (36, images, O)
+            for group, values in zip(groups, evaluated[number], strict=True):
+                g = _stacked([(tile.interpolate.T, grad[(*tile.outputs, lane)]) for tile in group])
                 db += column_sums(g[0])
                 if wanted[1]:
-                    d_kernels += values.swapaxes(1, 2) @ g
+                    part = g.swapaxes(1, 2) @ values
+                    d_kernels = part if d_kernels is None else np.add(d_kernels, part, out=d_kernels)
                 if dx is not None:
-                    target = dx[(*tile.patch, lane)]
-                    target += _apply(tile.evaluate.T, g @ kernels.swapaxes(1, 2)).reshape(target.shape)
-            return for_taps.T @ d_kernels.reshape(36, -1), db
+                    for tile, own in zip(group, _by_tile(g @ kernels, len(group)), strict=True):
+                        target = dx[(*tile.patch, lane)]
+                        target += (tile.evaluate.T @ own).reshape(target.shape)
+            if d_kernels is not None:
+                np.matmul(d_kernels.reshape(36, -1).T, for_taps, out=dw.reshape(-1, 9))
+            return dw, db
 
-        d_taps, db = map(sum, zip(*parallel.each(backward_lane, range(len(lanes)), grad), strict=True))
-        dw = contiguous(np.reshape(d_taps, (3, 3, channels, filters)).transpose(3, 2, 0, 1))
-        return None if dx is None else swap_layout(dx), dw, np.asarray(db)
+        dws, dbs = zip(*parallel.each(backward_lane, range(len(lanes)), grad), strict=True)
+        return None if dx is None else swap_layout(dx), sum(dws[1:], dws[0]), sum(dbs[1:], dbs[0])
 
     return swap_layout(y), backward
 
 
-def _apply(matrix: Array, block: Array) -> Array:
-    """A matrix times the leading axes of a block (…, images, channels)."""
-    return (matrix @ block.reshape(matrix.shape[1], -1)).reshape(-1, *block.shape[-2:])
+def _stacked(pairs: list[tuple[Array, Array]]) -> Array:
+    """Each matrix times the pixels of its block (h, w, images, channels), as (36, tiles·images, channels)."""
+    images, channels = pairs[0][1].shape[2:]
+    result = np.empty((36, len(pairs) * images, channels), pairs[0][1].dtype)
+    for (matrix, block), own in zip(pairs, _by_tile(result, len(pairs)), strict=True):
+        np.matmul(matrix, block.reshape(matrix.shape[1], -1), out=own)
+    return result
+
+
+def _by_tile(stack: Array, tiles: int) -> Array:
+    """A view (tiles, 36, images·channels)."""
+    return stack.reshape(36, tiles, -1).swapaxes(0, 1)

@@ -63,16 +63,22 @@ def test_im2col_matches_the_plain_form(rows, cols, groups, dtype):
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(st.integers(3, 13), st.integers(0, 2)), min_size=2, max_size=2), dtypes)
-def test_winograd_matches_the_plain_form(sides, dtype):
+@given(
+    st.lists(st.tuples(st.integers(3, 13), st.integers(0, 2)), min_size=2, max_size=2),
+    st.sampled_from([1, 5, 128]),
+    dtypes,
+)
+def test_winograd_matches_the_plain_form_however_it_groups_its_tiles(sides, product_rows, dtype):
     rows, cols = (Slide(size, 3, padding=padding) for size, padding in sides)
-    check(partial(winograd.conv2d, rows=rows, cols=cols), rows, cols, dtype)
+    with mock.patch.object(winograd, "_ROWS", product_rows):
+        check(partial(winograd.conv2d, rows=rows, cols=cols), rows, cols, dtype)
 
 
 def test_winograd_is_chosen_for_3x3_blocks_and_repeats_bit_for_bit():
     side = Slide(7, 3, padding=1)
     assert winograd.pays(300, 16, 24, side, side) and not winograd.pays(300, 3, 24, side, side)
     assert not winograd.pays(1, 16, 24, side, side) and not winograd.pays(300, 16, 24, side, Slide(7, 5))
+    assert winograd.pays(16, 512, 512, side, side)  # the last stage of a ResNet
     arrays = [mg.randn(300, 16, 7, 7).numpy(), mg.randn(24, 16, 3, 3).numpy()]
     first, second = (value_and_gradients(partial(F.conv2d, padding=1), arrays) for _ in range(2))
     assert all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
