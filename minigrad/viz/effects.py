@@ -47,13 +47,13 @@ def draw_effects(models: Sequence[Effects]) -> Figure:
         lines = grid.flat[0].lines[: min(len(first.classes), len(COLOURS))]
         names = [_short(name) for name in first.classes]
         figure.legend(lines, names[: len(lines)], loc="outside lower center", ncols=across, frameon=False)
-    unit, title = _words(first)
+    unit, title = _words(first, len(models))
     figure.supylabel(as_text(textwrap.fill(unit, int(11 * figure.get_figheight()))), fontsize=10)
     figure.suptitle(as_text(textwrap.fill(title, 33 * across)), x=0.01, ha="left", fontsize=10)
     return figure
 
 
-def _words(model: Effects) -> tuple[str, str]:
+def _words(model: Effects, seeds: int) -> tuple[str, str]:
     """The label of the y axis, and the title."""
     answer, unit, (rows, columns) = model.target, "", model.shape
     if model.classes:
@@ -69,7 +69,8 @@ def _words(model: Effects) -> tuple[str, str]:
         < columns,
         f"These are the first {len(COLOURS)} classes.": len(model.classes) > len(COLOURS),
         f"Grey: the {rows:,} training rows.": True,
-        "With so few, a shape may be chance: see if other seeds repeat it.": rows < _FEW_ROWS,
+        "With so few, a shape may be chance: see if other seeds repeat it.": rows < _FEW_ROWS and seeds == 1,
+        f"Each of the {seeds} seeds has its own line.": seeds > 1,
     }
     return f"change in {unit or answer}", " ".join(filter(sentences.get, sentences))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from minigrad.experiments.comparison.verdict import lead_of
+from minigrad.experiments.comparison.verdict import is_ahead, lead_of
 
 
 def simulated(rng, seeds, examples, own, luck, classifying, gap=0.0):
@@ -86,3 +86,10 @@ def test_a_bad_seed_counts_against_its_own_arm_alone():
 def test_a_few_examples_decide_no_sooner_than_the_sign_test(wins, is_clear):
     lead = lead_of(np.zeros((5, 200)), np.tile(100.0 * (np.arange(200) < wins), (5, 1)), True)
     assert lead.is_clear == is_clear and lead.high - lead.mean > 1
+
+
+def test_a_reference_is_clearly_ahead_only_beyond_the_noise_of_the_folds():
+    errors = np.array([30, 24, 33, 26, 28.0])
+    assert is_ahead(errors, errors + np.array([3, 2, 4, 3, 3]))
+    assert not is_ahead(errors, errors + np.array([3, -2, 1, -1, 0.5]))
+    assert not is_ahead([1.0], [100.0])

@@ -79,7 +79,8 @@ def arms_from(activations: Activations, judge: Sequence[str] = ()) -> list[Arm]:
         raise ValueError(f"compare: two arms are named {twice[0]!r}")
     if judge and (len(judge) != 2 or len(set(judge) & set(names)) != 2):
         raise ValueError(
-            f"compare: judge must name two of the arms {', '.join(names)}, not {','.join(judge)!r}"
+            f"compare: judge must name two of the arms {', '.join(names)}, not {','.join(judge)!r}. "
+            "They must differ, and --activations must list them"
         )
     if not judge and {arm.kind for arm in arms} != {"fixed", "learned"}:
         raise ValueError(

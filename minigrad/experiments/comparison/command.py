@@ -108,6 +108,8 @@ def compare(
             folder.write(folder.path / name, render(draw(standings, results), "png"))
     if progress:
         print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join([_REPORT, *pictures])}")
+        if task.data.columns:
+            table["target"] = target or (None if data in [*PACKAGED] else task.data.columns.target.name)
         if best:
             print(f"To train {best['arm']}, the best built-in arm:\n  {_command(folder, data, table)}")
     return results
@@ -129,8 +131,8 @@ def _task(
         if data not in names and not Path(data).expanduser().exists():
             raise ValueError(f"{data}: no such file, and none of {', '.join(names)}")
         data = load_data(data, table, DataSettings(resize=(resize,) if resize else (), validation=0.2))
-        if progress:
-            print(describe(data))
+        if progress:  # a table's parts are dealt anew for each fold
+            print(f"{data.name}:\n{data.columns.describe()}" if data.columns else describe(data))
     data = data if isinstance(data, Dataset) else from_arrays(*data)
     if len(data.classes) > max(len(data.train) / 2, 10):
         raise ValueError(

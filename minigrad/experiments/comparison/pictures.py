@@ -77,6 +77,8 @@ def curves(standings: Standings, _: Any) -> Figure:
         ax.set_title(f"The {title} arms. Line: the seeds' mean. Band: their range", fontsize=9, loc="left")
         if ax.lines:
             ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=4)
+        else:
+            ax.remove()
     return figure
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.experiments.comparison.contest import Entry, Standings
 from minigrad.experiments.comparison.references import references
 from minigrad.experiments.comparison.task import FOLDS
-from minigrad.experiments.comparison.verdict import Lead
+from minigrad.experiments.comparison.verdict import Lead, is_ahead
 from minigrad.experiments.text import markdown_table, number
 from minigrad.files import FORMAT_VERSION
 
@@ -112,11 +112,12 @@ def _verdict(results: Mapping[str, Any]) -> Iterator[str]:
         yield f"by {number(contrast['gain'])}{unit}. Raise --steps to {3 * steps}."
 
     errors = {name: arm["test"] for name, arm in results["arms"].items()}
-    best = min(mean(each) for each in errors.values() if len(each) == len(errors[ahead]))
+    best = min((each for each in errors.values() if len(each) == len(errors[ahead])), key=mean)
     for name, reference in results["references"].items():
-        if (error := mean(reference["test"])) < best and number(error) != number(best):
+        if (error := mean(reference["test"])) < mean(best) and number(error) != number(mean(best)):
+            doubt = "" if is_ahead(reference["test"], best) else ", though that gap could be noise"
             yield "The linear model beats" if name == "linear" else "The boosted trees beat"
-            yield f"every network that got all seeds: {number(error)} against {number(best)}."
+            yield f"every network that got all seeds: {number(error)} against {number(mean(best))}{doubt}."
     if min(mean(errors[ahead]), mean(errors[behind])) >= data["guess"]:
         yield f"Of the judged arms, neither beats a constant guess, whose error is {number(data['guess'])}."
         yield "Scale the data, or give more steps, before you rely on this."
@@ -145,7 +146,7 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
     errors = "percentages" if data["metric"] == "percent" else "RMSE, in the target's units"
     yield (
         f"Errors are {errors}: means over the seeds, with the standard deviation of the test error. "
-        f"A constant guess gets {number(data['guess'])}. An arm that fell behind on validation data got "
+        f"A constant guess gets {number(data['guess'])}. An arm that falls behind on validation data gets "
         f"fewer seeds, so read its gap: its test error minus that of {contrast['learned']} on the same seeds."
     )
     train, validation, test = data["examples"].values()

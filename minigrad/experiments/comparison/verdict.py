@@ -36,6 +36,15 @@ def lead_of(
     return Lead(float(np.mean([each.mean() for each in leads])), low, high)
 
 
+def is_ahead(first: Sequence[float], second: Sequence[float]) -> bool:
+    """From the seeds' errors alone, as a reference has no more. The variance is Nadeau and Bengio's."""
+    from scipy.special import stdtrit
+
+    leads, count = np.subtract(second, first), len(first)
+    share = 1 / count + 1 / (FOLDS - 1)
+    return count > 1 and bool(leads.mean() > stdtrit(count - 1, 0.975) * leads.std(ddof=1) * share**0.5)
+
+
 def _shares_of_rmse(squares: Array) -> Array:
     """√m is near its tangent (r + m/r)/2 at m = r². So these have the RMSE r as their mean."""
     rmse = np.sqrt(squares.mean())
