@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.core.modes import modes
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import column_sums, contiguous, swap_layout
@@ -73,7 +72,7 @@ def _tiles(rows: Slide, cols: Slide, dtype: Any) -> list[Tile]:
 def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
     """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,). Each thread takes some of the images."""
     (batch, channels), filters = x.shape[:2], len(weight)
-    tiles, images, remember = _tiles(rows, cols, x.dtype), contiguous(swap_layout(x)), modes.recording
+    tiles, images = _tiles(rows, cols, x.dtype), contiguous(swap_layout(x))
     for_taps = np.kron(_powers(3), _powers(3)).astype(x.dtype)
     kernels = parallel.matmul(for_taps, weight.reshape(-1, 9).T).reshape(36, filters, channels)
     threads = min(thread_count(), batch)
@@ -81,34 +80,32 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
     groups = [tiles[run] for run in parallel.spans(len(tiles), batch // len(lanes), x, max(_ROWS, filters))]
     y = np.empty((rows.out, cols.out, batch, filters), x.dtype)
 
-    def forward_lane(lane: slice) -> list[Array]:
-        kept = []
+    def evaluated(group: list[Tile], lane: slice) -> Array:
+        """Backward makes these again. They are 2¼ times the input, too many to keep."""
+        return _stacked([(tile.evaluate, images[(*tile.patch, lane)]) for tile in group])
+
+    def forward_lane(lane: slice) -> None:
         for group in groups:
-            values = _stacked([(tile.evaluate, images[(*tile.patch, lane)]) for tile in group])
-            products = values @ kernels.swapaxes(1, 2)  # (36, tiles·images, O)
+            products = evaluated(group, lane) @ kernels.swapaxes(1, 2)  # (36, tiles·images, O)
             products[0] += bias  # at the point 1 all powers are 1, so this reaches every output
             for tile, own in zip(group, _by_tile(products, len(group)), strict=True):
                 target = y[(*tile.outputs, lane)]
                 target[...] = (tile.interpolate @ own).reshape(target.shape)
-            if remember:
-                kept.append(values)
-        return kept
 
-    evaluated = parallel.each(forward_lane, lanes, x)
+    parallel.each(forward_lane, lanes, x)
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
 
-        def backward_lane(number: int) -> tuple[Array, Array]:
-            lane, dw, db = lanes[number], np.zeros(weight.shape, x.dtype), np.zeros_like(bias)
-            d_kernels = None
+        def backward_lane(lane: slice) -> tuple[Array, Array]:
+            d_kernels, dw, db = None, np.zeros(weight.shape, x.dtype), np.zeros_like(bias)
             if dx is not None:
                 dx[:, :, lane] = 0
-            for group, values in zip(groups, evaluated[number], strict=True):
+            for group in groups:
                 g = _stacked([(tile.interpolate.T, grad[(*tile.outputs, lane)]) for tile in group])
                 db += column_sums(g[0])
                 if wanted[1]:
-                    part = g.swapaxes(1, 2) @ values
+                    part = g.swapaxes(1, 2) @ evaluated(group, lane)
                     d_kernels = part if d_kernels is None else np.add(d_kernels, part, out=d_kernels)
                 if dx is not None:
                     for tile, own in zip(group, _by_tile(g @ kernels, len(group)), strict=True):
@@ -118,7 +115,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
                 np.matmul(d_kernels.reshape(36, -1).T, for_taps, out=dw.reshape(-1, 9))
             return dw, db
 
-        dws, dbs = zip(*parallel.each(backward_lane, range(len(lanes)), grad), strict=True)
+        dws, dbs = zip(*parallel.each(backward_lane, lanes, grad), strict=True)
         return None if dx is None else swap_layout(dx), sum(dws[1:], dws[0]), sum(dbs[1:], dbs[0])
 
     return swap_layout(y), backward
