@@ -14,8 +14,8 @@ import nbformat
 from book import lessons, listings
 from book.listings import PACKAGES, ROOT
 from minigrad.course.copies import LESSONS, STEPS, stub_of
+from minigrad.experiments.jobs import run_jobs
 from minigrad.threads import thread_count
-from minigrad.workers import in_processes
 
 _PAGES = [
     "README.md",
@@ -51,7 +51,8 @@ def gather(source: Path, site: Path, quick: bool, cifar: Path | None) -> None:
         _write(source / name, text)
     # A draft runs its lessons side by side. The real book does not, since lesson 12 measures time.
     run = partial(lessons.executed, quick, cifar)
-    for number, text in in_processes(run, list(LESSONS), thread_count() if quick else 1):
+    processes, threads = (thread_count(), 1) if quick else (1, thread_count())
+    for number, text in run_jobs(run, list(LESSONS), processes, threads):
         lessons.write_page(text, number, source / "lessons")
         print(f"ran {LESSONS[number].name}", flush=True)
 

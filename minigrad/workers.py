@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -21,19 +21,6 @@ def shares(costs: Sequence[float], count: int) -> list[list[int]]:
         hands[lightest].append(task)
         loads[lightest] += costs[task]
     return [sorted(hand) for hand in hands]
-
-
-def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], count: int) -> Generator[Any, None, None]:
-    """Each task with `work(task)`, as it is ready, on `count` processes."""
-    if min(count, len(tasks)) < 2:
-        yield from ((task, work(task)) for task in tasks)
-        return
-    try:
-        with pool_for(work, min(count, len(tasks))) as submit:
-            futures = {submit(task): task for task in tasks}
-            yield from ((futures[future], future.result()) for future in as_completed(futures))
-    except BrokenExecutor as error:
-        raise OSError("a worker process died; the same command goes on from there") from error
 
 
 @contextmanager
