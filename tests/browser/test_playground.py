@@ -206,6 +206,7 @@ def test_a_tab_that_outlives_its_server_says_so_and_loads_again(visit):
         page.evaluate("scrollTo(0, 900)")
     expect(page.get_by_role("alert")).to_contain_text("connection to the server is lost")
     expect(page.get_by_role("button", name="Play")).to_be_disabled()
+    page.set_viewport_size({"width": 420, "height": 720})  # the plots change, with nobody to tell
     assert uncovered(page.get_by_role("alert"))
     with browser.playground(urlparse(address).port):
         page.get_by_role("link", name="load the page again").click()

@@ -33,6 +33,7 @@ function connect(bokeh) {
     if (control.type === "range") control.oninput = () => showNumber(control, valueOf(control));
   }
   bokeh.on_event("connection_lost", () => {
+    for (const model of bokeh.all_models) model.syncable = false; // or a plot would report each redraw to nobody
     form.disabled = true;
     form.classList.add("stale");
     document.getElementById("lost").hidden = false;
