@@ -24,7 +24,10 @@ def visit(context):
     def open_tab(address, width=1366, height=900):
         page = context.new_page()
         page.on("request", note_request)
-        page.on("console", lambda message: message.type == "error" and faults.append((message.text, message.location)))
+        page.on(
+            "console",
+            lambda message: message.type == "error" and faults.append((message.text, message.location)),
+        )
         page.on("pageerror", lambda error: faults.append(error))
         page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
         page.set_viewport_size({"width": width, "height": height})
