@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from minigrad import viz
 from minigrad.data.dataset import Dataset
 from minigrad.data.loading import NAMES
@@ -15,12 +13,14 @@ from minigrad.data.tables import PACKAGED, Names
 from minigrad.experiments.sources import describe, load_data
 from minigrad.experiments.text import number
 from minigrad.ranks import ALONE, Ranks
+from minigrad.train.evaluation import guess_error
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, PICTURES, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts
 from minigrad.train.run_folders.run import run_recipe
 from minigrad.viz.animation import gif_of
+from minigrad.viz.effects import draw_effects
 from minigrad.viz.style import render
 
 
@@ -103,7 +103,7 @@ def plot(
             raise ValueError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
     metrics = RunFolder(run).load_metrics()
     figures = {
-        **({"columns": viz.columns(run)} if metrics.effects else {}),
+        **({"columns": draw_effects([metrics.effects])} if metrics.effects else {}),
         "training": viz.training(metrics.stages),
         "activations": viz.activations(run),
         "changes": viz.changes(run),
@@ -164,7 +164,8 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset) -> st
             f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
         )
         if data.columns:
-            guess = f"the {'most common class' if data.classes else 'mean'} gives {shown(_guess(data))}"
+            error = shown(guess_error(data, data.columns.target.spread))
+            guess = f"the {'most common class' if data.classes else 'mean'} gives {error}"
             lines.append(f"On those {len(data.test):,} test rows, always answering {guess}.")
         lines += _second_stage(metrics) if last["stage"] == 2 else []
     lines.append(
@@ -182,13 +183,6 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset) -> st
     }
     width = max(len(str(path)) for path in contents)
     return "\n".join([*lines, *(f"  {path!s:{width}}  {what}" for path, what in contents.items())])
-
-
-def _guess(data: Any) -> float:
-    """The test error of a table's best constant answer. Its standardised target has a mean of 0."""
-    if data.classes:
-        return 100 * np.mean(data.test.targets != np.bincount(data.train.targets).argmax())
-    return data.columns.target.spread * np.mean(data.test.targets**2) ** 0.5
 
 
 def _second_stage(metrics: Mapping[str, Any]) -> list[str]:

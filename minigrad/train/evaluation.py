@@ -81,6 +81,15 @@ def score_each(model: Module, part: Split, loss: Loss) -> tuple[Array, Array]:
     return losses, wrong
 
 
+def guess_error(data: Dataset, unit: float = 1) -> float:
+    """The test error of always answering the most common class, in percent, or the mean, as RMSE·`unit`."""
+    train, test = data.train.targets, data.test.targets
+    if data.classes:
+        return 100 * float(np.mean(test != np.bincount(train).argmax()))
+    scale = 255 if train.dtype == np.uint8 and train.ndim == 4 else 1  # as training scales images
+    return unit * float(np.sqrt(np.mean((test - train.mean(0, np.float64)) ** 2))) / scale
+
+
 def check_data(caller: str, model: Module, data: Dataset, loss: Loss) -> None:
     """Stop at a wrong shape or label before any weight changes. A GPU checks no label later."""
     for name, part in data.parts().items():

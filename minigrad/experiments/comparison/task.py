@@ -14,6 +14,7 @@ from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables import originals
 from minigrad.nn.columns import numeric_columns
+from minigrad.train.evaluation import guess_error
 from minigrad.train.recipes.build import build_model
 from minigrad.train.recipes.recipe import Recipe
 
@@ -65,12 +66,7 @@ class Task:
 
     @property
     def guess_error(self) -> float:
-        """The test error of always giving the training part's most common class, or its mean."""
-        train, test = self.data.train.targets, self.data.test.targets
-        if self.data.classes:
-            return 100 * float(np.mean(test != np.bincount(train).argmax()))
-        scale = 255 if train.dtype == np.uint8 and train.ndim == 4 else 1  # as training scales images
-        return self.unit * float(np.sqrt(np.mean((test - train.mean(0, np.float64)) ** 2))) / scale
+        return guess_error(self.data, self.unit)
 
     @property
     def is_table(self) -> bool:
