@@ -19,6 +19,7 @@ from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, PICTURES, RunFolder
 from minigrad.train.run_folders.metrics import DataFacts
 from minigrad.train.run_folders.run import run_recipe
+from minigrad.train.run_folders.run_data import RunData
 from minigrad.viz.animation import gif_of
 from minigrad.viz.effects import draw_effects
 from minigrad.viz.style import render
@@ -81,7 +82,8 @@ def train(
     if not out:
         folder = RunFolder(ranks.broadcast(ranks.leads and _new_folder(Path(recipe or built_in).stem)))
     try:
-        metrics = run_recipe(chosen, dataset, folder.path, ranks=ranks, **options)
+        used = RunData(chosen.data, dataset)
+        metrics = run_recipe(chosen, used, folder.path, ranks=ranks, **options)
     finally:
         if ranks.leads and not out:
             with suppress(OSError):  # it is empty only if the run was refused
@@ -90,7 +92,7 @@ def train(
         with folder.locked():
             plot(folder.path)
     if progress:
-        print(_summary(metrics, folder, dataset))
+        print(_summary(metrics, folder, used.raw))
     return metrics
 
 

@@ -125,6 +125,8 @@ def test_the_summary_gives_the_error_of_a_constant_answer(tmp_path, capsys):
     table = write(tmp_path / "t.csv", {"x": np.arange(100) / 7, "y": ["a"] * 75 + ["b"] * 25})
     mg.experiments.train(data=table, target="y", epochs=[1], out=tmp_path / "run")
     assert "20 test rows, always answering the most common class gives 25.00%" in capsys.readouterr().out
+    mg.experiments.train(data=table, target="y", epochs=[1], settings={"data.limit": 12}, out=tmp_path / "b")
+    assert "On those 12 test rows" in capsys.readouterr().out
 
 
 def test_a_number_at_the_mean_is_no_empty_cell(tmp_path):
