@@ -170,7 +170,8 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
 
     def __add__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        return record(a.data + b.data, [a, b], [lambda grad, y: grad, lambda grad, y: grad])
+        value = fast_or_plain("add", operator.add, a.data, b.data)
+        return record(value, [a, b], [lambda grad, y: grad, lambda grad, y: grad])
 
     def __sub__(self, other: Any) -> Tensor:
         a, b = operands(self, other)

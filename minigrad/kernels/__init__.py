@@ -30,6 +30,7 @@ for device in ("cpu", "cuda"):
 FAST_FORMS["conv2d", "cpu"] = on_arrays("conv2d", conv.conv2d)
 FAST_FORMS["fourier", "cpu"] = partial(learned.with_kernel, fourier.activate)
 FAST_FORMS["kaf", "cpu"] = partial(learned.with_kernel, kaf.activate)
+FAST_FORMS["add", "cpu"] = fixed.add
 FAST_FORMS["relu", "cpu"] = on_arrays("relu", fixed.relu)
 FAST_FORMS["silu", "cpu"] = on_arrays("silu", fixed.silu)
 FAST_FORMS["gelu", "cpu"] = on_arrays("gelu", fixed.gelu)

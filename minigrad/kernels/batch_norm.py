@@ -1,8 +1,11 @@
-"""Batch normalisation in blocks. With x̂ = (x - mean)/σ, y = weight·x̂ + bias, and means per channel:
+"""Batch normalisation in four passes over memory. With x̂ = (x - mean)/σ and means per channel:
 
-dx = weight/σ·(grad - mean(grad) - x̂·mean(grad·x̂))
+    y = weight·x̂ + bias,        dx = weight/σ·(grad - mean(grad) - x̂·mean(grad·x̂))
 
 The last two terms are there only in training, when the mean and σ are the batch's own.
+
+x̂ is never made. It is a line in x, so the mean and σ go into a few numbers for each channel, and the
+variance is mean(x²) - mean(x)². Both lose digits where the mean is over 8σ from 0. Then x is centred first.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,66 +21,79 @@ from minigrad.kernels.graph import Backward, Gradients, Wanted, suits
 from minigrad.kernels.memory import column_sums
 
 
-class _Channels:
-    """Runs `work(*blocks of arrays, *rows of per-channel values)` over an array like x (N, C, …)."""
+class _Channels(Layout):
+    """An array like x (N, C, …) in blocks, whose columns each belong to one channel."""
 
     def __init__(self, x: Array) -> None:
-        # The passes are so cheap that threads would queue for the GIL on blocks of the usual size.
-        self.x, self.layout = x, Layout(x, (1, x.shape[1], *[1] * (x.ndim - 1)), 4 * parallel.BLOCK)
+        super().__init__(x, (1, x.shape[1], *[1] * (x.ndim - 1)))
 
-    def run(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array] = ()) -> Array:
-        """Returns the mean per channel of what `work` returns, if anything."""
-        layout = self.layout
-        rows = [np.tile(value, layout.fold) for value in values]
+    def fill(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array]) -> Array:
+        """A new array, which `work(out, *arrays, *values of the channels)` writes block by block."""
+        out, rows = self.empty(arrays[0]), np.tile(values, self.fold)
 
-        def slab_sums(slab: slice) -> Array:
-            sums = np.zeros(layout.width, self.x.dtype)
-            for columns, *blocks in layout.blocks(slab, *arrays):
-                if (result := work(*blocks, *(row[columns] for row in rows))) is not None:
-                    sums[columns] += column_sums(result)
-            return sums
+        def one_slab(slab: slice) -> None:
+            for columns, *blocks in self.blocks(slab, out, *arrays):
+                work(*blocks, *rows[:, columns])
 
-        sums = np.stack(parallel.each(slab_sums, layout.slabs, self.x)).reshape(-1, layout.functions)
-        return (sums.sum(0, "float64") * (layout.functions / self.x.size)).astype(self.x.dtype)
+        parallel.each(one_slab, self.slabs, out)
+        return out
+
+    def means(self, a: Array, b: Array) -> Array:
+        """Each channel's mean of a, and of a·b."""
+
+        def one_slab(slab: slice) -> Array:
+            sums = np.zeros((2, self.width), a.dtype)
+            for columns, first, second in self.blocks(slab, a, b):
+                sums[:, columns] += column_sums(first), np.einsum("ij,ij->j", first, second)
+            return sums.reshape(2, self.fold, -1).sum(1, "float64")
+
+        return (sum(parallel.each(one_slab, self.slabs, a)) * np.float64(self.functions / a.size)).astype(
+            a.dtype
+        )
+
+
+def _is_far(mean: Array, variance: Array) -> bool:
+    return not (mean * mean <= 64 * variance).all()
+
+
+def _centred(x: Array, mean: Array) -> Array:
+    return _Channels(x).fill(lambda out, x, mean: np.subtract(x, mean, out=out), [x], [mean])
 
 
 def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
     if not suits(x):
         return None
-    channels = _Channels(x.data)
-    mean = channels.run(lambda x: x, [x.data])
-    return Tensor(mean), Tensor(channels.run(lambda x, mean: np.square(x - mean), [x.data], [mean]))
+    mean, square = _Channels(x.data).means(x.data, x.data)
+    variance = square - mean * mean
+    if _is_far(mean, variance):
+        centred = _centred(x.data, mean)
+        variance = _Channels(centred).means(centred, centred)[1]
+    return Tensor(mean), Tensor(variance)
 
 
 def normalize(
     x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
 ) -> tuple[Array, Backward]:
     mean, variance = (moment.data for moment in moments)
+    if _is_far(mean, variance):
+        x, mean = _centred(x, mean), 0 * mean
     channels, inverse = _Channels(x), (variance + eps) ** -0.5
+    factor = weight * inverse
 
-    def forward_block(x: Array, y: Array, mean: Array, factor: Array, bias: Array) -> None:
-        np.subtract(x, mean, out=y)
-        y *= factor
-        y += bias
+    def line(out: Array, x: Array, slope: Array, offset: Array) -> None:
+        np.multiply(x, slope, out=out)
+        out += offset
 
-    def backward_block(
-        x: Array, grad: Array, dx: Array, mean: Array, tilt: Array, shift: Array, factor: Array
-    ) -> None:
-        np.subtract(mean, x, out=dx)
-        dx *= tilt
-        dx -= shift
-        dx += grad
-        dx *= factor
+    def gradient(out: Array, x: Array, grad: Array, slope: Array, offset: Array, factor: Array) -> None:
+        line(out, x, slope, offset)
+        out += grad
+        out *= factor
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
-        shift = channels.run(lambda grad: grad, [grad])
-        tilt = channels.run(lambda x, grad, mean: (x - mean) * grad, [x, grad], [mean]) * inverse
-        dx, count = channels.layout.empty(x), x.size // len(weight)
-        if wanted[0]:
-            values = [mean, tilt * inverse * training, shift * training, weight * inverse]
-            channels.run(backward_block, [x, grad, dx], values)
-        return dx, tilt * count, shift * count
+        shift, product = channels.means(grad, x)
+        tilt = (product - mean * shift) * inverse  # mean(grad·x̂)
+        slope, count = -tilt * inverse * training, x.size // len(weight)
+        values = [slope, -mean * slope - shift * training, factor]
+        return channels.fill(gradient, [x, grad], values) if wanted[0] else None, tilt * count, shift * count
 
-    y = channels.layout.empty(x)
-    channels.run(forward_block, [x, y], [mean, weight * inverse, bias])
-    return y, backward
+    return channels.fill(line, [x], [factor, bias - mean * factor]), backward

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.kernels import im2col, parallel, spectral, winograd
+from minigrad.kernels import im2col, parallel, spectral, taps, winograd
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.kernels.windows import shifted
@@ -23,11 +23,14 @@ def conv2d(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
 ) -> tuple[Array, Backward]:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
-    tile = None
-    if groups == rows.stride == cols.stride == 1:
-        if winograd.pays(len(x), x.shape[1], len(weight), rows, cols):
+    tile, sizes = None, (len(x), x.shape[1], len(weight), rows, cols)
+    by_taps, tiny = groups == 1 and taps.pays(*sizes), max(rows.out, cols.out) < 4
+    if groups == rows.stride == cols.stride == 1 and not (by_taps and tiny):
+        if winograd.pays(*sizes):
             return winograd.conv2d(x, weight, bias, rows, cols)
-        tile = choose_tile(len(x), x.shape[1], len(weight), rows, cols)
+        tile = choose_tile(*sizes)
+    if tile is None and by_taps:
+        return taps.conv2d(x, weight, bias, rows, cols)
     if tile is None:
         return im2col.conv2d(x, weight, bias, rows, cols, groups)
     if tile == (rows, cols):
@@ -40,7 +43,7 @@ def choose_tile(
     batch: int, channels: int, filters: int, rows: Slide, cols: Slide
 ) -> tuple[Slide, Slide] | None:
     """The cheapest tile for the spectral kernel, which may be the whole image; None for im2col."""
-    taps = rows.kernel * cols.kernel
+    window = rows.kernel * cols.kernel
 
     def spectral_cost(tile: tuple[Slide, Slide]) -> float:
         down, across = tile
@@ -50,11 +53,11 @@ def choose_tile(
         if tile != (rows, cols):
             transforms += down.size * across.size * _MOVE
         groups = -(-images // max(_GROUP, batch))
-        products = kept * factors * channels * filters * (images + groups * (taps + _MOVE))
+        products = kept * factors * channels * filters * (images + groups * (window + _MOVE))
         return images * (channels + filters) * transforms + products + groups * kept * _CALLS
 
     best = min(itertools.product(_tiles(rows), _tiles(cols)), key=spectral_cost)
-    direct_cost = batch * rows.out * cols.out * channels * taps * (filters + _MOVE)
+    direct_cost = batch * rows.out * cols.out * channels * window * (filters + _MOVE)
     return best if spectral_cost(best) < direct_cost else None
 
 

@@ -1,4 +1,4 @@
-"""The fixed activations, in blocks."""
+"""The fixed activations and large sums, in blocks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,13 @@ from minigrad.backend import Array, special
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import in_memory_order
+
+
+def add(plain: Any, a: Array, b: Array) -> Array | None:
+    """The sum of a residual block waits for memory, and each core can fetch only so much."""
+    if a.size > parallel.BLOCK and (a.shape, a.strides, a.dtype) == (b.shape, b.strides, b.dtype):
+        return _elementwise(lambda out, a, b: np.add(a, b, out=out), a, b)
+    return None
 
 
 def relu(x: Array) -> tuple[Array, Backward]:

@@ -6,13 +6,16 @@ input, where a run of neighbours is long even with one channel.
 """
 
 import itertools
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Any
+
+import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
-from minigrad.kernels.memory import column_sums, contiguous, swap_layout
+from minigrad.kernels.memory import channel_sums, contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
 from minigrad.threads import thread_count
@@ -40,7 +43,8 @@ def conv2d(
 
     def forward_block(block: tuple[slice, slice]) -> None:
         module.matmul(columns(block).swapaxes(1, 2), matrix.swapaxes(1, 2), out=by_group(y[block]))
-        y[block] += biases
+        if module is not np or bias.any():  # a GPU would have to wait for that answer
+            y[block] += biases
 
     y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
     if batch == groups == 1 and rows.out * cols.out * taps <= 4 * _BLOCK:
@@ -59,20 +63,15 @@ def conv2d(
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = contiguous(swap_layout(grad))
         dx = swap_layout(_input_gradient(grad, weight, rows, cols, groups)) if wanted[0] else None
-        if not (wanted[1] or wanted[2]):
-            return dx, None, None
+        db = channel_sums(grad) if wanted[2] else None
+        if not wanted[1]:
+            return dx, None, db
 
-        def sums(run: slice) -> tuple[Array, Array]:
-            dw = module.zeros((groups, taps, filters // groups), x.dtype)
-            db = module.zeros_like(biases)
-            for block in blocks[run]:
-                dw += columns(block) @ by_group(grad[block])
-                db += column_sums(grad[block].reshape(-1, db.size)).reshape(db.shape)
-            return dw, db
+        def summed(run: slice) -> Any:
+            return reduce(iadd, (columns(block) @ by_group(grad[block]) for block in blocks[run]))
 
-        dws, dbs = zip(*parallel.each(sums, parallel.split(len(blocks), 16), x), strict=True)
-        dw = contiguous(sum(dws[1:], dws[0]).swapaxes(1, 2)).reshape(weight.shape)
-        return dx, dw, sum(dbs[1:], dbs[0]).sum(0)
+        dw = reduce(iadd, parallel.each(summed, parallel.split(len(blocks), 16), x))
+        return dx, contiguous(dw.swapaxes(1, 2)).reshape(weight.shape), db
 
     return swap_layout(y), backward
 
@@ -86,7 +85,7 @@ def _some_channels(windows: Array, weight: Array, run: slice) -> Array:
 def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:
     """A view (groups, C/groups, KH, KW, H', W', N) of a padded (C, H, W, N) copy."""
     module, (batch, channels, height, width), top, left = xp(x), x.shape, rows.padding, cols.padding
-    padded = module.zeros((channels, height + 2 * top, width + 2 * left, batch), x.dtype)
+    padded = zeros((channels, height + 2 * top, width + 2 * left, batch), x)
     inside, source = padded[:, top : top + height, left : left + width], x.transpose(1, 2, 3, 0)
     runs = parallel.spans(height, channels * width * batch, x)
     if len(runs) == 1:

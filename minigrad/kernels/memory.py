@@ -1,6 +1,8 @@
 """How arrays lie in memory."""
 
+import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from minigrad.backend import Array, device_of, xp
 from minigrad.kernels import parallel
@@ -18,8 +20,20 @@ def contiguous(array: Array) -> Array:
     if array.size <= parallel.BLOCK or device_of(array) != "cpu":
         return xp(array).ascontiguousarray(array)
     out = xp(array).empty(array.shape, array.dtype)
-    rows = parallel.spans(len(out), out[0].size, out)
-    parallel.each(lambda s: xp(out).copyto(out[s], array[s]), rows, out)
+    parts: Any = parallel.spans(len(out), out[0].size, out)
+    if array.ndim == 4 and array.shape[3] >= 16 and array.strides[3] > array.itemsize:
+        # Each channel of each image comes from a cache line of its own, so take few images at a time.
+        parts = [(..., run, slice(None)) for run in parallel.spans(out.shape[2], out.shape[3], out, 256)]
+    parallel.each(lambda part: xp(out).copyto(out[part], array[part]), parts, out)
+    return out
+
+
+def zeros(shape: Sequence[int], like: Array) -> Array:
+    """Written by all threads: reused memory is not cleared by the system."""
+    if math.prod(shape) <= parallel.BLOCK or device_of(like) != "cpu":
+        return xp(like).zeros(shape, like.dtype)
+    out = xp(like).empty(shape, like.dtype)
+    parallel.each(lambda s: out.reshape(-1)[s].fill(0), parallel.spans(out.size, 1, out), out)
     return out
 
 
@@ -43,3 +57,11 @@ def in_memory_order(work: Callable[..., Array], first: Array, *others: Array) ->
 def column_sums(matrix: Array) -> Array:
     """`matrix.sum(0)` as a product with ones, which is faster and as accurate."""
     return xp(matrix).ones(len(matrix), matrix.dtype) @ matrix
+
+
+def channel_sums(images: Array) -> Array:
+    """The sum of each channel of contiguous (H, W, N, C) images."""
+    pixels = images.reshape(-1, images[0, 0].size)
+    runs = parallel.spans(len(pixels), pixels.shape[1], images)
+    first, *others = parallel.each(lambda run: column_sums(pixels[run]), runs, images)
+    return sum(others, first).reshape(images.shape[2:]).sum(0)

@@ -101,3 +101,12 @@ def matmul(a: Array, b: Array) -> Array:
     else:
         each(lambda s: np.matmul(a, b[:, s], out=out[:, s]), split(columns, parts), a)
     return out
+
+
+def matmuls(a: Array, b: Array) -> Array:
+    """`a @ b` where one or both are stacks of matrices, with the stack split among the threads."""
+    count = len(a if a.ndim == 3 else b)
+    out = np.empty((count, a.shape[-2], b.shape[-1]), a.dtype)
+    runs = spans(count, max(a.size, b.size, out.size) // count, a)
+    each(lambda s: np.matmul(a[s] if a.ndim == 3 else a, b[s] if b.ndim == 3 else b, out=out[s]), runs, a)
+    return out

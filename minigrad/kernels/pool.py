@@ -17,7 +17,7 @@ from minigrad.core.tensor import Tensor, record
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda import pool as cuda
 from minigrad.kernels.graph import Plain, recorded, suits
-from minigrad.kernels.memory import contiguous, swap_layout
+from minigrad.kernels.memory import contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
 from minigrad.threads import thread_count
@@ -68,7 +68,7 @@ class Winners:
         flat = self._flat(values)
         if all(s.kernel == s.stride and not s.padding and not s.ceil_mode for s in (self.rows, self.cols)):
             return self._spread(flat)
-        out = np.zeros((self.rows.size, self.cols.size, self.depth), values.dtype)
+        out = zeros((self.rows.size, self.cols.size, self.depth), values)
         pixels = out.reshape(-1)
         self._visit(lambda block, at: np.add.at(pixels, at.ravel(), flat[block].ravel()), values)
         return self._images(out)

@@ -5,16 +5,17 @@ its values decide it: evaluate both at 6 points, multiply, and interpolate. That
 of 12. Transposed, the same three matrices slide 3 taps over 6 pixels and give 4 outputs. Along both axes,
 a 6×6 patch gives a 4×4 tile from 36 products in place of 144.
 
-The evaluations are paid once for each channel, and the products for each pair of channels. So the work
-is 36 matrix products between two small matrices. Every step is linear, so backward is the same matrices
-transposed. In float32 the error is a few millionths of the largest output. As in the spectral kernel, exact
-zeros and ties come out as noise.
+The evaluations are paid once for each channel, and the products for each pair of channels. So the work is
+36 matrix products, with a row for each tile of each image. A few large images do as well as many small ones.
 
-Each product has a row for each image of each tile. So a few large images do as well as many small ones.
+The input's gradient is a convolution too: of the output's gradient, with the filters turned round. Its
+patches times the input's tiles give the filters' gradient. So backward keeps nothing, and adds no overlaps.
+
+In float32 the error is a few millionths of the largest output. As in the spectral kernel, exact zeros and
+ties come out as noise.
 """
 
-import functools
-import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,29 +23,13 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
-from minigrad.kernels.memory import column_sums, contiguous, swap_layout
+from minigrad.kernels.memory import channel_sums, contiguous, swap_layout
 from minigrad.ops.windows import Slide
 from minigrad.threads import thread_count
 
-_MOST_IMAGES = 128  # for one thread at a time: few enough for the cache
-_ROWS = 128  # of a product that is quick. With fewer images, several tiles share one
 _POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
-
-
-class Tile(NamedTuple):
-    """At an edge, the matrices leave out the pixels beyond it. So no padding is ever made."""
-
-    patch: tuple[slice, slice]  # of the input
-    evaluate: Array  # (36, the patch's pixels)
-    outputs: tuple[slice, slice]
-    interpolate: Array  # (the outputs, 36)
-
-
-def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:
-    """Few channels make the products too small, and few pixels cannot pay for evaluating the filters."""
-    if not all(s.kernel == 3 and s.dilation == 1 and s.padding <= 2 and s.out >= 3 for s in (rows, cols)):
-        return False
-    return batch >= 8 and min(channels, filters) >= 16 and batch * rows.out * cols.out >= 768
+_TILES = 240  # in a block: few enough for the cache, and for the path on which OpenBLAS copies nothing
+_SMALL = 64 * 64  # pairs of channels. That path is for small matrices, and is slow if one is transposed
 
 
 def _powers(count: int) -> Array:
@@ -52,84 +37,111 @@ def _powers(count: int) -> Array:
     return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])
 
 
-@functools.lru_cache(maxsize=64)
-def _tiles(rows: Slide, cols: Slide, dtype: Any) -> list[Tile]:
-    def along(slide: Slide) -> list[tuple[slice, Array, slice, Array]]:
-        runs = []
-        for start in range(0, slide.out, 4):
-            first, count = start - slide.padding, min(4, slide.out - start)
-            pixels = slice(max(first, 0), min(first + count + 2, slide.size))
-            evaluate = np.linalg.inv(_powers(6)).T[:, pixels.start - first : pixels.stop - first]
-            runs.append((pixels, evaluate, slice(start, start + count), _powers(4).T[:count]))
-        return runs
+_FOR_PATCH, _FOR_TILE = np.linalg.inv(_powers(6)).T, _powers(4)  # along one axis
+_FOR_TAPS = np.kron(_powers(3), _powers(3))  # along both
 
-    return [
-        Tile((a[0], b[0]), np.kron(a[1], b[1]).astype(dtype), (a[2], b[2]), np.kron(a[3], b[3]).astype(dtype))
-        for a, b in itertools.product(along(rows), along(cols))
-    ]
+
+class Block(NamedTuple):
+    """Some rows of tiles, of some images."""
+
+    rows: range
+    images: slice
+    across: int  # tiles in a row
+
+
+def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:
+    """Few channels make the products too small, and few pixels cannot pay for evaluating the filters."""
+    if not all(s.kernel == 3 and s.dilation == 1 and s.padding <= 2 and s.out >= 3 for s in (rows, cols)):
+        return False
+    return min(channels, filters) >= 16 and batch * rows.out * cols.out >= 768
 
 
 def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
-    """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,). Each thread takes some of the images."""
-    (batch, channels), filters = x.shape[:2], len(weight)
-    tiles, images = _tiles(rows, cols, x.dtype), contiguous(swap_layout(x))
-    for_taps = np.kron(_powers(3), _powers(3)).astype(x.dtype)
-    kernels = parallel.matmul(for_taps, weight.reshape(-1, 9).T).reshape(36, filters, channels)
-    threads = min(thread_count(), batch)
-    lanes = parallel.split(batch, threads * -(-batch // (threads * _MOST_IMAGES)))
-    groups = [tiles[run] for run in parallel.spans(len(tiles), batch // len(lanes), x, max(_ROWS, filters))]
-    y = np.empty((rows.out, cols.out, batch, filters), x.dtype)
+    """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,)."""
+    taps = weight.reshape(len(weight), -1, 9).swapaxes(1, 2)
+    most = max(_TILES, 2 * min(weight.shape[:2]))  # a wide layer needs more, to pay for reading its filters
+    images, y = contiguous(swap_layout(x)), np.empty((rows.out, cols.out, len(x), len(weight)), x.dtype)
+    kernels = parallel.matmuls(_FOR_TAPS.astype(x.dtype), taps).transpose(1, 2, 0)  # (36, C, O)
+    kernels = kernels.copy() if kernels[0].size <= _SMALL else kernels
 
-    def evaluated(group: list[Tile], lane: slice) -> Array:
-        """Backward makes these again. They are 2¼ times the input, too many to keep."""
-        return _stacked([(tile.evaluate, images[(*tile.patch, lane)]) for tile in group])
-
-    def forward_lane(lane: slice) -> None:
-        for group in groups:
-            products = evaluated(group, lane) @ kernels.swapaxes(1, 2)  # (36, tiles·images, O)
+    def forward(blocks: list[Block]) -> None:
+        for block in blocks:
+            patches = _evaluate(_FOR_PATCH, images, block, rows.padding, cols.padding)
+            products = parallel.matmuls(patches, kernels)
             products[0] += bias  # at the point 1 all powers are 1, so this reaches every output
-            for tile, own in zip(group, _by_tile(products, len(group)), strict=True):
-                target = y[(*tile.outputs, lane)]
-                target[...] = (tile.interpolate @ own).reshape(target.shape)
-
-    parallel.each(forward_lane, lanes, x)
+            _interpolate(products, y, block)
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
+        for_turned = _FOR_TAPS[:, ::-1].astype(x.dtype)
+        turned = parallel.matmuls(for_turned, taps).swapaxes(0, 1) if wanted[0] else None  # (36, O, C)
 
-        def backward_lane(lane: slice) -> tuple[Array, Array]:
-            d_kernels, dw, db = None, np.zeros(weight.shape, x.dtype), np.zeros_like(bias)
-            if dx is not None:
-                dx[:, :, lane] = 0
-            for group in groups:
-                g = _stacked([(tile.interpolate.T, grad[(*tile.outputs, lane)]) for tile in group])
-                db += column_sums(g[0])
-                if wanted[1]:
-                    part = g.swapaxes(1, 2) @ evaluated(group, lane)
-                    d_kernels = part if d_kernels is None else np.add(d_kernels, part, out=d_kernels)
+        def gradients(blocks: list[Block]) -> Any:
+            total = None
+            for block in blocks:
+                patches = _evaluate(_FOR_PATCH, grad, block, 2 - rows.padding, 2 - cols.padding)
                 if dx is not None:
-                    for tile, own in zip(group, _by_tile(g @ kernels, len(group)), strict=True):
-                        target = dx[(*tile.patch, lane)]
-                        target += (tile.evaluate.T @ own).reshape(target.shape)
-            if d_kernels is not None:
-                np.matmul(d_kernels.reshape(36, -1).T, for_taps, out=dw.reshape(-1, 9))
-            return dw, db
+                    _interpolate(parallel.matmuls(patches, turned), dx, block)
+                if wanted[1]:
+                    part = parallel.matmuls(patches.swapaxes(1, 2), _evaluate(_FOR_TILE, images, block))
+                    total = part if total is None else np.add(total, part, out=total)
+            return 0 if total is None else parallel.matmuls(total.transpose(1, 2, 0), for_turned)
 
-        dws, dbs = zip(*parallel.each(backward_lane, lanes, grad), strict=True)
-        return None if dx is None else swap_layout(dx), sum(dws[1:], dws[0]), sum(dbs[1:], dbs[0])
+        first, *others = _share(gradients, images, most)
+        dw = sum(others, first).reshape(weight.shape) if wanted[1] else None
+        return None if dx is None else swap_layout(dx), dw, channel_sums(grad) if wanted[2] else None
 
+    _share(forward, y, most)
     return swap_layout(y), backward
 
 
-def _stacked(pairs: list[tuple[Array, Array]]) -> Array:
-    """Each matrix times the pixels of its block (h, w, images, channels), as (36, tiles·images, channels)."""
-    images, channels = pairs[0][1].shape[2:]
-    result = np.empty((36, len(pairs) * images, channels), pairs[0][1].dtype)
-    for (matrix, block), own in zip(pairs, _by_tile(result, len(pairs)), strict=True):
-        np.matmul(matrix, block.reshape(matrix.shape[1], -1), out=own)
-    return result
+def _share(work: Callable[[list[Block]], Any], images: Array, most: int) -> list[Any]:
+    """Each thread takes blocks of `most` tiles. If there are too few, they share every step of one block."""
+    down, across, batch = -(-len(images) // 4), -(-images.shape[1] // 4), images.shape[2]
+    lanes = parallel.spans(batch, across, images, most)
+    runs = parallel.spans(down, across * batch // len(lanes), images, most)
+    blocks = [Block(range(down)[run], lane, across) for lane in lanes for run in runs]
+    if len(blocks) < 2 * thread_count():
+        return [work([Block(range(down), slice(None), across)])]
+    return parallel.each(work, [blocks[run] for run in parallel.split(len(blocks), thread_count())], images)
 
 
-def _by_tile(stack: Array, tiles: int) -> Array:
-    """A view (tiles, 36, images·channels)."""
-    return stack.reshape(36, tiles, -1).swapaxes(0, 1)
+def _evaluate(matrix: Array, images: Array, block: Block, top: int = 0, left: int = 0) -> Array:
+    """The matrix down and then across each patch of (H, W, N, C) images, as (36, tiles, C)."""
+    matrix, side = matrix.astype(images.dtype, order="C"), matrix.shape[1]
+    columns = _columns(images, block)
+    width, height, depth = columns.shape
+    out = np.empty((6, 6, len(block.rows), block.across, depth), images.dtype)
+
+    def one_row(row: int) -> None:
+        first, strip = 4 * row - top, np.empty((6, 4 * block.across + 2, depth), images.dtype)
+        start, stop = max(first, 0), min(first + side, height)  # the rows of padding are just left out
+        strip[:, :left] = strip[:, left + width :] = 0
+        inside = strip[:, left : left + width].swapaxes(0, 1)
+        np.matmul(matrix[:, start - first : stop - first], columns[:, start:stop], out=inside)
+        point, pixel, item = strip.strides
+        shape, strides = (6, block.across, side, depth), (point, 4 * pixel, pixel, item)
+        patches = np.ndarray(shape, strip.dtype, strip, strides=strides)
+        np.matmul(matrix, patches, out=out[:, :, row - block.rows.start].swapaxes(1, 2))
+
+    parallel.each(one_row, block.rows, images)
+    return out.reshape(36, -1, images.shape[3])
+
+
+def _interpolate(products: Array, images: Array, block: Block) -> None:
+    """Turn (36, tiles, C) into the block's pixels: across, and then down."""
+    matrix, columns = _FOR_TILE.T.astype(images.dtype, order="C"), _columns(images, block)
+    width, height, depth = columns.shape
+    products = products.reshape(6, 6, len(block.rows), block.across, depth)
+
+    def one_row(row: int) -> None:
+        strip = (matrix @ products[:, :, row - block.rows.start].swapaxes(1, 2)).reshape(6, -1, depth)
+        target = columns[:, 4 * row : 4 * row + 4]
+        np.matmul(matrix[: height - 4 * row], strip[:, :width].swapaxes(0, 1), out=target)
+
+    parallel.each(one_row, block.rows, images)
+
+
+def _columns(images: Array, block: Block) -> Array:
+    """A view (W, H, the block's images·C)."""
+    return images[:, :, block.images].reshape(*images.shape[:2], -1).swapaxes(0, 1)

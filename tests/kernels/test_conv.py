@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad import functional as F
 from minigrad.core.forms import FAST_FORMS, fast_or_plain
-from minigrad.kernels import conv, im2col, spectral, winograd
+from minigrad.kernels import conv, im2col, spectral, taps, winograd
 from minigrad.kernels.graph import on_arrays
 from minigrad.ops.conv import plain_conv2d
 from minigrad.ops.windows import Slide
@@ -68,10 +68,42 @@ def test_im2col_matches_the_plain_form(rows, cols, groups, dtype):
     st.sampled_from([1, 5, 128]),
     dtypes,
 )
-def test_winograd_matches_the_plain_form_however_it_groups_its_tiles(sides, product_rows, dtype):
+def test_winograd_matches_the_plain_form_however_it_groups_its_tiles(sides, tiles, dtype):
     rows, cols = (Slide(size, 3, padding=padding) for size, padding in sides)
-    with mock.patch.object(winograd, "_ROWS", product_rows):
+    with mock.patch.object(winograd, "_TILES", tiles):
         check(partial(winograd.conv2d, rows=rows, cols=cols), rows, cols, dtype)
+
+
+@settings(max_examples=60)
+@given(slides(3), slides(3), dtypes)
+def test_a_sum_of_taps_matches_the_plain_form(rows, cols, dtype):
+    check(partial(taps.conv2d, rows=rows, cols=cols), rows, cols, dtype)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "channels", "side", "size", "stride"),
+    [
+        (im2col, 3, 64, 7, 2),
+        (winograd, 64, 16, 3, 1),
+        (taps, 64, 16, 1, 2),
+        (taps, 128, 8, 3, 2),
+        (taps, 512, 2, 3, 1),
+    ],
+)
+def test_each_layer_of_a_resnet_gets_its_kernel_and_makes_any_one_gradient(
+    kernel, channels, side, size, stride
+):
+    arrays = [
+        mg.randn(*shape).data for shape in [(9, channels, side, side), (24, channels, size, size), (24,)]
+    ]
+    convolve = partial(F.conv2d, stride=stride, padding=size // 2)
+    with mock.patch.object(kernel, "conv2d", wraps=kernel.conv2d) as chosen:
+        y, *together = value_and_gradients(convolve, arrays)
+    assert chosen.called
+    for wanted in range(3):
+        inputs = [mg.Tensor(array, i == wanted) for i, array in enumerate(arrays)]
+        convolve(*inputs).backward(weights_for(y))
+        assert_close(inputs[wanted].grad.numpy(), together[wanted])
 
 
 def test_winograd_is_chosen_for_3x3_blocks_and_repeats_bit_for_bit():
@@ -101,6 +133,10 @@ def test_the_choice_follows_the_work():
         ((40, 32, 15, 11), (48, 32, 5, 5), {"padding": 2}),
         ((7, 24, 130, 110), (24, 24, 5, 5), {"padding": (2, 1)}),
         ((270, 17, 9, 14), (20, 17, 3, 3), {"padding": 1}),
+        ((1, 16, 70, 131), (16, 16, 3, 3), {}),
+        ((6, 130, 14, 13), (140, 130, 3, 3), {"padding": 2}),
+        ((9, 96, 41, 30), (100, 96, 3, 3), {"padding": 1, "stride": 2}),
+        ((5, 200, 2, 3), (260, 200, 3, 3), {"padding": 1}),
         ((1, 3, 20, 30), (16, 3, 5, 5), {"stride": 2}),
         ((2, 97, 5, 5), (128, 97, 5, 5), {"padding": 1}),
         ((1, 97, 9, 7), (128, 97, 5, 5), {"padding": 2}),
