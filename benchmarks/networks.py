@@ -71,7 +71,45 @@ class ResNet18(Network):
         return [*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10)]
 
 
+@dataclass(frozen=True)
+class Transformer(Network):
+    """Four blocks with four heads, 128 wide, on patches of 4×4 pixels."""
+
+    def layers(self, nn: Any, activation: Callable[[int], Any]) -> list[Any]:
+        width, heads = 128, 4
+
+        def attend(queries: Any, keys: Any, values: Any) -> Any:
+            if nn.__name__ == "torch.nn":  # which has one op for it
+                return nn.functional.scaled_dot_product_attention(queries, keys, values)
+            return nn.Softmax(-1)(queries * (width // heads) ** -0.5 @ keys.swapaxes(2, 3)) @ values
+
+        class Tokens(nn.Module):
+            def forward(self, x: Any) -> Any:
+                return x.reshape(len(x), width, -1).swapaxes(1, 2)
+
+        class Block(nn.Module):
+            def __init__(self) -> None:
+                super().__init__()
+                self.norm, self.mix = nn.LayerNorm(width), nn.Linear(width, width)
+                self.queries, self.values = nn.Linear(width, width), nn.Linear(width, width)
+                self.keys = nn.Linear(width, width, bias=False)  # softmax would cancel a bias
+                wider = nn.LayerNorm(width), nn.Linear(width, 4 * width), activation(4 * width)
+                self.dense = nn.Sequential(*wider, nn.Linear(4 * width, width))
+
+            def forward(self, x: Any) -> Any:
+                normed, by_head = self.norm(x), (*x.shape[:2], heads, -1)
+                parts = [
+                    f(normed).reshape(by_head).swapaxes(1, 2) for f in (self.queries, self.keys, self.values)
+                ]
+                x = x + self.mix(attend(*parts).swapaxes(1, 2).reshape(x.shape))
+                return x + self.dense(x)
+
+        patches, tokens = nn.Conv2d(self.image[0], width, 4, stride=4), self.image[1] * self.image[2] // 16
+        return [patches, Tokens(), *(Block() for _ in range(4)), nn.Flatten(), nn.Linear(tokens * width, 10)]
+
+
 NETWORKS = {
+    "transformer": Transformer(32, (3, 32, 32)),
     "resnet-224": ResNet18(16, (3, 224, 224)),
     "resnet-64": ResNet18(50, (3, 64, 64)),
     "cifar": Network(
@@ -96,7 +134,7 @@ class Row:
     network: str
     activation: str = "relu"
     peers: tuple[str, ...] = ("eager", "compiled")  # PyTorch as it is, and compiled whole; or "jax"
-    inference: bool = False  # one image, forward only
+    inference: int = 0  # this many images, forward only and in eval mode
 
 
 ROWS = {
@@ -119,10 +157,17 @@ ROWS = {
     "resnet-64-relu": Row("ResNet-18, 50 × 64², ReLU", "resnet-64"),
     "resnet-224-fourier": Row("ResNet-18, 16 × 224², Fourier", "resnet-224", "fourier"),
     "resnet-64-fourier": Row("ResNet-18, 50 × 64², Fourier", "resnet-64", "fourier"),
+    "transformer-relu": Row("Small transformer, ReLU", "transformer"),
     "tiny-fourier": Row("Tiny MLP, Fourier", "tiny", "fourier", ("eager", "compiled", "jax")),
     "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
-    "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=True),
-    "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=True),
+    "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=1),
+    "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=1),
+    "infer-224-relu": Row("ResNet-18 inference, 16 × 224², ReLU", "resnet-224", inference=16),
+    "infer-64-relu": Row("ResNet-18 inference, 50 × 64², ReLU", "resnet-64", inference=50),
+    "infer-224-fourier": Row(
+        "ResNet-18 inference, 16 × 224², Fourier", "resnet-224", "fourier", inference=16
+    ),
+    "infer-64-fourier": Row("ResNet-18 inference, 50 × 64², Fourier", "resnet-64", "fourier", inference=50),
 }
 
 
@@ -131,4 +176,4 @@ def layers_and_input(
 ) -> tuple[list[Any], tuple[int, ...]]:
     """A row's layers, and the shape of its batch."""
     network = NETWORKS[row.network]
-    return network.layers(nn, activation), (1 if row.inference else network.batch, *network.image)
+    return network.layers(nn, activation), (row.inference or network.batch, *network.image)

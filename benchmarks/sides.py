@@ -29,7 +29,7 @@ def minigrad_side(row: Row, folder: Path, dtype: str = "float32") -> tuple[Any, 
     mg.manual_seed(0)
     make: Any = {"relu": lambda units: nn.ReLU(), "fourier": nn.Fourier, "kaf": nn.KAF}[row.activation]
     layers, shape = layers_and_input(row, nn, make)
-    model = nn.Sequential(*layers).astype(dtype)
+    model = nn.Sequential(*layers).astype(dtype).train(not row.inference)
     x, labels = mg.randn(*shape, dtype=dtype), np.arange(shape[0]) % 10
     arrays: Any = {name: p.data for name, p in model.named_parameters()}
     np.savez(folder / "start.npz", x=x.data, labels=labels, **arrays)
@@ -67,7 +67,7 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32", compiled: bool 
             return function(x, (weights[..., None, None] if x.ndim == 4 else weights).unbind())
 
     make: Any = (lambda units: nn.ReLU(inplace=True)) if row.activation == "relu" else Learned
-    model: Any = nn.Sequential(*layers_and_input(row, nn, make)[0])
+    model: Any = nn.Sequential(*layers_and_input(row, nn, make)[0]).train(not row.inference)
     start = {key: torch.from_numpy(value) for key, value in np.load(folder / "start.npz").items()}
     x, labels = start.pop("x").contiguous(memory_format=torch.channels_last), start.pop("labels")
     model.to(getattr(torch, dtype)).load_state_dict(start, strict=False)  # buffers start alike
