@@ -6,7 +6,7 @@ input, where a run of neighbours is long even with one channel.
 """
 
 import itertools
-from functools import partial, reduce
+from functools import reduce
 from operator import iadd
 from typing import Any
 
@@ -18,7 +18,6 @@ from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
-from minigrad.threads import thread_count
 
 _BLOCK = 1 << 19  # elements of columns and output together
 
@@ -52,11 +51,6 @@ def conv2d(
         one = module.ascontiguousarray(windows).reshape(taps, -1)
         product = one.T @ matrix[0].T if one.shape[1] > 2 * filters else (matrix[0] @ one).T
         module.add(product, bias, out=y.reshape(-1, filters))
-    elif groups == 1 and y.size < weight.size // 4:
-        # With few outputs, the work is in reading the weights, so threads share those.
-        shares = parallel.split(weight.shape[1], min(thread_count(), 1 + weight.size // (1 << 17)))
-        total: Any = sum(parallel.each(partial(_some_channels, windows[0], weight), shares, x))
-        y[...] = total.T.reshape(y.shape) + biases
     else:
         parallel.each(forward_block, blocks, x)
 
@@ -74,12 +68,6 @@ def conv2d(
         return dx, contiguous(dw.swapaxes(1, 2)).reshape(weight.shape), db
 
     return swap_layout(y), backward
-
-
-def _some_channels(windows: Array, weight: Array, run: slice) -> Array:
-    """What these channels add to every output, as (O, positions)."""
-    matrix = weight[:, run].reshape(len(weight), -1)
-    return matrix @ xp(weight).ascontiguousarray(windows[run]).reshape(matrix.shape[1], -1)
 
 
 def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:

@@ -39,7 +39,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
         """Threads take some images each. But where the weights outweigh the outputs, they take some taps."""
         if weight.size > y.size and len(taps) > 1:
             return [work(slice(None))]
-        lanes = thread_count() * -(-y.size // (parallel.BLOCK * thread_count()))
+        lanes = thread_count() * -(-y.size // (max(parallel.BLOCK, weight.size) * thread_count()))
         return parallel.each(work, parallel.split(len(x), lanes), x)
 
     def add_up(total: Array, grids: Any, product: Callable[[int], Array], lane: slice) -> None:

@@ -74,7 +74,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad, dx = contiguous(swap_layout(grad)), np.empty_like(images) if wanted[0] else None
         for_turned = _FOR_TAPS[:, ::-1].astype(x.dtype)
-        turned = parallel.matmuls(for_turned, taps).swapaxes(0, 1) if wanted[0] else None  # (36, O, C)
+        turned: Any = parallel.matmuls(for_turned, taps).swapaxes(0, 1) if wanted[0] else None  # (36, O, C)
 
         def gradients(blocks: list[Block]) -> Any:
             total = None
