@@ -29,7 +29,7 @@ from minigrad.threads import thread_count
 
 _POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
 _TILES = 240  # in a block: few enough for the cache, and for the path on which OpenBLAS copies nothing
-_SMALL = 64 * 64  # pairs of channels. That path is for small matrices, and is slow if one is transposed
+_SMALL = 128 * 128  # pairs of channels. That path is for small matrices, and is slow if one is transposed
 
 
 def _powers(count: int) -> Array:
@@ -62,7 +62,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
     most = max(_TILES, 2 * min(weight.shape[:2]))  # a wide layer needs more, to pay for reading its filters
     images, y = contiguous(swap_layout(x)), np.empty((rows.out, cols.out, len(x), len(weight)), x.dtype)
     kernels = parallel.matmuls(_FOR_TAPS.astype(x.dtype), taps).transpose(1, 2, 0)  # (36, C, O)
-    kernels = kernels.copy() if kernels[0].size <= _SMALL else kernels
+    kernels = contiguous(kernels) if kernels[0].size <= _SMALL else kernels
 
     def forward(blocks: list[Block]) -> None:
         for block in blocks:
