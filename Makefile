@@ -6,8 +6,8 @@ QUICK_TESTS := $(addprefix tests/,core ops nn optim kernels data viz train/test_
 # The first Python that has CuPy, if any. A GPU machine may have no network, so there we install nothing.
 WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "import cupy" 2>/dev/null && echo $$python && break; done)
 
-# Tests run side by side, so idle threads must sleep and not spin.
-SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE
+# Tests run side by side, so idle threads must sleep and not spin. They start many Pythons, which share their bytecode.
+SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE=
 
 .PHONY: demo test test-lowest test-lessons test-hardware test-gpu test-browser book lint bench
 

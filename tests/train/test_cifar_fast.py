@@ -1,4 +1,4 @@
-"""The recipe `cifar-fast`, at a tiny size, and the files of format version 2."""
+"""The CIFAR recipes, at a tiny size, and the files of format version 2."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.train import load_run, load_weights, run_recipe
 from minigrad.train.recipes import build
-from minigrad.train.recipes.updates import build_schedule
+from minigrad.train.recipes.updates import build_optimizer, build_schedule
 from minigrad.train.run_folders.folder import RunFolder
 from tests.helpers import outcome
 
@@ -52,9 +52,23 @@ def test_the_first_layer_whitens_patches_and_stays_frozen(finished, rng):
     assert not model[0].bias.any() and type(model[1]) is nn.ReLU
 
 
-def test_stage_2_takes_up_the_rate_where_stage_1_left_it():
-    assert build_schedule(RECIPE, 1)(100, 100) == RECIPE.stage2.lr_factor
-    assert build_schedule(RECIPE, 2)(100, 100) == 0
+@pytest.mark.parametrize("name", ["cifar-fast", "cifar-94"])
+def test_stage_2_takes_up_the_rate_where_stage_1_left_it(name):
+    recipe = mg.train.load_recipe(name)
+    assert build_schedule(recipe, 1)(100, 100) == recipe.stage2.lr_factor
+    assert build_schedule(recipe, 2)(100, 100) == 0
+
+
+def test_cifar_94_learns_in_small_and_moves_only_the_norms_biases_faster(tmp_path):
+    recipe = mg.train.load_recipe("cifar-94").updated({**SMALL, "train.epochs": 2})
+    history = run_recipe(recipe, DATA, tmp_path, progress=False)["history"]
+    assert history[-1]["train_loss"] < 0.95 * history[0]["train_loss"]
+    model = load_run(tmp_path).model
+    groups = build_optimizer(recipe, model, 1).param_groups
+    rates = {p: group["lr"] for group in groups for p in group["params"]}
+    norm, head = model[4], model[-1]
+    assert rates[norm.bias] == pytest.approx(recipe.train.lr * recipe.train.norm_bias_lr_factor)
+    assert rates[norm.weight] == rates[head.bias] == recipe.train.lr < rates[norm.bias]
 
 
 @pytest.mark.parametrize("stop", [[1], [2, 1]])

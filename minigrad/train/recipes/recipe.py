@@ -128,6 +128,7 @@ class TrainSettings:
     label_smoothing: float = setting(0.0, below=1)
     end_factor: float = setting(0.0, below=1)
     pick: str = setting("steady", choices=PICKS)
+    norm_bias_lr_factor: float = setting(1.0, below=1e6)
 
 
 @dataclass(frozen=True)
@@ -246,4 +247,4 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
 def _built_in_like(name: Any) -> str:
     if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
         return f"did you mean {' or '.join(close)}?"
-    return "built in are default, table, additive, cifar-fast, and the recipes in `minigrad reproduce --help`"
+    return "built in are default, table, additive, cifar-fast, cifar-94, and those in `minigrad reproduce --help`"

@@ -30,6 +30,12 @@ def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optim
     if spec.optimizer == "muon":
         add([p for p in weights if p.ndim == 4], muon.lr * factor, 0, muon.max_norm, orthogonal=True)
         weights = [p for p in weights if p.ndim != 4]
+    if spec.norm_bias_lr_factor != 1:
+        biases = {
+            layer.bias for layer in model.modules() if isinstance(layer, (nn.BatchNorm1d, nn.BatchNorm2d))
+        }
+        add([p for p in weights if p in biases], lr * spec.norm_bias_lr_factor, spec.weight_decay, 0)
+        weights = [p for p in weights if p not in biases]
     add(weights, lr, spec.weight_decay, spec.max_norm)
     shapes_lr = lr * spec.activation_lr_factor
     add(nn.activation_parameters(model), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)

@@ -1,0 +1,75 @@
+"""The CIFAR recipes and their controls: stage 2 with and without the swap, from the same stage 1.
+
+With --data it trains and stores one run of each for every seed. In any case it rewrites the report.
+"""
+
+import argparse
+import json
+import resource
+from pathlib import Path
+from typing import Any
+
+import minigrad as mg
+from benchmarks import pages, two_stages
+from minigrad.experiments.text import markdown_table
+from minigrad.train.run_folders.run_data import RunData
+
+RESULTS, PAGE = pages.STORED / "cifar", pages.REPORTS / "cifar.md"
+RECIPES = "cifar-94", "cifar-fast"
+Run = dict[str, Any]
+
+
+def train_pair(recipe: mg.train.Recipe, data: RunData, out: Path) -> list[Run]:
+    """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
+    pair = two_stages.train_pair(recipe, data, out)
+    for name, metrics in zip(("learned", "control"), pair, strict=True):
+        unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name).model)
+        metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
+        metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB
+    return pair
+
+
+def stored(name: str) -> list[list[Run]]:
+    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{name}-seed-*.json"))]
+
+
+def _cost(run: Run) -> list[str]:
+    machine = run["environment"]["cpu"], str(run["threads"])
+    return [str(run["seed"]), *machine, f"{run['seconds'] / 60:.1f}", f"{run['peak_gib']:.1f}"]
+
+
+def sections() -> dict[str, str]:
+    errors, costs = [], []
+    for name in filter(stored, RECIPES):
+        pairs = stored(name)
+        title = f"`{name}`" + ", JPEG copy" * ("jpeg" in pairs[0][0]["data"]["name"])
+        errors.append([title, *two_stages.paired_cells(pairs)])
+        errors.append(["without the mirror image", *two_stages.paired_cells(pairs, "unmirrored_error")])
+        costs += [[f"`{name}`", *_cost(learned)] for learned, _ in pairs]
+    header = "test error, % | learned shapes | SiLU kept | lead of learned | learning helps"
+    return {
+        "errors": markdown_table(header, errors),
+        "cost": markdown_table("recipe | seed | CPU | threads | minutes | peak GiB", costs),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cifar", description=__doc__)
+    parser.add_argument("recipe", nargs="?", choices=RECIPES, default=RECIPES[0])
+    parser.add_argument("--data", metavar="NAME|PATH")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--out", type=Path, default="runs/cifar-pairs", help="runs in it are resumed")
+    args = parser.parse_args()
+    if args.data:
+        recipe = mg.train.load_recipe(args.recipe)
+        data = RunData(recipe.data, mg.data.load(args.data))
+        for seed in args.seeds:
+            label = f"{args.recipe}-seed-{seed}"
+            pages.store(
+                RESULTS / f"{label}.json", train_pair(recipe.updated({"seed": seed}), data, args.out / label)
+            )
+    pages.fill(PAGE, sections())
+
+
+if __name__ == "__main__":
+    main()
