@@ -247,4 +247,4 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
 def _built_in_like(name: Any) -> str:
     if close := difflib.get_close_matches(str(name), built_in_recipes(), 2):
         return f"did you mean {' or '.join(close)}?"
-    return "built in are default, table, additive, cifar-fast, cifar-94, and those in `minigrad reproduce --help`"
+    return "`minigrad train --help` lists those that are built in"
