@@ -1,5 +1,6 @@
 """The picture for a paper: each layer's functions where their inputs are, and how far they moved."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from minigrad.viz.style import BLUE, DARK, LIGHT, Axes, Figure, as_text, axes_fo
 
 _RARE = 0.005  # the share of a function's inputs that is left out on each side
 _MOST_LAYERS = 12
+_TITLE = 40  # letters that fit above a column
 
 
 def changes(source: nn.Module | str | Path, inputs: Any = None, ax: Any = None) -> Figure:
@@ -61,7 +63,8 @@ def draw_shapes(ax: Axes, layer: LayerShapes) -> None:
     notes = [how, f"{len(layer.xs)} of {int(layer.count):,}" if len(layer.xs) < layer.count else ""]
     if (outside := 1 - layer.histogram.sum(1).mean()) >= 0.02:
         notes.append(f"{outside:.0%} off the axis")
-    ax.set_title(as_text(f"{name}\n{', '.join(filter(None, notes))}"), fontsize=9, loc="left")
+    lines = [*textwrap.wrap(name, _TITLE), *textwrap.wrap(", ".join(filter(None, notes)), _TITLE)]
+    ax.set_title(as_text("\n".join(lines)), fontsize=9, loc="left")
     ax.set_xlim(limits)
 
 

@@ -152,3 +152,14 @@ def test_a_seed_without_mistakes_stays_on_the_axis():
 
     (ax,) = mg.viz.compare({"a": [run(0), run(2)]}).axes
     assert ax.get_ylim()[0] <= 0
+
+
+def test_the_titles_of_long_named_layers_stay_apart_and_inside_the_picture():
+    model = nn.Module()
+    model.residual_blocks_of_the_body = nn.Sequential(*(nn.Fourier(100, base="relu") for _ in range(3)))
+    model.forward = lambda x: model.residual_blocks_of_the_body(x)
+    figure = viz.changes(model, 4 * mg.randn(64, 100))
+    figure.draw_without_rendering()
+    boxes = [ax._left_title.get_window_extent() for ax in figure.axes[:3]]
+    edges = [edge for box in boxes for edge in (box.x0, box.x1)]
+    assert edges == sorted(edges) and edges[-1] <= figure.bbox.x1
