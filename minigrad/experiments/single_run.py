@@ -170,10 +170,8 @@ def _summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset) -> st
             guess = f"the {'most common class' if data.classes else 'mean'} gives {error}"
             lines.append(f"On those {len(data.test):,} test rows, always answering {guess}.")
         lines += _second_stage(metrics) if last["stage"] == 2 else []
-    lines.append(
-        f"Trained {len(metrics['history'])} epochs in {metrics['seconds']:.0f} s. The run is "
-        f"in {folder.path}:"
-    )
+    epochs = f"{len(metrics['history'])} epoch" + "s" * (len(metrics["history"]) != 1)
+    lines.append(f"Trained {epochs} in {metrics['seconds']:.0f} s. The run is in {folder.path}:")
     contents = {
         **({folder.path / "columns.png": "what each column does"} if "effects" in metrics else {}),
         folder.path / "activations.png": "the activation functions",
@@ -203,7 +201,7 @@ def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
     else:
         noise = 1.96 * ((before**2 + after**2) / (2 * count)) ** 0.5
         change = f"from {number(before)} to {number(after)}. On {count:,} examples, about {number(noise)}"
-    lines = [f"Stage 2 took it {change} of change could be noise."]
+    lines = [f"Stage 2 went on from epoch {kept}, and took it {change} of change could be noise."]
     if metrics["recipe"]["stage2"]["activation"] != "keep":
         lines.append("More epochs alone can help too: --set stage2.activation=keep is the control.")
     return lines

@@ -227,6 +227,6 @@ def test_the_summary_says_what_stage_2_changed_and_how_much_could_be_noise(tmp_p
     metrics = mg.train.load_run(tmp_path).metrics
     before, after = metrics["stages"][1]["entering"]["test_error"], metrics["test_error"]
     noise = 196 * np.sqrt(sum(error / 100 * (1 - error / 100) / 120 for error in (before, after)))
-    assert (
-        f"from {before:.2f}% to {after:.2f}%. On 120 examples, up to {noise:.2f}" in capsys.readouterr().out
-    )
+    out = capsys.readouterr().out
+    assert f"from {before:.2f}% to {after:.2f}%. On 120 examples, up to {noise:.2f}" in out
+    assert f"Stage 2 went on from epoch {metrics['stages'][0]['best_epoch']}," in out

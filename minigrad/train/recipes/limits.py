@@ -12,7 +12,7 @@ _RANGES = [  # the least apart from 0, the most, and the settings
     (1e-6, 1_000_000, ["apl.boundary", "spline.boundary"]),
     (1e-38, 1_000_000, ["fourier.tail", "fourier.smoothing"]),
     (1e-38, 1e38, ["kaf.gamma", "train.max_norm", "train.activation_max_norm"]),  # what float32 holds
-    (0, 1e38, ["train.lr", "train.activation_lr_factor", "stage2.lr_factor"]),
+    (0, 1e38, ["train.lr", "train.activation_lr_factor", "train.norm_bias_lr_factor", "stage2.lr_factor"]),
     (0, 1e38, ["train.weight_decay", "train.activation_weight_decay"]),
     (0, 8192, ["data.resize", "data.crop", "model.kernel", "model.padding"]),
     (0, 8192, ["model.pool", "model.pool_stride"]),

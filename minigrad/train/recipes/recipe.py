@@ -128,7 +128,7 @@ class TrainSettings:
     label_smoothing: float = setting(0.0, below=1)
     end_factor: float = setting(0.0, below=1)
     pick: str = setting("steady", choices=PICKS)
-    norm_bias_lr_factor: float = setting(1.0, below=1e6)
+    norm_bias_lr_factor: float = 1.0
 
 
 @dataclass(frozen=True)

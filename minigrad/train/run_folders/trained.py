@@ -86,9 +86,7 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
     folder = RunFolder(path)
     metrics = folder.load_metrics()
     if not metrics.finished:
-        raise ValueError(
-            f"{path}: this run has not finished; go on with `minigrad train --resume --out {path}`"
-        )
+        raise ValueError(f"{path}: this run has not finished; repeat its `minigrad train` with --resume")
     state, _ = read_weights(folder.model)
     for name, array in state.items():
         if not np.isfinite(array).all():
