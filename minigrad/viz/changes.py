@@ -60,10 +60,10 @@ def draw_shapes(ax: Axes, layer: LayerShapes) -> None:
     histogram(ax, edges, np.diff(np.sum(below, axis=0)), color=LIGHT, label="inputs")
 
     name, _, how = layer.title.rpartition(", ")
-    notes = [how, f"{len(layer.xs)} of {int(layer.count):,}" if len(layer.xs) < layer.count else ""]
+    shown = f", {len(layer.xs)} of {int(layer.count):,}" if len(layer.xs) < layer.count else ""
+    lines = [*textwrap.wrap(name, _TITLE), how + shown]
     if (outside := 1 - layer.histogram.sum(1).mean()) >= 0.02:
-        notes.append(f"{outside:.0%} off the axis")
-    lines = [*textwrap.wrap(name, _TITLE), *textwrap.wrap(", ".join(filter(None, notes)), _TITLE)]
+        lines.append(f"{outside:.0%} off the axis")
     ax.set_title(as_text("\n".join(lines)), fontsize=9, loc="left")
     ax.set_xlim(limits)
 
