@@ -180,7 +180,7 @@ class RunFolder(Folder):
 
     def load_metrics(self) -> Metrics:
         if not self.metrics.exists() and self.to_resume().checkpoint.exists():
-            raise ValueError(f"{self.metrics}: is missing; `minigrad train --resume --out DIR` writes it")
+            raise ValueError(f"{self.metrics}: is missing; repeat the run's `minigrad train` with --resume")
         if not self.metrics.exists():
             raise ValueError(f"{self.path}: is not a run folder; it has no {self.metrics.name}")
         return read_metrics(self.metrics)
