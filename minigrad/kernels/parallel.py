@@ -38,9 +38,12 @@ _sharing = contextvars.ContextVar("sharing", default=False)  # true inside a blo
 
 
 @functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(_MOST_THREADS - 1, thread_name_prefix="minigrad")
+def _helpers(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits no threads.
+
+    A larger pool would slowly fill with spare threads, and malloc keeps freed memory for each of them.
+    """
+    return ThreadPoolExecutor(threads - 1, thread_name_prefix="minigrad")
 
 
 def each(
@@ -64,11 +67,12 @@ def each(
 
     keep_freed_memory()
     with blas_on_one_thread():
-        helpers = []
+        helpers, threads = [], min(thread_count(), _MOST_THREADS)
         try:
             with suppress(RuntimeError):  # once the main thread has ended, Python starts no more tasks
-                for _ in range(min(thread_count(), most, _MOST_THREADS, len(items)) - 1):
-                    helpers.append(_helpers(os.getpid()).submit(contextvars.copy_context().run, drain))
+                for _ in range(min(threads, most, len(items)) - 1):
+                    pool = _helpers(os.getpid(), threads)
+                    helpers.append(pool.submit(contextvars.copy_context().run, drain))
             contextvars.copy_context().run(drain)
         finally:
             for helper in helpers:

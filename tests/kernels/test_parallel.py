@@ -127,3 +127,18 @@ def test_with_a_blas_that_cannot_be_steered_the_limits_still_hold(monkeypatch):
     assert mg.threads.thread_count() == 5
     with mg.threads.limited_to(1):
         assert set(parallel.each(lambda _: threading.get_ident(), range(40), LIKE)) == {threading.get_ident()}
+
+
+@needs_blas_control
+def test_two_threads_are_always_the_same_two():
+    """Spare ones would take turns, and malloc would keep freed memory for each."""
+    code = """
+import threading, numpy as np
+from minigrad.kernels import parallel
+from minigrad.threads import limited_to
+with limited_to(2):
+    for _ in range(2000):
+        parallel.each(abs, [1, 2], np.zeros(1))
+print(threading.active_count())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2"
