@@ -30,6 +30,7 @@ from minigrad.threads import thread_count
 _POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
 _TILES = 240  # in a block: few enough for the cache, and for the path on which OpenBLAS copies nothing
 _SMALL = 128 * 128  # pairs of channels. That path is for small matrices, and is slow if one is transposed
+_ALL = slice(None)
 
 
 def _powers(count: int) -> Array:
@@ -77,11 +78,14 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tu
         turned: Any = parallel.matmuls(for_turned, taps).swapaxes(0, 1) if wanted[0] else None  # (36, O, C)
 
         def gradients(blocks: list[Block]) -> Any:
+            nonlocal turned
             total = None
             for block in blocks:
                 patches = _evaluate(_FOR_PATCH, grad, block, 2 - rows.padding, 2 - cols.padding)
                 if dx is not None:
                     _interpolate(parallel.matmuls(patches, turned), dx, block)
+                if block.images == _ALL:  # the only block: the next array can have these filters' memory
+                    turned = None
                 if wanted[1]:
                     part = parallel.matmuls(patches.swapaxes(1, 2), _evaluate(_FOR_TILE, images, block))
                     total = part if total is None else np.add(total, part, out=total)
@@ -102,7 +106,7 @@ def _share(work: Callable[[list[Block]], Any], images: Array, most: int) -> list
     runs = parallel.spans(down, across * batch // len(lanes), images, most)
     blocks = [Block(range(down)[run], lane, across) for lane in lanes for run in runs]
     if len(blocks) < 2 * thread_count():
-        return [work([Block(range(down), slice(None), across)])]
+        return [work([Block(range(down), _ALL, across)])]
     return parallel.each(work, [blocks[run] for run in parallel.split(len(blocks), thread_count())], images)
 
 
