@@ -64,6 +64,8 @@ def test_cifar_94_learns_in_small_and_moves_only_the_norms_biases_faster(tmp_pat
     history = run_recipe(recipe, DATA, tmp_path, progress=False)["history"]
     assert history[-1]["train_loss"] < 0.95 * history[0]["train_loss"]
     model = load_run(tmp_path).model
+    x = mg.tensor(np.linspace(-3, 3, 16 * 31, dtype="f").reshape(31, 16))
+    assert abs(model[5](x) - model[5].base(x)).max().item() > 0.01  # enough to see in a plot
     groups = build_optimizer(recipe, model, 1).param_groups
     rates = {p: group["lr"] for group in groups for p in group["params"]}
     norm, head = model[4], model[-1]
