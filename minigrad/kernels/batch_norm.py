@@ -25,7 +25,7 @@ class _Channels(Layout):
     """An array like x (N, C, …) in blocks, whose columns each belong to one channel."""
 
     def __init__(self, x: Array) -> None:
-        super().__init__(x, (1, x.shape[1], *[1] * (x.ndim - 1)))
+        super().__init__(x.shape, x.strides, (1, x.shape[1], *[1] * (x.ndim - 1)))
 
     def fill(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array]) -> Array:
         """A new array, which `work(out, *arrays, *values of the channels)` writes block by block."""

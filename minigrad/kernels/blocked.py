@@ -4,6 +4,7 @@ The input is viewed as a matrix whose columns each have one function, and whose 
 the input is kept for backward, which computes the basis again while the block is in cache.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
@@ -15,15 +16,16 @@ from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
 
-_WIDTH = 8192  # NumPy pays for each row that it starts, so short rows are laid side by side
+_WIDTH = 3072  # NumPy pays for each row that it starts, so short rows are laid side by side
 _TABLE = 1 << 17  # but no more of them than keeps the repeated weights within this many elements
+_STRIP = 1 << 14  # longer rows are cut, so that their weights stay in cache
 
 
 class Series(Protocol):
     """f(x) = Σⱼ wⱼ·φⱼ(x) on one block. x is (rows, columns), and weights are (basis, columns)."""
 
-    def tables(self, weights: Array) -> Array:
-        """The weights in the form that the other two use, with the columns still last."""
+    def tables(self, weights: Array, count: int) -> Array:
+        """(count, …, columns): the weights in the form that gives f, and then in that which gives f′."""
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         """f(x), written into `out`."""
@@ -39,23 +41,29 @@ class Layout:
     convolution or a linear layer. Otherwise it is a copy, but never one of the whole array.
     """
 
-    def __init__(self, x: Array, weight_shape: Sequence[int], block: int = parallel.BLOCK) -> None:
-        own = [axis for axis in range(x.ndim) if weight_shape[axis] > 1]
-        shared = [axis for axis in range(x.ndim) if axis not in own and x.shape[axis] > 1]
-        single = [axis for axis in range(x.ndim) if x.shape[axis] == 1]
-        self.order = axes_by_stride(x, shared) + single + axes_by_stride(x, own)
-        self.shape = [x.shape[axis] for axis in self.order]
+    def __init__(self, shape: Sequence[int], strides: Sequence[int], weight_shape: Sequence[int]) -> None:
+        axes, size = axes_by_stride(strides), math.prod(shape)
+        own = [axis for axis in axes if weight_shape[axis] > 1]
+        shared = [axis for axis in axes if axis not in own and shape[axis] > 1]
+        self.order = shared + [axis for axis in axes if shape[axis] == 1] + own
+        self.shape = [shape[axis] for axis in self.order]
         self.functions, basis = math.prod(weight_shape[:-1]), weight_shape[-1]
-        rows = x.size // self.functions
+        rows = size // self.functions
         most = min(_WIDTH, _TABLE // basis) // self.functions
         if len(shared) > 1:
             self.fold, self.outer = _divisor(rows // self.shape[0], min(most, rows // 16)), self.shape
         else:
             self.fold = _divisor(rows, min(most, rows // 16))
             self.outer = [rows // self.fold, self.fold, *self.shape[len(shared) :]]
-        self.width, self.block = self.functions * self.fold, block
-        self.strips = parallel.spans(self.width, 1, x, 2 * _WIDTH)
-        self.slabs = parallel.spans(self.outer[0], x.size // self.outer[0] // len(self.strips), x, block)
+        self.width = self.functions * self.fold
+        self.strips = parallel.spans(self.width, 1, None, _STRIP)
+        self.slabs = parallel.spans(self.outer[0], size // self.outer[0] // len(self.strips), None)
+
+    @classmethod
+    @functools.lru_cache(maxsize=256)
+    def known(cls, *sizes: Sequence[int]) -> "Layout":
+        """Made once for each layer, since that takes as long as a small layer's arithmetic."""
+        return cls(*sizes)
 
     def empty(self, like: Array) -> Array:
         return xp(like).empty(self.shape, like.dtype).transpose(inverse(self.order))
@@ -65,7 +73,7 @@ class Layout:
         parts = [array.transpose(self.order).reshape(self.outer)[slab] for array in arrays]
         matrices = [xp(part).ascontiguousarray(part).reshape(-1, self.width) for part in parts]
         for columns in self.strips:
-            for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, parts[0], self.block):
+            for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, None):
                 yield columns, *(matrix[rows, columns] for matrix in matrices)
 
 
@@ -73,26 +81,29 @@ def activate(
     series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None
 ) -> tuple[Array, Backward]:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
-    basis, layout = weights.shape[-1], Layout(x, weights.shape)
+    basis, layout = weights.shape[-1], Layout.known(x.shape, x.strides, weights.shape)
     order, fold = layout.order, layout.fold
     threads = max(2, x.size // (8 * parallel.BLOCK))  # so that all their scratch arrays stay near x's size
-    tables = series.tables(contiguous(weights.transpose(x.ndim, *order)).reshape(basis, -1))
-    tables = np.tile(tables, fold) if fold > 1 else tables
     scales = None if scale is None else np.tile(scale.transpose(order).reshape(-1), fold)
+
+    def tables_for(count: int) -> Array:
+        tables = series.tables(weights.transpose(x.ndim, *order).reshape(basis, -1), count)
+        return np.tile(tables, fold) if fold > 1 else tables
 
     def scaled(block: Array, columns: slice) -> Array:
         return block if scales is None else block * scales[columns]
 
     def forward_slab(slab: slice) -> None:
         for columns, block, out in layout.blocks(slab, x, y):
-            series.values(scaled(block, columns), tables[..., columns], out)
+            series.values(scaled(block, columns), table[..., columns], out)
 
     y = layout.empty(x) if known is None else known
     if known is None:
-        parallel.each(forward_slab, layout.slabs, x, threads)
+        table = tables_for(1)
+        parallel.each(forward_slab, layout.slabs, x, threads, products=False)
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
-        dx = layout.empty(x)
+        dx, tables = layout.empty(x), tables_for(2)
 
         def backward_slabs(run: slice) -> Array:
             total = np.zeros((basis, layout.width), x.dtype)

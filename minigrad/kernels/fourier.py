@@ -7,6 +7,8 @@ With z = cos t + i·sin t, the series is the real part of a polynomial:
 Horner's rule sums that with one multiplication and one addition per order. Since |z| = 1, errors do
 not grow with the order, as they do for a polynomial in cos t. The slope is the same polynomial with
 each coefficient times i·j·π/L, and the powers of z are the coefficients' gradients.
+
+Up to the usual order, `powers.py` is faster.
 """
 
 import functools
@@ -19,6 +21,7 @@ from minigrad.backend import Array
 from minigrad.kernels import blocked, small
 from minigrad.kernels.graph import Backward, Wanted
 from minigrad.kernels.memory import column_sums
+from minigrad.kernels.powers import MOST_ORDER, Powers
 
 
 def activate(
@@ -26,8 +29,11 @@ def activate(
 ) -> tuple[Array, Backward]:
     if not smoothing and small.suits(x, weights):
         return small.activate(Fourier(half_period, edge), x, weights, scale)
-    series = SmoothedFourier(half_period, edge, smoothing) if smoothing else Fourier(half_period, edge)
-    return blocked.activate(series, x, weights, scale, known)
+    kind = Powers if weights.shape[-1] // 2 <= MOST_ORDER else Fourier
+    series = kind(half_period, edge + smoothing)  # with smoothing, λ is 0 further out
+    return blocked.activate(
+        Smoothed(series, edge, smoothing) if smoothing else series, x, weights, scale, known
+    )
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,12 @@ class Fourier:
     half_period: float
     edge: float
 
-    def tables(self, weights: Array) -> Array:  # (2k + 1, columns) -> (value or slope, k + 1, columns)
+    def tables(self, weights: Array, count: int) -> Array:  # (2k + 1, columns) -> (count, k + 1, columns)
         order = len(weights) // 2
-        out = np.zeros((2, order + 1, weights.shape[1]), np.result_type(weights.dtype, np.complex64))
+        out = np.zeros((count, order + 1, weights.shape[1]), np.result_type(weights.dtype, np.complex64))
         out[0].real, out[0, 1:].imag = weights[: order + 1], -weights[order + 1 :]
         rates = np.arange(order + 1, dtype=weights.dtype)[:, None] * (1j * np.pi / self.half_period)
-        np.multiply(out[0], rates, out=out[1])
+        np.multiply(out[0], rates, out=out[1:])
         return out
 
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
@@ -104,12 +110,11 @@ def _horner(z: Array, coefficients: Array, out: Any = None) -> Array:
     return np.add(total.real, coefficients[0].real, out=out)
 
 
-class SmoothedFourier:
+class Smoothed:
     """λ·M(x) + (1 - λ)·M(±edge), from two runs of the plain series M."""
 
-    def __init__(self, half_period: float, edge: float, smoothing: float) -> None:
-        self.series = Fourier(half_period, edge + smoothing)  # λ is 0 further out
-        self.tables, self.edge, self.width = self.series.tables, edge, 2 * smoothing
+    def __init__(self, series: Fourier | Powers, edge: float, smoothing: float) -> None:
+        self.series, self.tables, self.edge, self.width = series, series.tables, edge, 2 * smoothing
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         share = ((self.series.edge - abs(x)) / self.width).clip(0, 1)

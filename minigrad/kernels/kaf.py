@@ -56,10 +56,10 @@ class Gaussians:
         self.moments = np.stack([np.ones(count), dictionary - self.centre]).astype(dtype)
         self.dampers = self.damping.astype(dtype)[:, None, None]
 
-    def tables(self, weights: Array) -> Array:
-        """(D, columns) -> (2, D, columns): αⱼ and αⱼ·(dⱼ - centre), each times exp(-j²δ²)."""
+    def tables(self, weights: Array, count: int) -> Array:
+        """(D, columns) -> (count, D, columns): αⱼ and αⱼ·(dⱼ - centre), each times exp(-j²δ²)."""
         factors = np.stack([self.damping, self.damping * (self.dictionary - self.centre)])
-        return like(factors[:, :, None], weights) * weights
+        return np.multiply(like(factors[:count, :, None], weights), weights, order="C")
 
     def values(self, x: Array, tables: Array, out: Array) -> Array:
         for group in self.groups:

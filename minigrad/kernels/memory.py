@@ -37,9 +37,9 @@ def zeros(shape: Sequence[int], like: Array) -> Array:
     return out
 
 
-def axes_by_stride(array: Array, axes: Sequence[int]) -> list[int]:
-    """These axes from the outermost in memory to the innermost."""
-    return sorted(axes, key=lambda axis: -abs(array.strides[axis]))
+def axes_by_stride(strides: Sequence[int]) -> list[int]:
+    """The axes from the outermost in memory to the innermost."""
+    return sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
 
 
 def inverse(order: Sequence[int]) -> list[int]:
@@ -49,7 +49,7 @@ def inverse(order: Sequence[int]) -> list[int]:
 
 def in_memory_order(work: Callable[..., Array], first: Array, *others: Array) -> Array:
     """Element-wise `work` on flat arrays. The result lies in memory as `first` does."""
-    order = axes_by_stride(first, range(first.ndim))
+    order = axes_by_stride(first.strides)
     result = work(*(contiguous(array.transpose(order)).reshape(-1) for array in (first, *others)))
     return result.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))
 

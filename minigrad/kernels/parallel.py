@@ -47,9 +47,16 @@ def _helpers(process: int, threads: int) -> ThreadPoolExecutor:
 
 
 def each(
-    work: Callable[[Item], Result], items: Sequence[Item], like: Array, most: int = _MOST_THREADS
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    like: Array,
+    most: int = _MOST_THREADS,
+    products: bool = True,
 ) -> list[Result]:
-    """`[work(item) for item in items]`, on up to `most` threads if `like` is on the CPU."""
+    """`[work(item) for item in items]`, on up to `most` threads if `like` is on the CPU.
+
+    `products` says whether the work calls BLAS.
+    """
     if xp(like) is not np or _sharing.get():
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
@@ -66,6 +73,9 @@ def each(
                 pass
 
     keep_freed_memory()
+    if len(items) == 1 and not products:  # holding BLAS takes as long as a small layer's arithmetic
+        contextvars.copy_context().run(drain)
+        return results
     with blas_on_one_thread():
         helpers, threads = [], min(thread_count(), _MOST_THREADS)
         try:
@@ -81,8 +91,8 @@ def each(
     return results
 
 
-def spans(count: int, item_size: int, like: Array, block: int = BLOCK) -> list[slice]:
-    """Cut `count` items into even runs of at most `block` elements, or of one item."""
+def spans(count: int, item_size: int, like: Array | None, block: int = BLOCK) -> list[slice]:
+    """Cut `count` items into even runs of at most `block` elements, or of one item. None is like the CPU."""
     per_run = max(1, (block if xp(like) is np else _GPU_BLOCK) // max(item_size, 1))
     return split(count, -(-count // per_run))
 
@@ -95,12 +105,12 @@ def split(count: int, parts: int) -> list[slice]:
 def matmul(a: Array, b: Array) -> Array:
     """`a @ b` for two matrices, with the longer side of the result split among the threads."""
     (rows, inner), columns = a.shape, b.shape[1]
-    work = max(rows, 16) * inner * columns  # with few rows, the time goes into reading b
-    if work < _SMALL_PRODUCT // 16 or rows == 1 or xp(a) is not np:  # one row: as for one image in im2col
+    if a.size * columns < _SMALL_PRODUCT // 16 or rows == 1 or xp(a) is not np:  # one row: see im2col
         return a @ b
+    work = max(rows, 16) * inner * columns  # with few rows, the time goes into reading b
     out = np.empty((rows, columns), np.result_type(a, b))
     parts = max(1, min(thread_count(), _MOST_THREADS, work // _SMALL_PRODUCT))
-    if rows > columns:
+    if rows >= columns:
         each(lambda s: np.matmul(a[s], b, out=out[s]), split(rows, parts), a)
     else:
         each(lambda s: np.matmul(a, b[:, s], out=out[:, s]), split(columns, parts), a)

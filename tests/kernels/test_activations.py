@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
-from minigrad.kernels import blocked, small
+from minigrad.kernels import blocked, fourier, small
 from tests.helpers import assert_matches_plain
 
 
@@ -22,8 +22,10 @@ def channels_last(array):
 
 @pytest.mark.parametrize("units", [(1,), (7,), (7, 23), (7, 23, 110), (1, 23, 1)])
 @pytest.mark.parametrize("layout", [np.asarray, channels_last])
-@pytest.mark.parametrize("kind", ["fourier", "smoothed", "kaf"])
-def test_many_blocks_match_the_plain_form(units, layout, kind, rng):
+@pytest.mark.parametrize("kind", ["fourier", "smoothed", "complex", "kaf"])
+def test_many_blocks_match_the_plain_form(units, layout, kind, rng, monkeypatch):
+    if kind == "complex":
+        monkeypatch.setattr(fourier, "MOST_ORDER", 0)
     x, scale = layout(2 * rng.standard_normal((19, 7, 23, 110), np.float32)), rng.uniform(0.5, 2, units)
 
     def f(weights, x=x):
@@ -36,12 +38,22 @@ def test_many_blocks_match_the_plain_form(units, layout, kind, rng):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("order", [1, 9, 50])
+@pytest.mark.parametrize("order", [1, 2, 5, 6, 9, 50])
 def test_high_orders_stay_accurate(order, dtype, rng, either_kernel):
     assert_matches_plain(
         F.fourier,
         [rng.uniform(-5, 5, (300, 3)).astype(dtype), rng.normal(size=(3, 2 * order + 1)).astype(dtype)],
     )
+
+
+@pytest.mark.parametrize("order", [fourier.MOST_ORDER, fourier.MOST_ORDER + 1])
+@pytest.mark.parametrize("smoothing", [0, 0.5])
+def test_each_wave_keeps_five_digits_in_float32(order, smoothing):
+    x, waves = np.linspace(-4, 4, 20_001)[:, None].repeat(2 * order + 1, 1), np.eye(2 * order + 1)
+    with mg.plain_ops():
+        exact = F.fourier(mg.tensor(x), waves, smoothing=smoothing).numpy()
+    ours = F.fourier(mg.tensor(x, dtype=np.float32), np.float32(waves), smoothing=smoothing).numpy()
+    assert ours.dtype == np.float32 and abs(ours - exact).max() < 5e-6
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

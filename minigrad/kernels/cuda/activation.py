@@ -27,7 +27,7 @@ def _activate(
     file: str, numbers: tuple[float, ...], x: Array, weights: Array, scale: Array | None, known: Array | None
 ) -> tuple[Array, Backward]:
     """The same as `blocked.activate`, for the basis in `file`, which reads `numbers` as its settings."""
-    cupy, layout, basis = xp(x), Layout(x, weights.shape), weights.shape[-1]
+    cupy, layout, basis = xp(x), Layout.known(x.shape, x.strides, weights.shape), weights.shape[-1]
     order, functions = layout.order, layout.functions
 
     def as_matrix(array: Array) -> Array:  # with the functions last; behind our own layers this is no copy
