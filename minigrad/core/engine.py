@@ -103,7 +103,7 @@ def _propagate(
             gradient = gradients.pop(node)
             if (node._op is None or node._retains_grad) if targets is None else (node in targets):
                 found[node] = gradient
-            parts = _apply_rules(node, gradient, needed)
+            parts = _apply_rules(node, gradient, needed) if node.parents else []
             for parent, part in parts:
                 part = _fit_to(parent, part, node)
                 if watch:

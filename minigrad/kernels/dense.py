@@ -12,7 +12,7 @@ def linear(x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
     y += bias
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
-        grad = contiguous(grad)
+        grad = grad if grad.flags.f_contiguous else contiguous(grad)
         dx = parallel.matmul(grad, weight) if wanted[0] else None
         dw = parallel.matmul(grad.T, x) if wanted[1] else None
         return dx, dw, grad.sum(0) if wanted[2] else None

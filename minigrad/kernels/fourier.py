@@ -75,7 +75,7 @@ class Fourier:
     def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
         order = weights.shape[1] // 2
         rates, to_slope = _constants(order, self.half_period, x.dtype)
-        clipped = np.minimum(np.maximum(x, -self.edge, order="C"), self.edge)
+        clipped = x.clip(-self.edge, self.edge)
         angles, basis = rates * clipped, np.empty((2 * order + 1, *x.shape), x.dtype)
         basis[0] = 1
         np.cos(angles, out=basis[1 : order + 1])

@@ -29,8 +29,7 @@ def conv2d(
     module, batch, filters = xp(x), len(x), len(weight)
     matrix = weight.reshape(groups, filters // groups, -1)
     taps = matrix.shape[2]
-    padded = _padded(x, rows.padding, cols.padding)
-    windows = _windows(padded, rows, cols, groups)
+    windows = _windows(x, rows, cols, groups)
     size = batch * (groups * taps + filters)  # at one position
     runs = parallel.spans(rows.out, cols.out * size, x, _BLOCK), parallel.spans(cols.out, size, x, _BLOCK)
     blocks = list(itertools.product(*runs))  # whole rows, or parts of one, so each is contiguous in y
@@ -49,9 +48,9 @@ def conv2d(
     y, biases = module.empty((rows.out, cols.out, batch, filters), x.dtype), module.tile(bias, (batch, 1))
     if batch == groups == 1 and rows.out * cols.out * taps <= 4 * _BLOCK:
         # One image is done too soon to wake our threads. BLAS's own are spinning, and start at once.
-        # Its runs of neighbours are short, so only KW shifts are copied row by row, and the rest as planes.
-        across = np.stack([padded[:, :, cols.tap(j), 0] for j in range(cols.kernel)], 1)
-        one = np.stack([across[:, :, rows.tap(i)] for i in range(rows.kernel)], 1).reshape(taps, -1)
+        # NumPy pays for each short run that it copies, but not if the run is one wide element.
+        wide = f"V{x.itemsize * (cols.out if cols.stride == 1 else 1)}"
+        one = np.ascontiguousarray(windows[..., 0].view(wide)).view(x.dtype).reshape(taps, -1)
         product = one.T @ matrix[0].T if one.shape[1] > 2 * filters else (matrix[0] @ one).T
         module.add(product, bias, out=y.reshape(-1, filters))
     else:
@@ -73,9 +72,9 @@ def conv2d(
     return swap_layout(y), backward
 
 
-def _padded(x: Array, top: int, left: int) -> Array:
-    """A copy as (C, H, W, N)."""
-    module, (batch, channels, height, width) = xp(x), x.shape
+def _windows(x: Array, rows: Slide, cols: Slide, groups: int) -> Array:
+    """A view (groups, C/groups, KH, KW, H', W', N) of a padded (C, H, W, N) copy."""
+    module, (batch, channels, height, width), top, left = xp(x), x.shape, rows.padding, cols.padding
     padded = zeros((channels, height + 2 * top, width + 2 * left, batch), x)
     inside, source = padded[:, top : top + height, left : left + width], x.transpose(1, 2, 3, 0)
     runs = parallel.spans(height, channels * width * batch, x)
@@ -83,12 +82,7 @@ def _padded(x: Array, top: int, left: int) -> Array:
         inside[...] = source
     else:
         parallel.each(lambda s: module.copyto(inside[:, s], source[:, s]), runs, x)
-    return padded
-
-
-def _windows(padded: Array, rows: Slide, cols: Slide, groups: int) -> Array:
-    """A view (groups, C/groups, KH, KW, H', W', N)."""
-    (channels, *_, batch), (plane, down, across, image) = padded.shape, padded.strides
+    plane, down, across, image = padded.strides
     axes = [
         (groups, plane * channels // groups),
         (channels // groups, plane),
@@ -98,7 +92,7 @@ def _windows(padded: Array, rows: Slide, cols: Slide, groups: int) -> Array:
         (cols.out, across * cols.stride),
         (batch, image),
     ]
-    return xp(padded).lib.stride_tricks.as_strided(padded, *zip(*axes, strict=True))
+    return module.lib.stride_tricks.as_strided(padded, *zip(*axes, strict=True))
 
 
 def _input_gradient(grad: Array, weight: Array, rows: Slide, cols: Slide, groups: int) -> Array:

@@ -94,7 +94,6 @@ class Gaussians:
         return dx, dw * like(self.damping[:, None], x)
 
     def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
-        x = np.ascontiguousarray(x)
         basis = np.empty((len(self.dictionary), *x.shape), x.dtype)
         for group in self.groups:
             basis[_middle(group)], ratios = self._factors(x, group)
@@ -104,7 +103,7 @@ class Gaussians:
         basis *= self.dampers
         basis = basis.swapaxes(0, 1)
         sums = (weights[:, None] * self.moments) @ basis
-        slopes = np.minimum(np.maximum(self.centre - x, -self.far), self.far) * sums[:, 0] + sums[:, 1]
+        slopes = (self.centre - x).clip(-self.far, self.far) * sums[:, 0] + sums[:, 1]
         return sums[:, 0], slopes * (2 * self.root**2), basis
 
     def _factors(self, x: Array, group: range) -> tuple[Array, tuple[Array, Array]]:

@@ -14,7 +14,9 @@ from minigrad.kernels.graph import Backward, Gradients, Wanted
 def cross_entropy(
     logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
 ) -> tuple[Array, Backward] | None:
-    largest, (count, classes) = logits.max(1, keepdims=True), logits.shape
+    count, classes = logits.shape
+    logits = np.asfortranarray(logits) if classes < 32 else logits  # NumPy pays for each short row
+    largest = logits.max(1, keepdims=True)
     if reduction not in ("mean", "sum", "none") or not np.isfinite(largest).all():
         return None
     if weight is not None and (weight.requires_grad or weight.dtype != logits.dtype):

@@ -29,7 +29,7 @@ def activate(series: Whole, x: Array, weights: Array, scale: Array | None) -> tu
     functions = weights.shape[1]
 
     def by_function(array: Array) -> Array:
-        return array.T.reshape(functions, -1)
+        return array.T.copy().reshape(functions, -1)
 
     def like_x(array: Array) -> Array:
         return array.reshape(x.shape[::-1]).T
@@ -37,8 +37,8 @@ def activate(series: Whole, x: Array, weights: Array, scale: Array | None) -> tu
     y, slopes, basis = series.whole(by_function(x if scale is None else x * scale), weights[0])
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
-        dx = grad * like_x(slopes)
-        dw = basis @ by_function(grad).copy()[:, :, None]
+        grad = by_function(grad)
+        dx, dw = like_x(grad * slopes), basis @ grad[:, :, None]
         return dx if scale is None else dx * scale, dw.reshape(weights.shape)
 
     return like_x(y), backward

@@ -86,7 +86,7 @@ class LearnedActivation(Module):
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
-        return None if self.scale.device == "cpu" and (self.scale.data == 1).all() else self.scale
+        return self.scale if self.scale.device != "cpu" or np.count_nonzero(self.scale.data != 1) else None
 
     @property
     def weights(self) -> Parameter:

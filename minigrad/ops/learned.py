@@ -1,5 +1,6 @@
 """What all learned activations share: y = f(s·x; w)/s, with weights w and a fixed scale s for each unit."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -33,16 +34,7 @@ def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Te
     """
     x, weights = same_floats(x, weights)
     units = weights.shape[:-1]
-    while units[-1:] == (1,):
-        units = units[:-1]
-    first = axis if axis >= 0 else x.ndim + axis
-    shape = (*[1] * first, *units, *[1] * x.ndim)[: x.ndim]
-    inside = not units or 0 <= first <= x.ndim - len(units)
-    if not inside or any(u not in (1, n) for u, n in zip(shape, x.shape, strict=True)):
-        raise ValueError(
-            f"{name}: has functions for units {weights.shape[:-1]}, but the input {x.shape} does not have "
-            f"those from axis {axis} on. For features on the last axis, pass axis=-1"
-        )
+    shape = _shape_against(name, x.shape, units, axis)
     weights = weights.reshape(*shape, weights.shape[-1])
     if scale is None:
         return x, weights, None
@@ -50,3 +42,19 @@ def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Te
     if scale.requires_grad or scale.size * weights.shape[-1] != weights.size:
         raise ValueError(f"{name}: scale must be a constant with one value for each of the units {units}")
     return x, weights, scale.reshape(shape)
+
+
+@functools.lru_cache(maxsize=256)
+def _shape_against(name: str, inputs: tuple[int, ...], given: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    units = given
+    while units[-1:] == (1,):
+        units = units[:-1]
+    first = axis if axis >= 0 else len(inputs) + axis
+    shape = (*[1] * first, *units, *[1] * len(inputs))[: len(inputs)]
+    inside = not units or 0 <= first <= len(inputs) - len(units)
+    if not inside or any(u not in (1, n) for u, n in zip(shape, inputs, strict=True)):
+        raise ValueError(
+            f"{name}: has functions for units {given}, but the input {inputs} does not have "
+            f"those from axis {axis} on. For features on the last axis, pass axis=-1"
+        )
+    return shape

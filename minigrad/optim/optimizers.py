@@ -63,12 +63,15 @@ class Optimizer:
 
     def _arguments(self, group: dict[str, Any], parameter: Tensor) -> list[Any]:
         """What `update` takes for this parameter. Slots start at zero."""
-        state, names = self.state[parameter], self.slots(group)
-        for name in names:
+        state = self.state[parameter]
+        arguments = [state["step"], parameter.data, as_tensor(parameter.grad).data]
+        for name in self.slots(group):
             if name not in state:
                 state[name] = xp(parameter).zeros(parameter.shape, parameter.dtype)
-            state[name] = to_device(state[name], parameter.device)  # the model may have moved
-        return [state["step"], parameter.data, as_tensor(parameter.grad).data, *(state[n] for n in names)]
+            elif type(state[name]) is not type(parameter.data):  # the model has moved
+                state[name] = to_device(state[name], parameter.device)
+            arguments.append(state[name])
+        return arguments
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():
