@@ -196,7 +196,8 @@ class ndarray:
 
     @property
     def flags(self):
-        return types.SimpleNamespace(c_contiguous=self.host.flags.c_contiguous)  # and no "writeable"
+        flags = self.host.flags  # of which CuPy has no "writeable"
+        return types.SimpleNamespace(c_contiguous=flags.c_contiguous, f_contiguous=flags.f_contiguous)
 
     def __getitem__(self, index):
         index = _wrapped_around(self.host, index)
