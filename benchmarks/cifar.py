@@ -4,6 +4,7 @@ With --data it trains and stores one run of each for every seed. In any case it 
 """
 
 import argparse
+import itertools
 import json
 import resource
 from pathlib import Path
@@ -15,22 +16,22 @@ from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.run_data import RunData
 
 RESULTS, PAGE = pages.STORED / "cifar", pages.REPORTS / "cifar.md"
-RECIPES = "cifar-94", "cifar-fast"
+RECIPES, DEVICES = ("cifar-94", "cifar-fast"), ("cpu", "cuda")
 Run = dict[str, Any]
 
 
-def train_pair(recipe: mg.train.Recipe, data: RunData, out: Path) -> list[Run]:
+def train_pair(recipe: mg.train.Recipe, data: RunData, out: Path, device: str) -> list[Run]:
     """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
-    pair = two_stages.train_pair(recipe, data, out)
+    pair = two_stages.train_pair(recipe, data, out, device)
     for name, metrics in zip(("learned", "control"), pair, strict=True):
-        unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name).model)
+        unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name, device).model)
         metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
         metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB
     return pair
 
 
-def stored(name: str) -> list[list[Run]]:
-    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{name}-seed-*.json"))]
+def stored(recipe: str, device: str) -> list[list[Run]]:
+    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{recipe}-{device}-seed-*.json"))]
 
 
 def _cost(run: Run) -> list[str]:
@@ -40,12 +41,13 @@ def _cost(run: Run) -> list[str]:
 
 def sections() -> dict[str, str]:
     errors, costs = [], []
-    for name in filter(stored, RECIPES):
-        pairs = stored(name)
-        title = f"`{name}`" + ", JPEG copy" * ("jpeg" in pairs[0][0]["data"]["name"])
+    for recipe, device in itertools.product(RECIPES, DEVICES):
+        if not (pairs := stored(recipe, device)):
+            continue
+        title = f"`{recipe}`" + " on a GPU" * (device == "cuda")
         errors.append([title, *two_stages.paired_cells(pairs)])
         errors.append(["without the mirror image", *two_stages.paired_cells(pairs, "unmirrored_error")])
-        costs += [[f"`{name}`", *_cost(learned)] for learned, _ in pairs]
+        costs += [[title, *_cost(learned)] for learned, _ in pairs]
     header = "test error, % | learned shapes | SiLU kept | lead of learned | learning helps"
     return {
         "errors": markdown_table(header, errors),
@@ -58,16 +60,16 @@ def main() -> None:
     parser.add_argument("recipe", nargs="?", choices=RECIPES, default=RECIPES[0])
     parser.add_argument("--data", metavar="NAME|PATH")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--device", choices=DEVICES, default="cpu")
     parser.add_argument("--out", type=Path, default="runs/cifar-pairs", help="runs in it are resumed")
     args = parser.parse_args()
     if args.data:
         recipe = mg.train.load_recipe(args.recipe)
         data = RunData(recipe.data, mg.data.load(args.data))
         for seed in args.seeds:
-            label = f"{args.recipe}-seed-{seed}"
-            pages.store(
-                RESULTS / f"{label}.json", train_pair(recipe.updated({"seed": seed}), data, args.out / label)
-            )
+            label = f"{args.recipe}-{args.device}-seed-{seed}"
+            pair = train_pair(recipe.updated({"seed": seed}), data, args.out / label, args.device)
+            pages.store(RESULTS / f"{label}.json", pair)
     pages.fill(PAGE, sections())
 
 

@@ -7,6 +7,7 @@ tables of the report.
 import argparse
 import json
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,13 @@ CHANGES: dict[str, dict[str, int]] = {"demo": {"train.epochs": 30, "stage2.epoch
 Run = dict[str, Any]
 
 
-def train_pair(recipe: Recipe, data: RunData, out: Path) -> list[Run]:
+def train_pair(recipe: Recipe, data: RunData, out: Path, device: str = "cpu") -> list[Run]:
     """The metrics of the recipe and of its control. Their runs are in `out`, as `learned` and `control`."""
     first = RunFolder(out / "stage-1")
-    run_recipe(recipe.first_stage(), data, first.path, resume=True)
+    run = partial(run_recipe, device=device, resume=True)
+    run(recipe.first_stage(), data, first.path)
     arms = {"learned": recipe, "control": recipe.updated({"stage2.activation": "keep"})}
-    return [run_recipe(arm, data, out / name, resume=True, first_stage=first) for name, arm in arms.items()]
+    return [run(arm, data, out / name, first_stage=first) for name, arm in arms.items()]
 
 
 def stored(name: str) -> list[list[Run]]:

@@ -210,8 +210,8 @@ print(f"Learned: {learned.best.test_error:.1f}% test error. ReLU kept: {kept.bes
 #
 # ## On to a good network
 #
-# All 50,000 images and a better recipe bring the error to about one in eight, in a quarter of an hour on
-# two cores:
+# All 50,000 images and a better recipe bring the error to under one in ten, in about ten minutes on two
+# cores:
 #
 #     minigrad train cifar-fast --data cifar10
 #

@@ -19,6 +19,7 @@ ROWS = {  # a built-in recipe, and its stage
     "cifar-relu": ("cifar-relu", 1),
     "cifar-fast": ("cifar-fast", 1),
     "cifar-fast-stage-2": ("cifar-fast", 2),
+    "cifar-94": ("cifar-94", 1),
 }
 Step = Callable[[], Any]  # returns the loss
 

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import minigrad as mg
+from benchmarks import cifar
 from benchmarks.gpu import report, step
 from benchmarks.gpu.__main__ import Parts
+from minigrad.train.run_folders.run_data import RunData
 
 
 @pytest.mark.parametrize("row", step.ROWS)
@@ -28,6 +32,19 @@ def test_a_recipes_step_never_waits_for_the_device(row, cupy):
     cupy.counts.clear()
     take()
     assert cupy.counts["col2im"] and not cupy.counts["waits"] and not cupy.counts["bytes sent"]
+
+
+def test_cifar_94_and_its_control_run_there_unchanged_and_get_their_own_rows(
+    cupy, rng, tmp_path, monkeypatch
+):
+    small = {"model.channels": [4], "train.batch_size": 8, "train.epochs": 1}
+    recipe = mg.train.load_recipe("cifar-94").updated(small)
+    images = mg.data.from_arrays(rng.integers(256, size=(20, 3, 7, 7), dtype=np.uint8), np.arange(20) % 2)
+    pair = cifar.train_pair(recipe, RunData(recipe.data, images), tmp_path, "cuda")
+    assert [run["environment"]["device"] for run in pair] == ["cuda", "cuda"]
+    (tmp_path / "cifar-94-cuda-seed-0.json").write_text(json.dumps(pair))
+    monkeypatch.setattr(cifar, "RESULTS", tmp_path)
+    assert all("`cifar-94` on a GPU" in table for table in cifar.sections().values())
 
 
 def test_each_part_is_saved_and_one_that_fails_or_hangs_stops_no_other(tmp_path):
