@@ -47,6 +47,8 @@ class Network:
 class ResNet18(Network):
     """As in He et al. (2016), with blocks that are written as a user would write them."""
 
+    width: int = 64  # of the stem
+
     def layers(self, nn: Any, activation: Callable[[int], Any]) -> list[Any]:
         def convolve(channels: int, filters: int, kernel: int, stride: int) -> Any:
             layer = nn.Conv2d(channels, filters, kernel, stride=stride, padding=kernel // 2, bias=False)
@@ -66,9 +68,10 @@ class ResNet18(Network):
             def forward(self, x: Any) -> Any:
                 return self.outer(self.second(self.inner(self.first(x))) + self.shortcut(x))
 
-        stem = [convolve(3, 64, 7, 2), activation(64), nn.MaxPool2d(3, 2, padding=1)]
-        blocks = [Block(*pair) for pair in pairwise([64, 64, 64, 128, 128, 256, 256, 512, 512])]
-        return [*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 10)]
+        widths = [self.width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+        stem = [convolve(3, widths[0], 7, 2), activation(widths[0]), nn.MaxPool2d(3, 2, padding=1)]
+        blocks = [Block(*pair) for pair in pairwise(widths)]
+        return [*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], 10)]
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ NETWORKS = {
     "transformer": Transformer(32, (3, 32, 32)),
     "resnet-224": ResNet18(16, (3, 224, 224)),
     "resnet-64": ResNet18(50, (3, 64, 64)),
+    "resnet-half": ResNet18(32, (3, 96, 96), width=32),
     "cifar": Network(
         125, (3, 32, 32), (96, "pool", 128, "pool", 256, "pool"), pool=(3, 2), hidden=(2048, 2048)
     ),
@@ -155,6 +159,7 @@ ROWS = {
     "blocks-fourier": Row("3×3 blocks with batch norm, Fourier", "blocks", "fourier"),
     "resnet-224-relu": Row("ResNet-18, 16 × 224², ReLU", "resnet-224"),
     "resnet-64-relu": Row("ResNet-18, 50 × 64², ReLU", "resnet-64"),
+    "resnet-half-relu": Row("ResNet-18 at half width, 32 × 96², ReLU", "resnet-half"),
     "resnet-224-fourier": Row("ResNet-18, 16 × 224², Fourier", "resnet-224", "fourier"),
     "resnet-64-fourier": Row("ResNet-18, 50 × 64², Fourier", "resnet-64", "fourier"),
     "transformer-relu": Row("Small transformer, ReLU", "transformer"),
@@ -162,6 +167,7 @@ ROWS = {
     "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=1),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=1),
+    "infer-deep-fourier": Row("Deep 5×5 CNN at batch 1, Fourier", "deep", "fourier", inference=1),
     "infer-224-relu": Row("ResNet-18 inference, 16 × 224², ReLU", "resnet-224", inference=16),
     "infer-64-relu": Row("ResNet-18 inference, 50 × 64², ReLU", "resnet-64", inference=50),
     "infer-224-fourier": Row(
