@@ -167,7 +167,7 @@ ROWS = {
     "tiny-kaf": Row("Tiny MLP, KAF", "tiny", "kaf", ("eager", "compiled", "jax")),
     "infer-relu": Row("CIFAR inference at batch 1, ReLU", "cifar", inference=1),
     "infer-fourier": Row("CIFAR inference at batch 1, Fourier", "cifar", "fourier", inference=1),
-    "infer-deep-fourier": Row("Deep 5×5 CNN at batch 1, Fourier", "deep", "fourier", inference=1),
+    "infer-deep-fourier": Row("Deep CNN inference at batch 1, Fourier", "deep", "fourier", inference=1),
     "infer-224-relu": Row("ResNet-18 inference, 16 × 224², ReLU", "resnet-224", inference=16),
     "infer-64-relu": Row("ResNet-18 inference, 50 × 64², ReLU", "resnet-64", inference=50),
     "infer-224-fourier": Row(

@@ -85,7 +85,7 @@ def judged(leads: Sequence[float], digits: int = 2) -> list[str]:
     t = stats.t.ppf(0.975, df=len(leads) - 1)  # Student's t, with 2.5% left out on each side
     doubt = t * statistics.stdev(leads) / len(leads) ** 0.5
     verdict = "**holds**" if mean > doubt else "**does not**" if mean < -doubt else "within noise"
-    return [f"{mean:+z.{digits}f} ± {doubt:.{digits}f}", verdict]
+    return [f"{mean:+.{digits}f} ± {doubt:.{digits}f}", verdict]
 
 
 def error_lead(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:

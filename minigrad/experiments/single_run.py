@@ -78,6 +78,8 @@ def train(
         elif resume and not former:
             print(f"note: {folder.path} holds no checkpoint, so the run starts from the beginning")
         print(describe(dataset))
+        if 0 < chosen.data.limit < max(len(dataset.train), len(dataset.test)):
+            print(f"data.limit: this run uses at most {chosen.data.limit:,} of each")
     options: Any = {"device": device, "resume": resume, "overwrite": overwrite, "progress": progress}
     if not out:
         folder = RunFolder(ranks.broadcast(ranks.leads and _new_folder(Path(recipe or built_in).stem)))
@@ -201,7 +203,7 @@ def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
     else:
         noise = 1.96 * ((before**2 + after**2) / (2 * count)) ** 0.5
         change = f"from {number(before)} to {number(after)}. On {count:,} examples, about {number(noise)}"
-    lines = [f"Stage 2 went on from epoch {kept}, and took it {change} of change could be noise."]
+    lines = [f"Stage 2 went on from epoch {kept}, and took the error {change} of change could be noise."]
     if metrics["recipe"]["stage2"]["activation"] != "keep":
         lines.append("More epochs alone can help too: --set stage2.activation=keep is the control.")
     return lines

@@ -230,3 +230,10 @@ def test_the_summary_says_what_stage_2_changed_and_how_much_could_be_noise(tmp_p
     out = capsys.readouterr().out
     assert f"from {before:.2f}% to {after:.2f}%. On 120 examples, up to {noise:.2f}" in out
     assert f"Stage 2 went on from epoch {metrics['stages'][0]['best_epoch']}," in out
+
+
+@pytest.mark.parametrize(("limit", "said"), [(120, True), (0, False), (4000, False)])
+def test_a_limit_that_leaves_data_out_is_announced(limit, said, tmp_path, capsys):
+    flags = [*TINY_FLAGS, "--set", f"data.limit={limit}", "--epochs", "1,0", "--out", tmp_path]
+    assert minigrad("train", *flags) == 0
+    assert (f"this run uses at most {limit:,} of each" in capsys.readouterr().out) == said
