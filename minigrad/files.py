@@ -21,7 +21,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-FORMAT_VERSION = 3  # of recipes, metrics and tensor files alike
+FORMAT_VERSION = 4  # of recipes, metrics and tensor files alike
 
 Kind: TypeAlias = Callable[[Path], Any]  # is this file one that we write? It may raise on others
 

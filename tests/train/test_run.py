@@ -216,7 +216,7 @@ def test_divergence_keeps_a_checkpoint_that_is_finite(tmp_path):
 def test_a_damaged_or_newer_file_is_refused_by_name(name, fault, finished):
     content = (finished / name).read_bytes()
     for version in (b'"format_version":"', b'"format_version": ', b"format_version = "):
-        content = content.replace(version + b"3", version + b"4")
+        content = content.replace(version + b"4", version + b"5")
     (finished / name).write_bytes(content if fault == "newer" else (finished / name).read_bytes()[:25])
     folder = RunFolder(finished)
     with pytest.raises(ValueError, match=f"{name}: .*{'newer minigrad' * (fault == 'newer')}"):

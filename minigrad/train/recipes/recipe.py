@@ -232,13 +232,16 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
         )
     own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
     # A file of an earlier version keeps the defaults of its day.
-    is_old = int(values.get("format_version", FORMAT_VERSION)) < 3
+    version = int(values.get("format_version", FORMAT_VERSION))
+    is_old = version < 3
     try:
         defaults = Recipe().updated({"stage2.hand_over": "fit", "train.pick": "lowest"} if is_old else {})
         start = defaults if base is None else load_recipe(base)
         recipe = start.updated(own)
         if is_old and recipe.stage2.hand_over == "exact" and start.stage2.hand_over != "exact":
             recipe = start.updated({"stage2.shape_step": 0}).updated(own)
+        if version < 4 and recipe.stage2.epochs and recipe.stage2.hand_over == "fit":  # it had no gain
+            recipe = recipe.updated({"stage2.shape_step": 0})
         return recipe
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
