@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from minigrad.nn.module import Parameter
+from minigrad.nn.sampling import UNIT_BUFFERS
 from minigrad.nn.snake import TINY
 
 
@@ -27,9 +29,12 @@ class Learned(torch.nn.Module):
         super().__init__()
         self.units, self.axis, self.base = layer.units, layer.axis, None
         self.weights_name = layer.weights_name
-        self.register_parameter(self.weights_name, torch.nn.Parameter(torch.empty(layer.weights.shape)))
-        for name in filter(vars(layer).__contains__, ("scale", "gain", "origin")):
-            self.register_buffer(name, torch.empty(getattr(layer, name).shape))
+        for name in filter(vars(layer).__contains__, (self.weights_name, *UNIT_BUFFERS)):
+            own = getattr(layer, name)
+            if isinstance(own, Parameter):
+                self.register_parameter(name, torch.nn.Parameter(torch.empty(own.shape)))
+            else:
+                self.register_buffer(name, torch.empty(own.shape))
         for name in self.settings:
             setattr(self, name, getattr(layer, name))
 
@@ -42,8 +47,13 @@ class Learned(torch.nn.Module):
         def scaled(weights: Any) -> Tensor:
             return self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
 
-        y = scaled(getattr(self, self.weights_name))
-        y = y - scaled(self.origin) if hasattr(self, "origin") else y
+        weights = getattr(self, self.weights_name)
+        if hasattr(self, "fitted_weights"):
+            y = scaled(self.fitted_weights + self.gain[..., None] * weights)
+        elif hasattr(self, "origin_weights"):
+            y = scaled(self.origin_weights + weights) - scaled(self.origin_weights)
+        else:
+            y = scaled(weights)
         return y if self.base is None else self.base(x) + self.gain.reshape(scale.shape) * y
 
     def shape_against(self, x: Tensor) -> list[int]:

@@ -18,10 +18,10 @@ def formula(layer: nn.LearnedActivation, unit: int, latex: bool) -> str:
     built_in_class("formula", layer, _WRITERS)
     if not -layer.scale.size <= unit < layer.scale.size:
         raise IndexError(f"formula: unit must be from 0 to {layer.scale.size - 1}, not {unit}")
-    one = picked(layer, [unit])
+    one = picked(layer, [unit], dtype=np.float64)  # so that adding a change to its start rounds nothing
     if not np.isfinite(one.weights.numpy()).all():
         raise ValueError(f"formula: the weights of unit {unit} hold NaN or infinity")
-    write = Notation(bool(latex), digits=4 if latex else 17 if one.weights.dtype == np.float64 else 9)
+    write = Notation(bool(latex), digits=4 if latex else 17 if layer.weights.dtype == np.float64 else 9)
     return write.with_definitions(_whole(write, one))
 
 
@@ -29,11 +29,11 @@ def _whole(write: Notation, layer: Any) -> str:
     """A layer of one unit, with its scale and its base."""
     function, scale = _WRITERS[built_in_class("formula", layer, _WRITERS)], layer.scale.item()
     x = "x" if scale == 1 else write.named("u", write("times", scale, "x"))
-    y = function(write, layer, x, layer.weights.numpy()[0])
+    y = function(write, layer, x, layer.effective_weights().numpy()[0])
     if layer.base is None and isinstance(layer, (nn.PReLU, nn.APL)):
         y = write.sum(write("max", x), y)
-    if hasattr(layer, "origin"):
-        y = f"{y} - {write('brackets', function(write, layer, x, layer.origin.numpy()[0]))}"
+    if hasattr(layer, "origin_weights"):
+        y = f"{y} - {write('brackets', function(write, layer, x, layer.origin_weights.numpy()[0]))}"
     y = y if scale == 1 else write("over", y, scale)
     if layer.base is None:
         return y

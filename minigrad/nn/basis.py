@@ -23,6 +23,8 @@ class BasisActivation(LearnedActivation):
     `basis` is first called in this constructor, so a subclass sets its own attributes before that.
     """
 
+    _origin_name = None
+
     def __init__(self, units: Units, boundary: float = 3.0, init: Start = "relu", **options: Any) -> None:
         super().__init__(units, self._zero_function, boundary=boundary, init=init, **options)
 
@@ -49,13 +51,10 @@ class BasisActivation(LearnedActivation):
 
     def _change(self, x: Tensor) -> Tensor:
         """The origin is at zero, and the gain may scale the few weights in place of the many values."""
-        return learned(self._operation(), x, self._gained(), self._needed_scale(), self.axis)
+        return learned(self._formula(), x, self._gained(), self._needed_scale(), self.axis)
 
     def _gained(self) -> Tensor:
         return self.weights * self.gain.reshape(*self.units, 1)
-
-    def _beside_a_base(self) -> dict[str, Array]:
-        return {"gain": np.ones(self.units)}
 
     def _zero_function(self) -> Array:
         return np.zeros(starts.basis_size(self))

@@ -41,7 +41,7 @@ class Fourier(BasisActivation):
     ) -> None:
         check_counts("Fourier", order=order)
         self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
-        self._operation()  # checks them
+        self._formula()  # checks them
         super().__init__(units, half_period - tail, init, **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -61,12 +61,12 @@ class Fourier(BasisActivation):
         """The waves at the clipped input, before any smoothing."""
         return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
 
-    def _operation(self) -> Formula:
+    def _formula(self) -> Formula:
         own = fourier_formula(self.half_period, self.tail, self.smoothing)
-        return super()._operation() if overridden(self, Fourier, ["function", "basis", "fixed_part"]) else own
+        return super()._formula() if overridden(self, Fourier, ["function", "basis", "fixed_part"]) else own
 
     def _fitted(self, init: Start, scales: Array) -> Array:
-        as_in_the_paper = self._operation().op == "fourier" and self.base is None and (scales == 1).all()
+        as_in_the_paper = self._formula().op == "fourier" and self.base is None and (scales == 1).all()
         if not (isinstance(init, str) and init == "tanh" and as_in_the_paper):
             return super()._fitted(init, scales)
         # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.

@@ -15,7 +15,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import Activation, as_fixed
 from minigrad.nn.learned import LearnedActivation
-from minigrad.nn.module import Module
+from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.places import find_places
 from minigrad.nn.probe import Call, by_function
 from minigrad.nn.running import first_parameter, in_mode
@@ -48,8 +48,8 @@ def swap_activations(
     - `hand_over="exact"` keeps each old function as the `base`, so no value or derivative changes. "fit"
       fits the new function to the old one, on the range of `inputs` alone. "tanh" is the paper's: all start
       as tanh.
-    - `shape_step`: after an exact hand-over, a step of a function's weights moves it by at most this share of
-      what the same step of a bias would. 0 leaves the weights unscaled, as the other hand-overs do.
+    - `shape_step`: a step of a function's weights moves it by at most this share of what the same step of a
+      bias would. 0 leaves the weights unscaled, as "tanh" always does.
     - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
     - `replace` names the classes to swap. A learned layer is swapped only if its class is named here.
     - `only` and `skip` take names from `named_modules()`, each with all that is inside it. Without `only`,
@@ -79,19 +79,22 @@ def swap_activations(
             new.start_as(old, _scales(place.name, values, new.boundary).reshape(new.units))
         if hand_over == "exact":
             _check_exact(new, place.calls[0])
-            if shape_step:
-                new.gain[...] = new.scale * (shape_step / _sensitivity(new))
+        fitted = hand_over == "fit" and new.base is None
+        if shape_step and fitted:
+            new._learn_a_change("fitted_weights")
+        if shape_step and (fitted or hand_over == "exact"):
+            new.gain[...] = new.scale * (shape_step / _sensitivity(new))
         swaps[id(place.layer)] = new
     return replace_modules(model, swaps)
 
 
 def as_base(name: str, old: Module) -> Module:
-    """A learned function goes on as a frozen copy."""
+    """A learned function goes on as a copy whose weights are buffers, so that no optimiser gets them."""
     if not isinstance(old, LearnedActivation):
         return as_fixed(f"swap_activations, at '{name}'", old)
     base = copy.deepcopy(old)
-    for parameter in base.parameters():
-        parameter.requires_grad, parameter.grad = False, None
+    for _, weights in base._each_once(Parameter):
+        weights.requires_grad, weights.grad, weights.__class__ = False, None, Buffer
     return base
 
 
@@ -102,9 +105,13 @@ def _sensitivity(layer: LearnedActivation) -> float:
     Adam moves each weight by about the rate, so y moves by up to rate·gain·sensitivity/scale. The gain is
     chosen to cancel the other two. So neither wide inputs nor many weights make y leap.
     """
-    x = Tensor(backend.like(np.linspace(-layer.boundary, layer.boundary, 201), layer.weights))
-    first = layer.weights.numpy().reshape(layer.scale.size, -1)[0]
-    weights = Tensor(backend.like(np.tile(first, (len(x), 1)), x), requires_grad=True)  # a copy for each x
+    scales = layer.scale.numpy().ravel()
+    ends = [scales.argmin(), scales.argmax()]  # a fit's weights depend on the scale
+    units = ends if layer.base is None else [0]
+    rows = layer.effective_weights().numpy().reshape(len(scales), -1)[units]
+    grid = np.linspace(-layer.boundary, layer.boundary, 201)
+    x = Tensor(backend.like(np.tile(grid, len(rows)), layer.weights))
+    weights = Tensor(backend.like(rows.repeat(len(grid), 0), x), requires_grad=True)  # a copy for each x
     (slopes,) = grad(layer.function(x, weights).sum(), weights)
     return abs(slopes).sum(-1).max().item() or 1.0
 

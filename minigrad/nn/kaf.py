@@ -44,6 +44,6 @@ class KAF(BasisActivation):
     def basis(self, x: Tensor) -> Tensor:
         return gaussians(floating(x), self.dictionary, self.gamma)
 
-    def _operation(self) -> Formula:
+    def _formula(self) -> Formula:
         own = kaf_formula(self.dictionary, self.gamma)
-        return super()._operation() if overridden(self, KAF, ["function", "basis", "fixed_part"]) else own
+        return super()._formula() if overridden(self, KAF, ["function", "basis", "fixed_part"]) else own

@@ -32,16 +32,21 @@ class LearnedActivation(Module):
 
     Each unit's weights begin as `start`. An `init`, such as "relu" or any callable, then fits them to that.
 
-    With a `base`, y = base(x) + c·(f(s·x; w) - f(s·x; w₀))/s. That is the base itself, until w leaves its
-    `origin` w₀. The fixed `gain` c says how far a step of the weights moves y. The hand-over sets s and c.
+    After a hand-over, `weights` holds a change d that starts at 0, so weight decay pulls y back to its start.
+    The fixed `gain` c says how far a step of d moves y. The hand-over sets s and c.
+
+    - With a `base`, y = base(x) + c·(f(s·x; w₀ + d) - f(s·x; w₀))/s, where w₀ are the `origin_weights`.
+    - After a fit, y = f(s·x; w₀ + c·d)/s, where w₀ are the `fitted_weights`.
     """
 
     weights_name = "coefficients"  # the attribute, and the `state_dict` key, of the weights
     base: Any = None
     gain: Buffer
-    origin: Buffer
+    origin_weights: Buffer
+    fitted_weights: Buffer
+    _origin_name: str | None = "origin_weights"  # None where f is 0 for weights of 0, and needs no origin
     _built_for: tuple[str, ...] = ("units",)
-    _starting_shape: Any = None  # the weights and the scale at the start, for dashed lines in pictures
+    _starting_shape: Any = None  # w and the scale at the start, for dashed lines in pictures
 
     def __init__(
         self,
@@ -69,20 +74,25 @@ class LearnedActivation(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.base is None:
-            return learned(self._operation(), x, self.weights, self._needed_scale(), self.axis)
+            return learned(self._formula(), x, self.effective_weights(), self._needed_scale(), self.axis)
         self.base.training = self.training
         return fast_or_plain("added", operator.add, self._change(x), self.base(floating(x)))
 
     def _change(self, x: Tensor) -> Tensor:
         """What is added to the base."""
-        formula, scale = self._operation(), self._needed_scale()
-        now, then = (learned(formula, x, w, scale, self.axis) for w in (self.weights, self.origin))
+        formula, scale = self._formula(), self._needed_scale()
+        now = learned(formula, x, self.effective_weights(), scale, self.axis)
+        then = learned(formula, x, self.origin_weights, scale, self.axis)
         *_, gain = lined_up(formula.name, x, self.weights, self.gain, self.axis)
         return gain * (now - then)
 
-    def _operation(self) -> Formula:
+    def _formula(self) -> Formula:
         """`function`, as an op. Fourier and KAF put their ops here, which have analytic gradients."""
         return Formula(type(self).__name__, partial(guards.checked_function, self))
+
+    def _operation(self) -> Formula:
+        """For `kernels/merge.py`, which may apply an op of ours to `weights` only where they are w itself."""
+        return LearnedActivation._formula(self) if "fitted_weights" in vars(self) else self._formula()
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
@@ -91,6 +101,12 @@ class LearnedActivation(Module):
     @property
     def weights(self) -> Parameter:
         return getattr(self, self.weights_name)
+
+    def effective_weights(self) -> Tensor:
+        """The w that `function` gets, also where `weights` holds only a change."""
+        if "fitted_weights" in vars(self):
+            return self.fitted_weights + self.gain[..., None] * self.weights
+        return self.origin_weights + self.weights if "origin_weights" in vars(self) else self.weights
 
     def curve(self, xs: Any) -> Array:
         """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
@@ -108,25 +124,43 @@ class LearnedActivation(Module):
     def start_as(self, init: Start | None, scale: Any = 1.0) -> None:
         """Set the scale, and make every function match `init` on ±boundary/scale."""
         scales = guards.scales(self, scale)
-        weights = self.weights.numpy() if init is None else self._fitted(init, scales)
-        for name, values in [(self.weights_name, weights), ("scale", scales), ("gain", 1)]:
-            if (target := vars(self).get(name)) is not None:
-                target.detach()[...] = backend.like(values, target)
-        self._starting_shape = self.weights.numpy(), self.scale.numpy()
+        weights = self.effective_weights().numpy() if init is None else self._fitted(init, scales)
+        new = {self.weights_name: weights, "scale": scales, "gain": 1}
+        if "origin_weights" in vars(self):
+            new[self.weights_name] = weights - self.origin_weights.numpy()
+        if "fitted_weights" in vars(self):  # a step goes on moving y just as far
+            gain = self.gain.numpy() * scales / self.scale.numpy()
+            new |= {self.weights_name: 0, "fitted_weights": weights, "gain": gain}
+        for name in filter(vars(self).__contains__, new):
+            self._write(name, new[name])
+        self._starting_shape = self.effective_weights().numpy(), self.scale.numpy()
+
+    def _write(self, name: str, values: Any) -> None:
+        target = getattr(self, name)
+        target.detach()[...] = backend.like(values, target)
 
     def _fitted(self, init: Start, scales: Array) -> Array:
         return starts.nonlinear_fit(self, init, scales)
 
     def _build_on(self, base: Module | None) -> None:
+        if self.base is None or base is None:
+            self._learn_whole_weights()
+            if base is not None:
+                self._learn_a_change(self._origin_name)
         vars(self)["base"] = base
-        for name, values in self._beside_a_base().items():
-            if base is None:
-                vars(self).pop(name, None)
-            elif name not in vars(self):
-                setattr(self, name, Buffer(backend.like(values, self.weights)))
 
-    def _beside_a_base(self) -> dict[str, Array]:
-        return {"gain": np.ones(self.units), "origin": self.weights.numpy()}
+    def _learn_a_change(self, start: str | None) -> None:
+        """Add a gain of 1. With a `start`, the weights move into a buffer of that name, and leave zeros."""
+        self.gain = Buffer(backend.like(np.ones(self.units), self.weights))
+        if start:
+            setattr(self, start, Buffer(self.weights))
+            self._write(self.weights_name, 0)
+
+    def _learn_whole_weights(self) -> None:
+        """Undo `_learn_a_change`."""
+        self._write(self.weights_name, self.effective_weights().numpy())
+        for name in ("gain", "origin_weights", "fitted_weights"):
+            vars(self).pop(name, None)
 
     # What `Module` asks
 
@@ -144,8 +178,23 @@ class LearnedActivation(Module):
                 yield from ((key, x) for key, x in value._walk("base.") if isinstance(x, Tensor))
 
     def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
-        if self.base is not None and f"{prefix}scale" in state:  # files of version 2 have no gain
-            state.setdefault(f"{prefix}gain", np.ones(self.units))
+        """The same function, in the form that this layer has."""
+        if self.base is not None:
+            self.base._rename_keys(state, f"{prefix}base.")
+        names = self.weights_name, "gain", "origin_weights", "fitted_weights"
+        weights, gain, origin, fitted = (prefix + name for name in names)
+        if not {weights, f"{prefix}scale"} <= state.keys():
+            return
+        if f"{prefix}origin" in state:  # files of version 3 hold w, and not its change
+            state[origin] = tensor(state.pop(f"{prefix}origin"))
+            state[weights] = tensor(state[weights]) - state[origin]
+        if "gain" not in vars(self) and {gain, fitted} <= state.keys():
+            change = tensor(state.pop(gain))[..., None] * tensor(state[weights])
+            state[weights] = tensor(state.pop(fitted)) + change
+        if "gain" in vars(self) and not {gain, fitted} & state.keys():
+            state[gain] = np.ones(self.units)
+            if "fitted_weights" in vars(self):
+                state[fitted] = np.zeros(self.weights.shape)
 
     def _saved_settings(self) -> Settings:
         base = None if self.base is None else self.base._saved_settings() or activation_settings(self.base)

@@ -171,7 +171,8 @@ class Module:
         """
         about = state if isinstance(state, StateDict) else StateDict()
         own, state = {name: value for name, value in self._walk() if isinstance(value, Tensor)}, dict(state)
-        for name, module in self.named_modules():
+        layers = {"": self} | {name: value for name, value in self._walk() if isinstance(value, Module)}
+        for name, module in layers.items():  # a shared layer is in `state` under each of its names
             module._rename_keys(state, f"{name}." if name else "")
         given = {name: tensor(state[name]) for name in own if name in state}
         problems = [

@@ -37,7 +37,7 @@ def linear_fit(layer: Any, init: Start, scales: Array) -> Array:
 @no_grad
 def nonlinear_fit(layer: Any, init: Start, scales: Array) -> Array:
     """No formula gives these weights, so they are improved step by step from the first unit's."""
-    present = (layer.weights if layer.base is None else layer.origin).numpy()
+    present = (layer.effective_weights() if layer.base is None else layer.origin_weights).numpy()
     if init is layer.base:
         return present
     if isinstance(init, str) and init == "random":

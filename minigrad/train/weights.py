@@ -104,6 +104,8 @@ def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) 
         new._build_on(as_base(name, _learned_from(base, f"{name}.base", old, state)))
     elif base is not None:
         new.base = old if base == old._saved_settings() else _built(_BUILT_IN[base["class"]], base)
+    elif f"{name}.fitted_weights" in state:
+        new._learn_a_change("fitted_weights")
     return new
 
 
@@ -111,6 +113,8 @@ def _along_axis_1(name: str, layer: nn.LearnedActivation, state: StateDict) -> n
     """A copy with its functions along axis 1, and as many of them as the file has."""
     warnings.warn(f"load_weights: the file has the functions of layer '{name}' along axis 1", stacklevel=3)
     new = copy.deepcopy(layer)
+    if new.base is None:
+        new._learn_whole_weights()
     vars(new).update(axis=1, units=np.shape(state.get(f"{name}.scale", layer.scale)))
     new.weights.unit_axes = len(new.units)
     for tensor, shape in [(new.scale, new.units), (new.weights, (*new.units, layer.weights.shape[-1]))]:
