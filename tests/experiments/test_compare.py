@@ -5,7 +5,10 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +16,8 @@ import pytest
 import minigrad as mg
 from minigrad import cli, nn
 from minigrad.experiments import compare
-from minigrad.experiments.comparison import arms, command, references, report, shelf, trials
+from minigrad.experiments.comparison import arms, command, contest, references, report, shelf, trials
+from minigrad.experiments.comparison.chance import chance_level
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.task import task_for
 from minigrad.nn.named import LEARNED
@@ -24,11 +28,18 @@ TINY = {"activations": "relu,kaf", "seeds": 2, "steps": 4, "rates": [0.01], "job
 
 @pytest.fixture(autouse=True)
 def quick(request, monkeypatch):
-    """Pictures and boosted trees take longer than these trainings, so a test gets them only if it asks."""
+    """Pictures, trees and lower rates take longer than these trainings, so a test must ask for them."""
     if "pictures" not in request.fixturenames:
         monkeypatch.setattr(command, "pictures_for", lambda task: {})
     if "trees" not in request.fixturenames:
         monkeypatch.setattr(references, "find_spec", lambda name: None)
+    if "lower_rates" not in request.fixturenames:
+        monkeypatch.setattr(contest, "lower_rates", lambda rate: [])
+
+
+@pytest.fixture
+def lower_rates():
+    """A few steps leave every seed at chance, so each arm would try all of them."""
 
 
 @pytest.fixture
@@ -329,6 +340,92 @@ def ran(monkeypatch):
     ran, run = [], trials.Trial.run
     monkeypatch.setattr(trials.Trial, "run", lambda self, *args: ran.append(self) or run(self, *args))
     return ran
+
+
+@pytest.fixture
+def scripted(monkeypatch, lower_rates):
+    """A contest in which `errors(trial)` gives a trial's validation errors, as shares of a guess's."""
+
+    def run(errors, classifying=True, **options):
+        x, y = curve()
+        task = task_for(mg.data.from_arrays(x, np.arange(200) % 2 if classifying else y), None)
+        task, ran = replace(task, **{"seeds": 3, "width": 4, "other_decays": (), **options}), []
+        guess = 50 if classifying else task.unit * task.data.validation.targets.std()
+
+        def outcome(trial, *_):
+            ran.append(trial)
+            path = guess * np.array(errors(trial), ndmin=1)
+            best = np.array([np.nanmin(path), 0])
+            return trials.Outcome(np.arange(len(path)), path, best, np.zeros(4), np.array(0), {})
+
+        monkeypatch.setattr(trials.Trial, "run", outcome)
+        nowhere = SimpleNamespace(get=lambda trial: None, put=lambda *_: None, device="cpu")
+        return contest.hold(task, arms.arms_from("relu,tanh,kaf"), (), nowhere, 1, False), ran
+
+    return run
+
+
+@pytest.mark.parametrize("classifying", [True, False])
+@pytest.mark.parametrize("end", [[0.97], [0.3, 1], [0.3, np.nan]], ids=["never", "dies", "diverges"])
+def test_a_rate_that_won_on_a_lucky_seed_is_lowered(end, classifying, scripted):
+    def errors(trial):
+        if trial.arm.name == "tanh":
+            return 0.6
+        if trial.rate > 0.03 or (
+            trial.rate == 0.03 and trial.arm.built_in == "relu" and trial.seed in (1, 2)
+        ):
+            return end
+        return 0.1 if trial.rate == 0.03 else 0.2
+
+    entries = scripted(errors, classifying)[0].entries
+    for relu in (entries["relu"], entries["kaf-frozen"]):
+        assert (relu.trial.rate, relu.lowered_from, relu.failed, len(relu.outcomes)) == (0.01, 0.03, [], 3)
+    assert (entries["kaf"].trial.rate, entries["kaf"].lowered_from) == (0.03, None)
+
+
+def test_the_longer_training_is_not_judged_at_a_rate_that_kills_it(scripted):
+    standings, _ = scripted(lambda t: 1 if t.steps > 400 and t.rate > 0.001 else 0.2, rates=[0.01], steps=400)
+    assert standings.longer.trial.rate == 0.001 and {e.trial.rate for e in standings.pair} == {0.01}
+
+
+def test_a_lower_rate_at_which_more_seeds_fail_is_not_taken(scripted):
+    standings, _ = scripted(lambda t: 1 if (t.seed == 0) == (t.rate == 0.01) else 0.2, rates=[0.01])
+    assert [(entry.trial.rate, entry.failed) for entry in standings.pair] == [(0.01, [0])] * 2
+
+
+def test_where_nothing_is_learned_each_arm_keeps_its_rate_after_four_more_runs(scripted):
+    standings, ran = scripted(lambda trial: 1, rates=[0.01], seeds=10)
+    assert {entry.trial.rate for entry in standings.entries.values()} == {0.01}
+    assert Counter(trial.arm.name for trial in ran if trial.rate < 0.01) == dict.fromkeys(
+        standings.entries, 4
+    )
+
+
+@pytest.mark.parametrize("classifying", [True, False])
+def test_dead_networks_get_a_rate_at_which_they_learn(classifying, tmp_path, lower_rates):
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    y = x[:, 0] * x[:, 1]
+    options = {**TINY, "rates": [3], "steps": 40, "width": 8}
+    results = compare((x, (y > 0).astype(int) if classifying else y), out=tmp_path, **options)
+    relu, text = results["arms"]["relu"], report.as_text(results)
+    assert relu["lowered_from"] == 3 > relu["rate"] and f"judged at {relu['rate']}" in text
+    for arm in results["arms"].values():
+        assert arm["failed"] == 0 and max(arm["test"]) < 0.85 * results["data"]["guess"]
+    best = results["arms"][results["best"]["arm"]]
+    assert mg.train.load_recipe(tmp_path / "best.toml").train.lr == best["rate"]
+
+
+def test_chance_is_the_best_constant_on_the_validation_rows_less_its_noise():
+    x = np.zeros((400, 1))
+    zeros, mostly_ones = (mg.data.Split(x, (np.arange(400) < ones).astype(int)) for ones in (0, 300))
+    data = mg.data.Dataset(zeros, zeros, ["a", "b"], "rows", validation=mostly_ones)
+    assert chance_level(task_for(data, shallow)) == pytest.approx(25 * (1 - 2 / 20))
+
+
+def test_stored_reports_open():
+    files = (Path(__file__).parents[2] / "benchmarks/results/compare").glob("*.json")
+    stored = [each for file in files if "arms" in (each := json.loads(file.read_bytes()))]
+    assert stored and all(each["verdict"] in report.as_text(each) for each in stored)
 
 
 def test_arms_that_start_alike_have_their_own_trials(tmp_path, ran):

@@ -93,3 +93,23 @@ def test_a_reference_is_clearly_ahead_only_beyond_the_noise_of_the_folds():
     assert is_ahead(errors, errors + np.array([3, 2, 4, 3, 3]))
     assert not is_ahead(errors, errors + np.array([3, -2, 1, -1, 0.5]))
     assert not is_ahead([1.0], [100.0])
+
+
+@pytest.mark.parametrize("seeds", [(25, 87, 89), (1, 99), (100, 100, 100)])
+def test_no_gap_between_percentages_is_above_100(seeds):
+    wrong = [100.0 * (np.arange(100) < percent) for percent in seeds]
+    right = np.zeros_like(wrong)
+    for lead in (lead_of(right, wrong, True), lead_of(wrong, right, True)):
+        assert -100 <= lead.low <= lead.mean <= lead.high <= 100
+        assert abs(lead.mean) == pytest.approx(np.mean(seeds)) and max(-lead.low, lead.high) == 100
+
+
+@pytest.mark.parametrize("classifying", [True, False])
+def test_no_arm_can_gain_more_than_the_whole_error_of_the_other(classifying):
+    """Both kinds of cost give an error of 10 on each seed of one arm, and 5 and 40 for the other."""
+    steady, erratic = (
+        [100.0 * (np.arange(2000) < 20 * e) if classifying else np.full(2000, e**2) for e in errors]
+        for errors in ((10, 10), (5, 40))
+    )
+    lead = lead_of(erratic, steady, classifying)
+    assert 10 <= lead.high < 12 and lead.low < -40

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.experiments.comparison.arms import Arm, matched, sized
+from minigrad.experiments.comparison.chance import chance_level, lower_rates
 from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Outcome, Trial, error_of, loss_for
@@ -25,11 +26,13 @@ _SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """An arm with the setting that won its search, and the outcome of each seed that it got."""
+    """An arm with the setting that it is judged at, and the outcome of each seed that it got."""
 
     task: Task
     trial: Trial
     outcomes: Sequence[Outcome]
+    failed: Sequence[int]  # the seeds that ended at chance, or diverged
+    lowered_from: float | None = None  # the rate that won the search, if more seeds failed at it
 
     @property
     def arm(self) -> Arm:
@@ -39,6 +42,11 @@ class Entry:
     def rank(self) -> list[float]:
         """Who got more seeds comes first. Then the mean validation error decides, and then the loss."""
         return [-len(self.outcomes), *np.mean([outcome.rank for outcome in self.outcomes], axis=0)]
+
+    @property
+    def seeds_to_retry(self) -> Sequence[int]:
+        """If all have failed, there may be nothing to learn, and one is enough to find that out."""
+        return self.failed if len(self.failed) < len(self.outcomes) else self.failed[:1]
 
     @property
     def test_errors(self) -> list[float]:
@@ -82,6 +90,7 @@ class Contest:
     def __init__(self, task: Task, shelf: Shelf, run: Callable[..., Any], bar: Any) -> None:
         self.task, self.shelf, self.run, self.bar = task, shelf, run, bar
         self.done: dict[Trial, Outcome] = {}
+        self.chance = [chance_level(task.fold(seed)) for seed in range(task.seeds)]
 
     def standings(self, arms: Sequence[Arm], judge: Sequence[str], budget: int) -> Standings:
         task = self.task
@@ -96,7 +105,8 @@ class Contest:
         entries |= {entry.arm.name: entry for entry in self.train(finalists, task.seeds)}
         judged = [entries[trial.arm.name] for trial in pair]
         behind = max(judged, key=lambda entry: np.mean(entry.test_errors))
-        (longer,) = self.train([replace(behind.trial, steps=3 * task.steps)], min(task.seeds, 3))
+        train = self._entries if behind.failed else self.train  # if it failed, lower rates did not help
+        (longer,) = train([replace(behind.trial, steps=3 * task.steps)], min(task.seeds, 3))
         names = dict.fromkeys([*(arm.name for arm in arms), *entries])
         rates = sorted({*task.rates, *(trial.rate for trial in self.done)})
         return Standings(task, {name: entries[name] for name in names}, judged, longer, rates)
@@ -124,14 +134,40 @@ class Contest:
         while running := [trial for pool in pools if len(pool) > 1 for trial in pool]:
             seeds = min(seeds + math.ceil(self.task.seeds / 5), self.task.seeds)
             entries |= {entry.arm.name: entry for entry in self.train(running, seeds)}
-            ranks = {entry.trial: entry.rank for entry in entries.values()}
-            pools = [sorted(pool, key=lambda t: ranks.get(t, []))[: (len(pool) + 1) // 2] for pool in pools]
+            ranks = {entry.arm: entry.rank for entry in entries.values()}
+            ranked = [sorted(pool, key=lambda trial: ranks.get(trial.arm, [])) for pool in pools]
+            pools = [pool[: (len(pool) + 1) // 2] for pool in ranked]
         return entries, [pool[0] for pool in pools]
 
     def train(self, settings: Sequence[Trial], seeds: int) -> list[Entry]:
+        """Each arm on its seeds. While any fails, it tries lower rates, and takes one where fewer do."""
+        entries = {entry.trial: entry for entry in self._entries(settings, seeds)}
+        for rates in zip(*(lower_rates(setting.rate) for setting in entries), strict=True):
+            lower = {each: replace(each, rate=rate) for each, rate in zip(entries, rates, strict=True)}
+            retries = {
+                setting: [replace(lower[setting], seed=seed) for seed in entry.seeds_to_retry]
+                for setting, entry in entries.items()
+            }
+            self._finish([trial for own in retries.values() for trial in own])
+            helped = [setting for setting, own in retries.items() if not all(map(self._has_failed, own))]
+            for setting, entry in zip(helped, self._entries([lower[s] for s in helped], seeds), strict=True):
+                if len(entry.failed) < len(entries[setting].failed):
+                    entries[setting] = replace(entry, lowered_from=setting.rate)
+        return list(entries.values())
+
+    def _entries(self, settings: Sequence[Trial], seeds: int) -> list[Entry]:
         trials = {setting: [replace(setting, seed=seed) for seed in range(seeds)] for setting in settings}
         self._finish([trial for own in trials.values() for trial in own])
-        return [Entry(self.task, setting, [self.done[t] for t in own]) for setting, own in trials.items()]
+        return [
+            Entry(
+                self.task, setting, [self.done[t] for t in own], [t.seed for t in own if self._has_failed(t)]
+            )
+            for setting, own in trials.items()
+        ]
+
+    def _has_failed(self, trial: Trial) -> bool:
+        """The last check decides, since the best one may be luck, or come before the network died."""
+        return not self.done[trial].errors[-1] < self.chance[trial.seed]  # so NaN fails too
 
     def _finish(self, trials: Sequence[Trial]) -> bool:
         """Take from the shelf what is there, and run the rest. Says whether any trial was new."""

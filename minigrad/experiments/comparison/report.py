@@ -83,11 +83,13 @@ def _arm(entry: Entry) -> dict[str, Any]:
         "width": entry.arm.width,
         "parameters": entry.arm.parameters(entry.task),
         "rate": entry.trial.rate,
+        "lowered_from": entry.lowered_from,
         "gain": entry.trial.gain,
         "decay": entry.trial.decay,
         "validation": [float(outcome.rank[0]) for outcome in entry.outcomes],
         "test": entry.test_errors,
         "seconds": [float(outcome.seconds) for outcome in entry.outcomes],
+        "failed": len(entry.failed),
         "diverged": sum(bool(np.isnan(outcome.errors).any()) for outcome in entry.outcomes),
     }
 
@@ -157,6 +159,10 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
         "has at least as many parameters as any learned one. Not matched: the seconds of a run."
     )
     for name, arm in results["arms"].items():
+        if rate := arm.get("lowered_from"):
+            yield f"{name} had seeds that failed at the rate {rate:g}, so it is judged at {arm['rate']:g}."
+        if failed := arm.get("failed"):
+            yield f"{name} ends near chance on {failed} of {len(arm['test'])} seeds. No lower rate helped."
         if arm["diverged"]:
             yield f"{name} diverged on {arm['diverged']} seeds, which count with their best weights before."
     for name, control in results["controls"].items():

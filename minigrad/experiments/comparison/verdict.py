@@ -31,9 +31,20 @@ def lead_of(
     In a cross-validation, `rows` says which rows each seed was tested on.
     """
     errors = np.asarray if classifying else _shares_of_rmse
-    leads = [errors(b) - errors(a) for a, b in zip(first, second, strict=True)]
-    low, high = (sign * _least([sign * each for each in leads], classifying, rows) for sign in (1, -1))
-    return Lead(float(np.mean([each.mean() for each in leads])), low, high)
+    ours, theirs = [errors(each) for each in first], [errors(each) for each in second]
+    lead = float(np.mean([(b - a).mean() for a, b in zip(ours, theirs, strict=True)]))
+    if len(ours) < 2:
+        return Lead(lead, -math.inf, math.inf)
+
+    def largest_lead(ahead: Sequence[Array], behind: Sequence[Array]) -> float:
+        """No error is below 0. So a lead is at most the whole error of the arm behind, and at most 100%."""
+        gap = -_least([a - b for a, b in zip(ahead, behind, strict=True)], classifying, rows)
+        if gap <= np.mean([b.mean() for b in behind]):
+            return gap
+        whole_error = -_least([-b for b in behind], classifying, rows)
+        return min(gap, whole_error, 100.0 if classifying else math.inf)
+
+    return Lead(lead, -largest_lead(theirs, ours), largest_lead(ours, theirs))
 
 
 def is_ahead(first: Sequence[float], second: Sequence[float]) -> bool:
@@ -55,8 +66,6 @@ def _least(leads: Sequence[Array], classifying: bool, rows: Sequence[Array] | No
     """The interval's lower end. Chance enters twice: through the seeds, and through the test examples."""
     from scipy.special import stdtrit
 
-    if len(leads) < 2:
-        return -math.inf
     # A very large lead would add more to the spread than to the mean. So it counts as the next largest.
     by_seed = np.array([each.mean() for each in leads])
     kept = np.argsort(by_seed)[: len(leads) - min(len(leads) // 5, 2)]
