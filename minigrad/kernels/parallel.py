@@ -13,16 +13,17 @@ which thread took which block.
 import contextvars
 import functools
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels.allocator import keep_freed_memory
-from minigrad.threads import blas_on_one_thread, thread_count
+from minigrad.threads import blas_is_threaded, blas_on_one_thread, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,21 +61,29 @@ def each(
     if xp(like) is not np or _sharing.get():
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
-    queue = iter(range(len(items)))
+    queue = deque(range(len(items)))  # threads may share a deque; without the GIL, not an iterator
 
     def drain() -> None:
         _sharing.set(True)  # both settings end with this thread's copy of the context
         np.setbufsize(_UFUNC_BUFFER)
         try:
-            for position in queue:
+            while queue:
+                try:
+                    position = queue.popleft()
+                except IndexError:  # another thread took the last one
+                    break
                 results[position] = work(items[position])
         finally:
-            for _ in queue:  # after an error or Ctrl-C, leave the others nothing to start
-                pass
+            queue.clear()  # after an error or Ctrl-C, leave the others nothing to start
+
+    def help_out() -> None:
+        with blas_on_one_thread() if blas_is_threaded() else nullcontext():
+            drain()  # with MKL or OpenMP, the caller's limit does not reach this thread
 
     keep_freed_memory()
-    if len(items) == 1 and not products:  # holding BLAS takes as long as a small layer's arithmetic
-        contextvars.copy_context().run(drain)
+    if len(items) == 1:  # holding BLAS takes as long as a small layer's arithmetic
+        with blas_on_one_thread() if products else nullcontext():
+            contextvars.copy_context().run(drain)
         return results
     with blas_on_one_thread():
         helpers, threads = [], min(thread_count(), _MOST_THREADS)
@@ -82,7 +91,7 @@ def each(
             with suppress(RuntimeError):  # once the main thread has ended, Python starts no more tasks
                 for _ in range(min(threads, most, len(items)) - 1):
                     pool = _helpers(os.getpid(), threads)
-                    helpers.append(pool.submit(contextvars.copy_context().run, drain))
+                    helpers.append(pool.submit(contextvars.copy_context().run, help_out))
             contextvars.copy_context().run(drain)
         finally:
             for helper in helpers:

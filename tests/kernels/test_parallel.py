@@ -2,6 +2,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.kernels import parallel
-from minigrad.threads import _blas
+from minigrad.threads import _blas, blas_on_one_thread, limited_to, thread_count
 
 LIKE = np.zeros(1)
 needs_blas_control = pytest.mark.skipif(not _blas(), reason="threadpoolctl cannot steer this BLAS")
@@ -142,3 +144,93 @@ with limited_to(2):
 print(threading.active_count())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2"
+
+
+class PerThreadBlas(threading.local):
+    """As threadpoolctl describes MKL and the builds on OpenMP."""
+
+    num_threads, threading_layer = 3, "openmp"
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+
+@pytest.fixture
+def two_threads():
+    """Each runs what it is given, and stays alive in between."""
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        yield [lambda *call, pool=pool: pool.submit(*call).result() for pool in (first, second)]
+
+
+@pytest.mark.parametrize("blas", [pytest.param("real", marks=needs_blas_control), "per thread", "unsteered"])
+@pytest.mark.parametrize("first_to_leave", [0, 1])
+@pytest.mark.parametrize("limits", [(None, None), (None, 2), (2, None), (2, 1)])
+def test_blas_has_its_threads_back_after_two_threads_overlap(
+    limits, first_to_leave, blas, two_threads, monkeypatch
+):
+    libraries = {"real": _blas(), "per thread": [PerThreadBlas()], "unsteered": []}[blas]
+    monkeypatch.setattr(mg.threads, "_blas", lambda: libraries)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    blocks, last = [ExitStack(), ExitStack()], 1 - first_to_leave
+
+    def counts():
+        return {library.num_threads for library in libraries}
+
+    with threadpool_limits(3):
+        for run, block, limit in zip(two_threads, blocks, limits, strict=True):
+            run(block.enter_context, limited_to(limit) if limit else blas_on_one_thread())
+        two_threads[first_to_leave](blocks[first_to_leave].close)
+        meanwhile = two_threads[last](counts), two_threads[last](thread_count)
+        two_threads[last](blocks[last].close)
+        assert meanwhile[0] <= {limits[last] or 1} and meanwhile[1] == (limits[last] or 3)
+        assert all(run(counts) <= {3} and run(thread_count) == 3 for run in two_threads)
+
+
+@needs_blas_control
+def test_after_a_kernel_any_thread_can_set_a_limit(two_threads):
+    def under_a_limit():
+        with threadpool_limits(5):
+            return set(blas_threads())
+
+    two_threads[0](parallel.each, abs, range(2), LIKE)
+    assert two_threads[1](under_a_limit) == {5}
+
+
+@needs_blas_control
+def test_a_limit_that_ends_during_another_threads_kernel_stays_ended(two_threads):
+    with threadpool_limits(5), ExitStack() as kernel:
+        with threadpool_limits(2):
+            two_threads[0](kernel.enter_context, blas_on_one_thread())
+        two_threads[0](kernel.close)
+        assert set(blas_threads()) == {5}
+
+
+def test_helpers_hold_a_blas_that_counts_per_thread(monkeypatch):
+    blas, all_three = PerThreadBlas(), threading.Barrier(3, timeout=30)
+    monkeypatch.setattr(mg.threads, "_blas", lambda: [blas])
+    assert parallel.each(lambda _: (all_three.wait(), blas.num_threads)[1], range(3), LIKE) == [1, 1, 1]
+    assert blas.num_threads == 3
+
+
+def test_each_block_runs_once_where_an_iterator_is_not_safe_to_share(monkeypatch):
+    class Unsafe:
+        """As in free-threaded Python, where another thread may come between reading and counting."""
+
+        def __init__(self, items):
+            self.items, self.position = items, 0
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            if (position := self.position) >= len(self.items):
+                raise StopIteration
+            time.sleep(0.0002)
+            self.position = position + 1
+            return self.items[position]
+
+    done = []
+    monkeypatch.setattr(parallel, "iter", Unsafe, raising=False)
+    with limited_to(4):
+        parallel.each(lambda item: (time.sleep(0.0002), done.append(item)), range(100), LIKE)
+    assert sorted(done) == [*range(100)]
