@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +65,12 @@ def free_gpu_bytes() -> int:
 def describe_mpi() -> str:
     """Looks without importing, since that would start MPI."""
     launcher = shutil.which("mpiexec") or shutil.which("srun")
+    library = "impi-rt" if sys.platform == "win32" else "mpich"  # MPICH's wheel for Windows is empty
     if not importlib.util.find_spec("mpi4py"):
-        return f"not usable: `pip install mpi4py{'' if launcher else ' mpich'}` adds it"
-    return f"mpi4py, with {launcher}" if launcher else "mpi4py, but no mpiexec: `pip install mpich` has one"
+        return f"not usable: `pip install mpi4py{'' if launcher else f' {library}'}` adds it"
+    if not launcher:
+        return f"mpi4py, but no mpiexec: `pip install {library}` has one"
+    return f"mpi4py, with {launcher}"
 
 
 def _driver() -> int:
@@ -91,7 +95,7 @@ def _advice(driver: int) -> str:
 def _numbers(command: list[str], pattern: str) -> list[float]:
     """Those that match in a program's output. There are none if it does not run."""
     try:
-        text = subprocess.run(command, capture_output=True, text=True, timeout=20).stdout
+        text = subprocess.run(command, capture_output=True, errors="replace", timeout=20).stdout
     except (OSError, subprocess.TimeoutExpired):
         return []
     return [float(number) for number in re.findall(pattern, text)]

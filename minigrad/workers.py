@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -10,6 +11,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 _work: Any = None  # in a pool's process: the function to call, which was sent there once
+# loky would replace a process that has grown by 300 MB, but ours keep data and freed memory on purpose.
+_LOKY_SETTINGS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 def shares(costs: Sequence[float], count: int) -> list[list[int]]:
@@ -30,9 +33,11 @@ def pool_for(
     """Gives `submit(task)`. The processes end with the block, or with this process, whatever they are doing.
 
     loky's pool can send a lambda or a notebook's function, and does not run the user's script again.
+    It needs psutil to kill a process together with those that it has started.
     """
     import loky
 
+    environment = _LOKY_SETTINGS | (environment or {})
     lifeline, our_end = multiprocessing.Pipe(duplex=False)
     pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(work, lifeline), env=environment)
     futures: list[Future[Any]] = []
@@ -53,12 +58,21 @@ def _start(work: Callable[[Any], Any], lifeline: Any) -> None:
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    if sys.platform == "linux":  # a loop in C keeps that thread waiting, so let the pipe send a fatal SIGIO
+        import fcntl
+
+        with suppress(OSError):
+            own_copy = os.open(f"/proc/self/fd/{lifeline.fileno()}", os.O_RDONLY | os.O_NONBLOCK)
+            fcntl.fcntl(own_copy, fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(own_copy, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _end_with(lifeline: Any) -> None:
     """The pipe closes with the parent. An orphan would keep its folder locked against the next command."""
-    with suppress(EOFError, OSError):
-        lifeline.recv()
+    with suppress(OSError):
+        while threading.main_thread().is_alive() and not lifeline.poll(0.5):
+            pass
+        lifeline.poll(1)  # time for an orderly end, but not for a thread that some task left running
     os._exit(1)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from minigrad.checks import check_counts
-from minigrad.threads import limited_to
+from minigrad.threads import VARIABLES, limited_to
 from minigrad.workers import pool_for
 
 _MOST = {"seeds": 1000, "jobs": 1000, "steps": 10**6, "width": 10_000, "batch_size": 10_000, "resize": 8192}
@@ -44,8 +44,9 @@ def runner(work: Callable[[Any], Any], processes: int, threads: int = 1) -> Iter
     if processes < 2:
         yield lambda jobs: ((job, work(job)) for job in jobs)
         return
+    environment = dict.fromkeys(VARIABLES, str(threads))  # Apple's Accelerate obeys nothing else
     try:
-        with pool_for(work, processes) as submit:
+        with pool_for(work, processes, environment) as submit:
             yield run
     except BrokenExecutor as error:
         raise OSError("a worker process died; the same command goes on from there") from error
