@@ -5,7 +5,8 @@ minigrad replaces or deletes only what it wrote, and a name alone proves nothing
 - Where we choose the names, a `Folder` lists each file that we wrote with the hash of its bytes.
 - Where the user names one file, `write_file` replaces it only if its content is of the kind that we write.
 
-An empty file holds nothing to lose. A link is always the user's.
+An empty file holds nothing to lose. A link is always the user's. Other line ends, as git may give a file,
+are no edit.
 """
 
 import errno
@@ -14,6 +15,7 @@ import itertools
 import os
 import re
 import secrets
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +28,7 @@ FORMAT_VERSION = 4  # of recipes, metrics and tensor files alike
 Kind: TypeAlias = Callable[[Path], Any]  # is this file one that we write? It may raise on others
 
 _LIST_TITLE = b"# The files that minigrad wrote here, with their hashes. A file's last line counts."
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds between the tries on a file that is open elsewhere
 _NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
 _PICTURE_MARKS = {  # what our settings of matplotlib leave in a file, and its defaults do not
     ".png": b"pHYs\0\0\x13\xfe",  # 130 dots per inch
@@ -70,7 +73,9 @@ def is_picture(path: Path) -> bool:
 def set_aside(path: Path, word: str) -> Path:
     """Free a name without losing its file: `a.py` becomes `a.WORD-1.py`."""
     names = (path.with_stem(f"{path.stem}.{word}-{number}") for number in itertools.count(1))
-    return path.rename(next(name for name in names if not os.path.lexists(name)))
+    free = next(name for name in names if not os.path.lexists(name))
+    _once_closed(path, lambda: path.rename(free))
+    return free
 
 
 class Folder:
@@ -85,7 +90,11 @@ class Folder:
         self._list = self.path / ".minigrad-files"
 
     def owns(self, file: Path) -> bool:
-        return is_of(lambda _: _hash(file.read_bytes()) in self._hashes()[self._name(file)], file)
+        def is_listed(file: Path) -> bool:
+            hashes = self._hashes()[self._name(file)]
+            return any(_hash(content) in hashes for content in _with_any_line_ends(file.read_bytes()))
+
+        return is_of(is_listed, file)
 
     def owned(self) -> list[Path]:
         return [self.path / name for name in self._hashes() if self.owns(self.path / name)]
@@ -104,13 +113,13 @@ class Folder:
         """Take the file of this name from another folder. It is ours here if it was ours there."""
         theirs = source.path / self._name(file)
         with self._replacing(file, _hash(theirs.read_bytes()) if source.owns(theirs) else ""):
-            os.replace(theirs, file)
+            _once_closed(theirs, lambda: os.replace(theirs, file))
 
     def remove(self, files: Iterable[Path]) -> None:
         """Delete those of these that are ours."""
         for file in filter(self.owns, files):
             with self._replacing(file, ""):
-                file.unlink()
+                _once_closed(file, file.unlink)
 
     def dissolve(self) -> None:
         """Delete all that is ours, and then the folder, unless the user has something in it."""
@@ -180,7 +189,8 @@ class Folder:
     def _sweep(self) -> None:
         """Delete what a process was writing when it was killed."""
         for partial in self.path.glob(f".minigrad-{'[0-9a-f]' * 16}.partial"):
-            partial.unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # a `plot` may be writing it still
+                partial.unlink()
 
     def _name(self, file: Path) -> str:
         return file.relative_to(self.path).as_posix()
@@ -198,10 +208,23 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            os.replace(partial, path)
+            _once_closed(path, lambda: os.replace(partial, path))
     finally:
         with suppress(OSError):  # where nothing could be written, the first error says why
             partial.unlink()
+
+
+def _once_closed(path: Path, change: Callable[[], Any]) -> None:
+    """Windows neither renames, replaces nor deletes a file that is open, even for a virus scan."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return change()
+        time.sleep(pause)
+    try:
+        change()
+    except PermissionError as error:
+        why = "it is read-only, or open in another program, so it stays as it was. Close it, and try again"
+        raise PermissionError(errno.EACCES, why, str(path)) from error
 
 
 @contextmanager
@@ -212,6 +235,12 @@ def _making(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def _with_any_line_ends(content: bytes) -> Iterator[bytes]:
+    yield content
+    yield (plain := content.replace(b"\r\n", b"\n"))
+    yield plain.replace(b"\n", b"\r\n")
 
 
 def _hash(content: bytes) -> str:

@@ -3,11 +3,13 @@
 import errno
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad import files
 from minigrad.train import load_run, run_recipe
 from minigrad.train.history import Epoch, History
 from minigrad.train.run_folders import run as running
@@ -174,3 +176,63 @@ def test_finding_the_best_epoch_looks_at_new_epochs_only():
         assert history.best.epoch == min(n, 40)
     assert len(comparisons) < 100
     assert History(history.entering, history.epochs[:20]).best.epoch == 20
+
+
+def check_out_with_crlf(folder):
+    """As git does on Windows: it takes a file with no zero byte for text."""
+    for file in folder.iterdir():
+        if b"\0" not in (content := file.read_bytes()):
+            file.write_bytes(content.replace(b"\n", b"\r\n"))
+
+
+@pytest.mark.parametrize("flag", ["resume", "overwrite"])
+def test_a_run_that_git_gave_crlf_goes_on(flag, runs, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        fail_from(patch, "replace", 6, KeyboardInterrupt)
+        run(tmp_path)
+    check_out_with_crlf(tmp_path)
+    run(tmp_path, **{flag: True})
+    assert outcome(tmp_path) == outcome(runs / "old")
+
+
+def test_other_line_ends_are_no_edit_but_anything_else_is(tmp_path):
+    folder, plain, table, edited = files.Folder(tmp_path), *(tmp_path / name for name in "abc")
+    folder.write(plain, b"1\n2\n"), folder.write(table, b"1\r\n2\r\n"), folder.write(edited, b"1\n2\n")
+    check_out_with_crlf(tmp_path)
+    table.write_bytes(b"1\n2\n"), edited.write_bytes(b"1\r\n2\r\n\r\n")
+    assert folder.owned() == [plain, table]
+
+
+def hold_open(monkeypatch, name, tries):
+    """As on Windows, where a file that is open can be neither renamed, replaced nor deleted."""
+    refusals = iter(range(tries))
+
+    def guarded(real):
+        def call(*paths):
+            if any(Path(p).name == name and os.path.exists(p) for p in paths) and next(refusals, -1) >= 0:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return real(*paths)
+
+        return call
+
+    for function in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(os, function, guarded(getattr(os, function)))
+    monkeypatch.setattr(files.time, "sleep", lambda seconds: None)
+
+
+@pytest.mark.parametrize("name", ["metrics.json", "checkpoint.safetensors", "model.safetensors"])
+def test_a_brief_reader_ends_no_run(name, old, runs, monkeypatch):
+    hold_open(monkeypatch, name, 4)
+    run(old, NEW, overwrite=True)
+    assert outcome(old) == outcome(runs / "new")
+
+
+def test_a_file_that_stays_open_is_named_and_stays_whole_and_ours(tmp_path, monkeypatch):
+    folder, file = files.Folder(tmp_path), tmp_path / "marks.csv"
+    folder.write(file, b"first")
+    hold_open(monkeypatch, file.name, 1000)
+    for change in (lambda: folder.write(file, b"second"), lambda: folder.remove([file])):
+        with pytest.raises(PermissionError) as caught:
+            change()
+        assert caught.value.filename == str(file)
+    assert file.read_bytes() == b"first" and folder.owned() == [file] and not [*tmp_path.glob("*.partial")]
