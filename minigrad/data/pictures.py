@@ -1,36 +1,35 @@
-"""Picture files as arrays: upright, in grey or RGB, and of one size."""
+"""Picture files as arrays, as a viewer shows them: upright, in grey or sRGB, and of one size.
 
+Pixels must be sound. A tag that cannot be read is passed over.
+"""
+
+import functools
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.data.sources import DAMAGE, MAX_TOTAL_BYTES, BadData, File
+from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _FAINT = 32  # a difference in brightness, of 255, below which a picture shows next to nothing
-
-
-@contextmanager
-def _opened(file: File) -> Iterator[Any]:
-    """The picture, of which only the header is decoded so far."""
-    from PIL import Image
-
-    if file.kind != "picture":
-        raise file.not_what_it_should_be(f"a picture ({', '.join(_FORMATS)})")
-    content = file.read()
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about damaged tags; Pillow refuses huge sizes itself
-            yield Image.open(io.BytesIO(content), formats=_FORMATS)
-    except BadData:
-        raise
-    except (*DAMAGE, SyntaxError, TypeError, Image.DecompressionBombError) as error:
-        cause = "no picture can be read from it" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise file.error(f"is cut short, damaged or too large ({cause})") from error
+_ORIENTATION = 274  # the tag's number, in EXIF and TIFF alike
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
+_TIFF_MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}  # by the tag PhotometricInterpretation
+_TIFF_JPEG = (6, 7)  # values of the tag Compression
 
 
 def is_colour(file: File) -> bool:
@@ -44,34 +43,139 @@ def is_colour(file: File) -> bool:
 
 def decode(file: File, size: Sequence[int] | None = None, channels: int | None = None) -> Array:
     """uint8 (C, H, W), turned as its EXIF tag says. What is transparent becomes white."""
-    from PIL import ImageOps
-
     with _opened(file) as image:
-        image = _grey_or_rgb(ImageOps.exif_transpose(image), file)
+        image = _in_srgb(_without_depth_or_alpha(_upright(image), file), image.info.get("icc_profile"))
     if channels is not None:
         image = image.convert("L" if channels == 1 else "RGB")
     pixels = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
     return pixels if size is None else resized(pixels, size)
 
 
-def _grey_or_rgb(image: Any, file: File) -> Any:
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
+    """The picture. Pillow decodes its pixels at their first use."""
     from PIL import Image
 
-    if image.mode == "F":  # Pillow's own conversion would round floats, and clip 16 bits at 255
-        return Image.fromarray(as_pixels(np.asarray(image, np.float64), file, []))
-    if image.mode.startswith("I"):
-        low, high = np.min(image), np.max(image)
-        if low < 0 or high > 65535 or 0 < high <= 255:
-            raise file.error(f"holds pixels from {low} to {high}, but white is 65,535; save it with 8 bits")
-        return Image.fromarray(np.rint(np.asarray(image) * (255 / 65535)).astype(np.uint8))
+    if file.kind != "picture":
+        raise file.not_what_it_should_be(f"a picture ({', '.join(_FORMATS)})")
+    content = file.read()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about damaged tags; Pillow refuses huge sizes itself
+            if content.startswith((b"II", b"MM")):
+                yield _tiff(content, file)
+            elif content.startswith(b"\xff\xd8"):
+                yield _jpeg(content)
+            else:
+                yield Image.open(io.BytesIO(content), formats=_FORMATS)
+    except BadData:
+        raise
+    except Exception as error:  # a decoder may raise anything on a damaged file
+        cause = "no picture can be read from it" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise file.error(f"is cut short, damaged or too large ({cause})") from error
+
+
+def _jpeg(content: bytes) -> Any:
+    """Pillow would parse the blocks of tags as it opens the file, and give up on an odd one."""
+    from PIL import Image
+
+    kept, exif, start = [content[:2]], b"", 2
+    while b"\xff\xc0" <= content[start : start + 2] < b"\xff\xff" and content[start + 1] != 0xDA:  # pixels
+        end = start + 2 + int.from_bytes(content[start + 2 : start + 4])  # a marker, a length, and the block
+        if content.startswith(b"Exif\0", start + 4):
+            exif = exif or content[start + 4 : end]
+        elif not content.startswith((b"MPF\0", b"Photoshop"), start + 4):
+            kept.append(content[start:end])
+        start = end
+    image = Image.open(io.BytesIO(b"".join([*kept, content[start:]])), formats=["JPEG"])
+    image.info["exif"] = exif
+    return image
+
+
+def _tiff(content: bytes, file: File) -> Any:
+    """The first page that is no thumbnail. tifffile reads plain samples, since Pillow knows few depths."""
+    import tifffile
+    from PIL import Image
+
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        pages = (page.aspage() for page in tiff.pages)
+        page = next((page for page in pages if not page.is_reduced), tiff.pages.first)
+        mode = _TIFF_MODES.get(page.photometric)
+        if not mode or page.bitspersample == 1 or page.compression in _TIFF_JPEG:  # a palette, a fax, YCbCr
+            opened = Image.open(io.BytesIO(content), formats=["TIFF"])
+            opened.seek(page.index)
+            return opened
+        if math.prod(page.shaped) > 8 * (Image.MAX_IMAGE_PIXELS or math.inf):  # Pillow's limit, for 4 samples
+            raise ValueError(f"it has {math.prod(page.shaped):,} samples")
+        samples = np.dstack(list(page.asarray(squeeze=False)[:, 0]))  # (planes, H, W, C) -> (H, W, all)
+        tags = {number: page.tags.valueof(number) for number in (262, _ORIENTATION)}
+        profile = page.iccprofile
+    white = 2 ** min(page.bitspersample, 16 if samples.dtype.kind == "i" else 64) - 1
+    bands = _eight_bits(samples[..., : len(mode)], white, file)
+    if tags[262] == 0:  # white is zero
+        bands = 255 - bands
+    if samples.shape[2] > len(mode) and mode != "CMYK" and page.extrasamples[:1] != (0,):
+        bands = np.dstack([bands, _eight_bits(samples[..., len(mode), None], white, file)])
+        mode += "a" if page.extrasamples[:1] == (1,) else "A"  # "a": the colours are multiplied by it
+    image = Image.frombytes(mode, bands.shape[1::-1], bands.tobytes()).convert(mode.upper())
+    image.getexif()[_ORIENTATION], image.info["icc_profile"] = tags[_ORIENTATION], profile
+    return image
+
+
+def _upright(image: Any) -> Any:
+    from PIL import Image
+
+    image.load()
+    with suppress(Exception):  # the tag is missing, or says to leave it, or its block is broken
+        return image.transpose(Image.Transpose[_TURNS[image.getexif()[_ORIENTATION]]])
+    return image
+
+
+def _without_depth_or_alpha(image: Any, file: File) -> Any:
+    """In grey, RGB or CMYK, with 8 bits each."""
+    from PIL import Image
+
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would round floats, and clip at 255
+        samples = np.atleast_3d(np.asarray(image))
+        clear = samples == image.info.get("transparency", np.nan)
+        return Image.fromarray(np.where(clear, np.uint8(255), _eight_bits(samples, 65535, file))[..., 0])
     grey, indexed = image.mode in ("1", "L", "LA"), image.mode in ("P", "PA")
-    if ("A" in image.getbands() and image.mode != "LAB") or "transparency" in image.info:
+    if image.has_transparency_data:
         drawn = image.convert("RGBA")
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), drawn)
         if np.min(image) > 255 - _FAINT and np.ptp(drawn, axis=(0, 1)).max() >= _FAINT:
             raise file.error("is blank once its transparent ground becomes white; save it on a dark ground")
-    image = image.convert("L" if grey else "RGB")
+    image = image.convert("L" if grey else "CMYK" if image.mode == "CMYK" else "RGB")
     return image.convert("L") if indexed and not np.ptp(np.asarray(image), axis=2).any() else image
+
+
+def _eight_bits(samples: Array, white: int, file: File) -> Array:
+    """(H, W, C) whole numbers from 0 to `white`, or floats, as uint8."""
+    if samples.dtype.kind == "f":
+        return as_pixels(samples.astype(np.float64), file, [])
+    low, high = int(samples.min()), int(samples.max())
+    if low < 0 or high > white or (samples.shape[2] == 1 and 0 < 257 * high <= white):
+        raise file.error(f"holds pixels from {low} to {high}, but white is {white:,}; save it with 8 bits")
+    return samples.astype(np.uint8) if white == 255 else np.rint(samples * (255 / white)).astype(np.uint8)
+
+
+def _in_srgb(image: Any, profile: Any) -> Any:
+    """In grey or RGB. An ICC profile says which colours the numbers stand for."""
+    mode = "L" if image.mode == "L" else "RGB"
+    with suppress(Exception):  # the profile is broken, or for another kind of picture
+        if profile and (transform := _to_srgb(profile, image.mode)):
+            image = transform.apply(image)
+    return image.convert(mode)
+
+
+@functools.lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> Any:
+    """None for a profile that is sRGB itself, where a transform would only add rounding."""
+    from PIL import ImageCms
+
+    source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+    if ImageCms.getProfileDescription(source).startswith("sRGB"):
+        return None
+    return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
 
 
 def as_pixels(array: Array, file: File, notes: list[str]) -> Array:

@@ -197,11 +197,13 @@ def test_an_empty_transparent_picture_is_white(tmp_path):
 @pytest.mark.parametrize(
     "files", [idx_files(), {"train.csv": csv(TRAIN).encode(), "test.csv": csv(TEST).encode()}]
 )
-def test_emnist_gets_a_note(files, tmp_path):
-    assert not notes(tmp_path / "a", {f"simplemnist-{name}": content for name, content in files.items()})
-    assert "transposed" in notes(
-        tmp_path / "b", {f"emnist-{name}": content for name, content in files.items()}
-    )
+def test_emnist_is_read_upright_and_its_neighbours_as_stored(files, tmp_path):
+    for prefix in ("simplemnist-", "mnist-or-emnist/"):
+        same(load(write(tmp_path / prefix[0], {prefix + name: files[name] for name in files})), TRAIN, TEST)
+    write(tmp_path / "e", {f"emnist-letters-{name}": content for name, content in files.items()})
+    same(load(tmp_path / "e"), *(Split(part.images.swapaxes(2, 3), part.labels) for part in (TRAIN, TEST)))
+    upright = pictures.resized(TRAIN.images[0].swapaxes(1, 2), (20, 10))
+    np.testing.assert_array_equal(load(tmp_path / "e", resize=(20, 10)).train.images[0], upright)
 
 
 @pytest.mark.parametrize("row", ["{0},{1},Training", '{0},"{1}",Training', '{0},"[{2}]",a', "{1};{0};a"])

@@ -11,6 +11,8 @@ from minigrad.data.readers.numerals import fold
 from minigrad.data.readers.parts import Candidate, Part
 from minigrad.data.sources import File
 
+_EMNIST = re.compile(r"(?<![a-z])emnist", re.IGNORECASE)
+
 
 def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed: int) -> Dataset:
     reading = candidate.read()
@@ -23,9 +25,11 @@ def assemble(candidate: Candidate, size: Sequence[int] | None, test: float, seed
     if size is not None:
         count = sum(len(part.images) for part in parts.values())
         pictures.check_room(train.file.label, count, (train.images.shape[1], *size))
-    if train.file.kind != "picture" and re.search(r"(?<![a-z])emnist", "/".join(train.file.parts).lower()):
-        notes.append(f"{train.file.label}: EMNIST stores its images transposed, and they were read as stored")
     for role, part in parts.items():
+        if part.file.kind in ("idx", "text") and _EMNIST.search(part.file.name):
+            part.images = part.images.swapaxes(2, 3)
+            if part is train:
+                notes.append(f"{part.file.label}: EMNIST is stored column by column, and was turned upright")
         if size is not None and part.images.shape[2:] != size:
             part.images = np.stack([pictures.resized(image, size) for image in part.images])
         if part.images.shape[1:] != train.images.shape[1:]:
