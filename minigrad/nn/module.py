@@ -13,6 +13,7 @@ from minigrad.core.tensor import Tensor, as_tensor, record, tensor
 from minigrad.guards import edits, habits
 from minigrad.guards import layers as guards
 from minigrad.nn.state import Settings, StateDict, differences
+from minigrad.nn.ties import conflicts
 
 _switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())  # whose `train` is running
 
@@ -180,7 +181,9 @@ class Module:
             for name, value in given.items()
             if value.shape != own[name].shape
         ]
-        other = differences(about.settings, layer_settings(self)) if about.settings else []
+        problems = problems or conflicts(own, given)
+        settings = {name: layer._saved_settings() for name, layer in layers.items() if name in about.settings}
+        other = differences(about.settings, {name: found for name, found in settings.items() if found})
         if strict:
             problems = other + problems + [f"{name} is missing" for name in own if name not in state]
             problems += [f"{name} is not in the model" for name in state if name not in own]

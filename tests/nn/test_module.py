@@ -125,3 +125,31 @@ def test_a_buffer_stays_in_the_state_after_an_assignment():
     assert model.state_dict()["count"].item() == 2
     model.load_state_dict({**model.state_dict(), "count": 7})
     assert model.count.item() == 7
+
+
+def tied(way):
+    first, second = nn.Linear(2, 2), nn.Linear(2, 2)
+    if way == "parameter":
+        second.weight = first.weight
+    if way == "transposed memory":
+        second.weight.data = first.weight.data.T
+    return nn.Sequential(first, first if way == "layer" else second)
+
+
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize("way", ["parameter", "layer", "transposed memory"])
+def test_tied_layers_take_only_tied_weights(way, strict):
+    model, other, x = tied(way), tied(way), mg.randn(3, 2)
+    before = model(x).tolist()
+    with pytest.raises(ValueError, match="0.weight and 1.weight"):
+        model.load_state_dict(tied(None).state_dict(), strict)
+    assert model(x).tolist() == before
+    model.load_state_dict(other.state_dict(), strict)
+    assert model(x).tolist() == other(x).tolist()
+
+
+def test_separate_parts_of_one_array_are_not_tied():
+    model, flat, state = nn.Linear(2, 1), np.zeros(3, np.float32), {"weight": [[1, np.nan]], "bias": [3]}
+    model.weight.data, model.bias.data = flat[None, :2], flat[2:]
+    model.load_state_dict(state)
+    np.testing.assert_array_equal(flat, [1, np.nan, 3])
