@@ -19,7 +19,7 @@ DATA = mg.data.from_arrays(IMAGES, IMAGES.mean((2, 3)).argmax(1))
 FIXED = [nn.ReLU, nn.SiLU, nn.Tanh, nn.GELU]
 LEARNED = [nn.Fourier, nn.KAF, nn.PReLU, nn.APL]
 OPTIMIZERS = [
-    lambda p: optim.SGD(p, 0.02, 0.9, 0.01, nesterov=True),
+    lambda p: optim.SGD(p, 0.02, 0.9, weight_decay=0.01, nesterov=True),
     lambda p: optim.Adam(p, 0.01, eps=1e-4, max_norm=3),
     lambda p: optim.AdamW(p, 0.01, eps=1e-4),
 ]

@@ -1,10 +1,11 @@
 """SGD, Adam and AdamW, with PyTorch's formulas and parameter groups."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Never
 
-from minigrad.backend import Array, to_device, xp
+from minigrad.backend import Array, to_device, to_host, xp
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
 from minigrad.guards import edits
@@ -20,6 +21,7 @@ class Optimizer:
     """
 
     decoupled = False  # whether weight decay shrinks the parameter directly
+    _saved_marks: list[int] | None = None  # those of a loaded state, until a step has checked them
 
     def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
         if isinstance(params, Tensor):
@@ -27,7 +29,7 @@ class Optimizer:
         self.defaults = {"max_norm": None, **defaults}
         self.param_groups: list[dict[str, Any]] = []
         self.state: dict[Tensor, dict[str, Any]] = {}
-        given = list(params)
+        given = self._in_order(params)
         for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
         if not self.parameters():
@@ -43,6 +45,9 @@ class Optimizer:
     def step(self) -> None:
         """Update every parameter that has a gradient, and is not frozen."""
         self._check_newcomers(lambda new: new.grad is not None)
+        if self._saved_marks:  # the model's weights may have been loaded after our state
+            self._check_order(self._saved_marks)
+            self._saved_marks = None
         for group in self.param_groups:
             stepped = [p for p in group["params"] if p.grad is not None and not is_frozen(p)]
             for parameter in stepped:
@@ -87,7 +92,7 @@ class Optimizer:
             raise ValueError(
                 f"{name}: a group holds 'params' and any of {sorted(self.defaults)}, not {sorted(group)}"
             )
-        params = [group["params"]] if isinstance(group["params"], Tensor) else list(group["params"])
+        params = [group["params"]] if isinstance(group["params"], Tensor) else self._in_order(group["params"])
         if not all(isinstance(parameter, Tensor) and parameter.op is None for parameter in params):
             raise TypeError(f"{name}: can only optimise leaf tensors, such as those of model.parameters()")
         if len({*params, *self.parameters()}) < len(params) + len(self.parameters()):
@@ -107,6 +112,28 @@ class Optimizer:
             if newcomers := getattr(parameter, "_newcomers", None):
                 newcomers.clear()
 
+    def _in_order(self, params: Iterable[Any]) -> list[Any]:
+        if isinstance(params, (set, frozenset)):
+            raise TypeError(
+                f"{type(self).__name__}: got a set of parameters. A set has no order, so a saved state would "
+                "go to other parameters. Pass a list, such as [p for p in model.parameters() if p in chosen]"
+            )
+        return list(params)
+
+    def _marks(self) -> list[int]:
+        """For each parameter, a checksum of a few of its values."""
+        samples = (p.data.ravel()[:: p.size // 64 + 1] for p in self.parameters())
+        return [zlib.crc32(to_host(sample).tobytes()) for sample in samples]
+
+    def _check_order(self, saved: list[int]) -> None:
+        """A state is paired with parameters by position. The same values at other positions show a mix-up."""
+        own = self._marks()
+        if own != saved and sorted(own) == sorted(saved):
+            raise ValueError(
+                "load_state_dict: the saved optimiser had these parameters in another order, so each would "
+                "get another's state. List them as it did"
+            )
+
     def state_dict(self) -> dict[str, Any]:
         """A copy of the state and settings, with parameters replaced by their positions."""
         position = {parameter: i for i, parameter in enumerate(self.parameters())}
@@ -115,20 +142,25 @@ class Optimizer:
         for group in filter(was_changed, groups):
             group["initial_lr"] = initial_rate(group)
             group["lr"] = group["initial_lr"] * group["lr_factor"]
-        return {"state": state, "param_groups": groups, "optimizer": self._method()}
+        return {"state": state, "param_groups": groups, "optimizer": self._method(), "marks": self._marks()}
 
     def load_state_dict(self, saved: Mapping[str, Any]) -> None:
         """Take the state and settings, or change nothing if they are of another kind of training."""
         if problem := self._mismatch(saved):
             raise ValueError(f"load_state_dict: {problem}")
-        parameters, state = self.parameters(), {}
+        self._check_order(marks := list(saved.get("marks", ())))
+        positions = [int(position) for group in saved["param_groups"] for position in group["params"]]
+        parameters, state = dict(zip(positions, self.parameters(), strict=True)), {}
         for position, values in saved["state"].items():
-            parameter = parameters[int(position)]
+            if (parameter := parameters.get(int(position))) is None:
+                raise ValueError(
+                    f"load_state_dict: there is a state for parameter {position}, which no group has"
+                )
             slots = {key: tensor(v, dtype=parameter.dtype).data for key, v in values.items() if key != "step"}
             if any(slot.shape != parameter.shape for slot in slots.values()):
                 raise ValueError(f"load_state_dict: parameter {position}'s state is not {parameter.shape}")
             state[parameter] = {"step": int(values.get("step", 1)), **slots}
-        self.state = state
+        self.state, self._saved_marks = state, marks
         for group, settings in zip(self.param_groups, saved["param_groups"], strict=True):
             for key in SCHEDULE_KEYS:
                 group.pop(key, None)
@@ -141,6 +173,11 @@ class Optimizer:
             return f"the state is that of {saved['optimizer']}, and this is {self._method()}"
         if [len(g["params"]) for g in saved["param_groups"]] != [len(g["params"]) for g in self.param_groups]:
             return "the saved optimiser had other parameter groups"
+        for theirs, group in zip(saved["param_groups"], self.param_groups, strict=True):
+            if "name" in theirs and "name" in group and theirs["name"] != group["name"]:
+                return (
+                    f"the saved optimiser has the group {theirs['name']!r} in the place of {group['name']!r}"
+                )
         # PyTorch's state names no optimiser, but its settings tell.
         ours = {"dampening": 0, "amsgrad": False, "maximize": False, "decoupled_weight_decay": self.decoupled}
         for group in saved["param_groups"]:
@@ -163,21 +200,23 @@ def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any
 
 
 class SGD(Optimizer):
-    """v ← momentum·v + g, then p ← p - lr·v. Weight decay adds weight_decay·p to g.
-
-    The fourth argument is `weight_decay`. PyTorch has `dampening` there, which we lack, so pass it by name.
-    """
+    """v ← momentum·v + g, then p ← p - lr·v. Weight decay adds weight_decay·p to g."""
 
     def __init__(
         self,
         params: Iterable[Any],
         lr: float,
         momentum: float = 0,
+        *unnamed: Never,
         weight_decay: float = 0,
         nesterov: bool = False,
-        *,
         max_norm: float | None = None,
     ) -> None:
+        if unnamed:
+            raise TypeError(
+                f"SGD: got {unnamed[0]!r} as a fourth argument, which in PyTorch is the dampening that we "
+                "lack. Pass weight_decay= and nesterov= by name"
+            )
         settings = {"momentum": momentum, "weight_decay": weight_decay, "nesterov": nesterov}
         super().__init__(params, lr=lr, **settings, max_norm=max_norm)
 

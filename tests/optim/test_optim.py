@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -121,6 +122,10 @@ def test_pytorchs_schedulers_name_ours():
         (lambda p: optim.SGD([], 1), "no parameters"),
         (lambda p: optim.SGD([p, p], 1), "twice"),
         (lambda p: optim.SGD([p * 2], 1), "leaf"),
+        (lambda p: optim.SGD([{"params": {p}}], 1), "no order"),
+        (lambda p: optim.Adam({p}), "no order"),
+        (lambda p: optim.Muon([leaf(0)]).add_param_group({"params": frozenset([p])}), "no order"),
+        (lambda p: optim.SGD([p], 0.1, 0.9, 0.5), "weight_decay="),
         (lambda p: optim.SGD([p], -1), "lr"),
         (lambda p: optim.SGD([p], 1, nesterov=True), "momentum"),
         (lambda p: optim.Adam([{"params": [p], "learning_rate": 1}]), "learning_rate"),
@@ -233,3 +238,45 @@ def test_muon_moves_filters_alike_in_all_directions_and_the_rest_as_adamw_does(r
     optim.AdamW([same_bias, same_head], lr=1, weight_decay=0).step()
     assert abs(np.linalg.svd(filters.numpy().reshape(6, -1), compute_uv=False) - 1).max() < 0.35
     assert (bias.tolist(), head.tolist()) == (same_bias.tolist(), same_head.tolist())
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adam", "AdamW", "Muon", "clip_grad_norm_"])
+def test_arguments_without_a_name_mean_what_they_do_in_pytorch(name, torch):
+    theirs = getattr(torch.optim, name, None) or getattr(torch.nn.utils, name)
+    arguments = inspect.signature(getattr(optim, name)).parameters.values()
+    ours = [argument.name for argument in arguments if argument.kind is argument.POSITIONAL_OR_KEYWORD]
+    assert ours == list(inspect.signature(theirs).parameters)[: len(ours)]
+
+
+@pytest.mark.parametrize("weights_first", [True, False])
+def test_a_state_is_refused_for_the_same_parameters_in_another_order(weights_first):
+    old, new = (nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2)) for _ in range(2))
+    descend(saved := optim.Adam(old.parameters()), old.parameters(), mg.tensor, [0])
+    right, mixed = optim.Adam(new.parameters()), optim.Adam(new[::-1].parameters())
+
+    def resume(optimizer):
+        loads = [(new, old), (optimizer, saved)]
+        for target, source in loads if weights_first else loads[::-1]:
+            target.load_state_dict(source.state_dict())
+        descend(optimizer, new.parameters(), mg.tensor, [2])
+
+    with pytest.raises(ValueError, match="another order"):
+        resume(mixed)
+    resume(right)
+    descend(saved, old.parameters(), mg.tensor, [2])
+    assert new[0].weight.tolist() == old[0].weight.tolist()
+
+
+def test_a_state_follows_the_saved_groups_and_their_names():
+    def grouped(*names):
+        return optim.SGD([{"params": [leaf(0)], "name": name} for name in names], 1, 0.9)
+
+    optimizer = grouped("weights", "shapes")
+    saved = {**optimizer.state_dict(), "state": {7: {"momentum_buffer": 5.0}}}
+    with pytest.raises(ValueError, match="parameter 7"):
+        optimizer.load_state_dict(saved)
+    saved["param_groups"][1]["params"] = [7]
+    optimizer.load_state_dict(saved)
+    assert list(optimizer.state) == optimizer.parameters()[1:]
+    with pytest.raises(ValueError, match="'weights'.*'shapes'"):
+        grouped("shapes", "weights").load_state_dict(saved)
