@@ -53,7 +53,8 @@ def swap_activations(
     - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
     - `replace` names the classes to swap. A learned layer is swapped only if its class is named here.
     - `only` and `skip` take names from `named_modules()`, each with all that is inside it. Without `only`,
-      an activation that gives the model's output stays as it is, if there are others to swap.
+      an activation that gives the model's output stays as it is, if there are others to swap. If there are
+      none, a bounded one such as Sigmoid is refused.
     - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
     check_is_module("swap_activations", model)

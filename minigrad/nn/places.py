@@ -1,8 +1,10 @@
 """Where a model's fixed activations can be swapped, and which axis holds the features there."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from minigrad.core.tensor import Tensor
 from minigrad.guards import edits
@@ -11,6 +13,7 @@ from minigrad.nn.layers import Dropout, Embedding, Identity, LayerNorm, Linear
 from minigrad.nn.learned import LearnedActivation, is_learned
 from minigrad.nn.module import Module
 from minigrad.nn.probe import Call, trace
+from minigrad.nn.running import infer
 
 _AS_MODULE = "write `self.act = nn.ReLU()` in __init__, and `self.act(x)` in place of `F.relu(x)` in forward"
 _ONE_EACH = "Give each place its own module, as in `self.act1, self.act2 = nn.{0}(), nn.{0}()`"
@@ -30,9 +33,14 @@ def find_places(
     """Run the model once. What is surely a mistake is an error, and what may be one is a warning."""
     chosen, places = _chosen(model, kind, only, skip), []
     calls, output = trace(model, inputs, kind)
-    last = {call.name for call in calls if call.name and call.y is not None and _is_output(call.y, output)}
-    if only is None and chosen.keys() - last:  # a final Sigmoid must go on giving probabilities
+    last = {call.name: call for call in calls if only is None and _is_output(call, calls, output)}
+    if chosen.keys() - last.keys():  # a final Sigmoid must go on giving probabilities
         chosen = {name: layer for name, layer in chosen.items() if name not in last}
+    elif bounded := [name for name in chosen if _is_bounded(last[name])]:
+        raise ValueError(
+            f"swap_activations: the only activation to replace, '{bounded[0]}', keeps the model's output "
+            f"within bounds, and a learned one would not. To swap it anyway, pass only={bounded[0]!r}"
+        )
     if not any(call.name in chosen for call in calls):
         raise ValueError(
             "swap_activations: found no activation to replace. It must be a module that the model calls, "
@@ -52,7 +60,7 @@ def find_places(
         if len(own) > 1:
             advice = _ONE_EACH.format(type(layer).__name__)
             _warn(f"'{name}' serves {len(own)} places, which will share its functions. {advice}")
-        if name in last and only is None:
+        if name in last:
             _warn(f"'{name}' is the model's last layer and its only activation. Its range may now change")
     if only is None:
         others = [call for call in calls if not isinstance(call.layer, (kind, Activation, LearnedActivation))]
@@ -114,9 +122,44 @@ def _feature_axis(call: Call, calls: Sequence[Call]) -> int:
     return -1 if front and isinstance(front[-1].layer, (Linear, LayerNorm, Embedding)) else 1
 
 
-def _is_output(y: Tensor, output: Any) -> bool:
-    results = output if isinstance(output, (tuple, list)) else [output]
-    return any(isinstance(r, Tensor) and edits.owner(r.data) is edits.owner(y.data) for r in results)
+def _is_output(call: Call, calls: Sequence[Call], output: Any) -> bool:
+    """Whether the model returns this call's result. Bounds also last through a copy or a fixed rescaling."""
+    if not call.name or call.y is None:
+        return False
+    results = list(_tensors_in(output))
+    if any(edits.owner(result.data) is edits.owner(call.y.data) for result in results):
+        return True
+    later = [other.layer for other in calls[calls.index(call) + 1 :]]
+    weighted = any(layer.parameters() for layer in later if len(layer.modules()) == 1)
+    return not weighted and _is_bounded(call) and any(_repeats(result, call.y) for result in results)
+
+
+def _tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, (tuple, list, Mapping)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _tensors_in(item)
+
+
+def _repeats(result: Tensor, y: Tensor) -> bool:
+    """Whether one holds all values of the other, or the result is a·y + b."""
+    ours, theirs = y.numpy().ravel(), result.numpy().ravel()
+    if not (ours.size and theirs.size and np.ptp(ours) and np.ptp(theirs.astype(float))):
+        return False
+    if ours.size == theirs.size and abs(np.corrcoef(ours, theirs)[0, 1]) > 1 - 1e-9:
+        return True
+    return bool(np.isin(ours, theirs).all() or np.isin(theirs, ours).all())
+
+
+def _is_bounded(call: Call) -> bool:
+    """Whether a fixed function has stopped growing by ±1,000. Trying it also covers a user's own."""
+    if is_learned(call.layer):
+        return False
+    x = np.multiply.outer(np.linspace(-1, 1, 21), np.ones(call.x.shape[1:]))
+    with np.errstate(all="ignore"):
+        near, far = (np.nanmax(abs(infer(call.layer, reach * x).numpy())) for reach in (1e3, 1e6))
+    return bool(far < 1.5 * near)
 
 
 def _warn(message: str) -> None:

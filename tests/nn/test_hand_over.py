@@ -1,4 +1,5 @@
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim
+from minigrad.train.curves import capture
+from minigrad.train.stages import how_far_moved
 from tests.nn.test_any_function import Mine
 from tests.nn.test_learned import Hats
 
@@ -206,7 +209,7 @@ def test_what_may_be_a_mistake_is_named_with_its_edit():
     with pytest.raises(ValueError, match=r"no layer 'haed'.*'head.1'"):
         nn.swap_activations(Masked(), nn.KAF, TOKENS, only="haed")
     with pytest.warns(UserWarning, match="last layer and its only activation"):
-        nn.swap_activations(nn.Sequential(nn.Sigmoid()), nn.KAF, TOKENS)
+        nn.swap_activations(nn.Sequential(nn.ReLU()), nn.KAF, TOKENS)
     with pytest.warns(UserWarning) as notes:
         nn.swap_activations(Mixed(4), nn.KAF, mg.randn(9, 3))
     shared, function = (str(note.message) for note in notes)
@@ -218,3 +221,71 @@ def test_what_may_be_a_mistake_is_named_with_its_edit():
 def test_a_layer_or_a_name_in_place_of_the_class_is_named(activation):
     with pytest.raises(TypeError, match="must be a class"):
         nn.swap_activations(nn.Sequential(nn.ReLU(), nn.Linear(2, 2)), activation, mg.randn(5, 2))
+
+
+class Softsign(nn.Activation):
+    def forward(self, x):
+        return x / (1 + abs(x))
+
+
+class Head(nn.Module):
+    def __init__(self, act, ending):
+        self.linear, self.act, self.ending = nn.Linear(3, 3), act, ending
+
+    def forward(self, x):
+        return self.ending(self.act(self.linear(x)), x)
+
+
+@pytest.mark.parametrize(
+    ("act", "ending"),
+    [
+        *((act, lambda y, x: y) for act in (nn.Sigmoid, nn.Tanh, nn.Sine, Softsign)),
+        (nn.Sigmoid, lambda y, x: {"chances": [y[:, 0]]}),
+        (nn.Sigmoid, lambda y, x: 4 * y + 1),
+        (nn.Tanh, lambda y, x: F.concatenate([x, y], 1)),
+    ],
+)
+def test_a_bounded_output_is_swapped_only_by_name(act, ending):
+    model, x = Head(act(), ending), mg.randn(20, 3)
+    with pytest.raises(ValueError, match="only='act'"):
+        nn.swap_activations(model, nn.KAF, x)
+    deeper = nn.swap_activations(nn.Sequential(nn.ReLU(), model), nn.KAF, x)
+    assert type(deeper[0]) is nn.KAF and type(model.act) is act
+    assert type(nn.swap_activations(model, nn.KAF, x, only="act").act) is nn.KAF
+
+
+@pytest.mark.filterwarnings("ignore:.*last layer")
+def test_an_output_without_bounds_is_no_obstacle():
+    models = [Head(act(), lambda y, x: y) for act in (nn.ReLU, nn.GELU, nn.ELU)]
+    models += [
+        Head(nn.Tanh(), lambda y, x: x + y),
+        nn.Sequential(nn.Linear(3, 1), nn.Tanh(), nn.Linear(1, 1)),
+    ]
+    assert all(nn.activation_parameters(nn.swap_activations(m, nn.KAF, mg.randn(20, 3))) for m in models)
+
+
+def two_stages(**options):
+    mg.manual_seed(0)
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    data = mg.data.from_arrays(x, np.sin(2 * x[:, 0]))
+    model = nn.Sequential(nn.Linear(2, 6), nn.ReLU(), nn.Linear(6, 6), nn.ReLU(), nn.Linear(6, 1))
+    mg.train.fit_two_stages(model, data, lambda p: optim.Adam(p, 0.02), (1, 2), batch_size=30, **options)
+    return model
+
+
+def test_two_stages_take_the_swaps_options_and_say_how_far_the_shapes_moved(capsys):
+    moved = []
+    for step in (0.25, 4):
+        model = two_stages(shape_step=step, skip="3", sharing="layer", order=2, pick="lowest")
+        assert model[1].weights.shape == (1, 5) and type(model[3]) is nn.ReLU
+        moved.append(float(re.findall(r"([\d.]+)%", capsys.readouterr().out)[-1]))
+    assert moved[1] > 4 * moved[0] > 0
+    with pytest.raises(TypeError, match="shapestep"):
+        two_stages(shapestep=4)
+    assert two_stages(hand_over="fit", progress=False)[1].base is None and not capsys.readouterr().out
+
+
+def test_the_move_of_the_shapes_is_a_share_of_their_size():
+    layer, x = nn.Fourier(3), mg.randn(50, 3)
+    layer.weights.data *= 1.25
+    assert "25.00%" in how_far_moved(capture(layer, x)) and not how_far_moved(capture(nn.ReLU(), x))
