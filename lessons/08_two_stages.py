@@ -188,8 +188,11 @@ lesson.show(mg.viz.changes(models["fitted and scaled"], probe), "shapes")
 # $$
 #
 # A step now moves the function by at most $0.25\,\eta$, for any $s$ and any basis. `swap_activations` sets
-# this gain. Its `shape_step` is the 0.25, and `shape_step=0` leaves the gain out. We try both on two spirals,
-# in a plain loop that keeps its optimiser and its rate.
+# this gain. After a fit, it multiplies only the coefficients' change since the fit. The paper's way has no
+# gain.
+#
+# The swap's `shape_step` is the 0.25, and `shape_step=0` leaves the gain out. We try both on two spirals, in
+# a plain loop that keeps its optimiser and its rate.
 
 # %%
 turn, labels = np.sqrt(lesson.rng.random(1000)) * 6 * np.pi, lesson.rng.integers(0, 2, 1000)

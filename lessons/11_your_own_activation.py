@@ -181,13 +181,14 @@ lesson.notice(
 # starting weights, and write `function`. `weights[..., 0]` is then each unit's $a$, lined up with its $x$.
 #
 # A sum of bumps can start at 0, and so join a trained network unnoticed. This $f$ cannot: at $a = 0$, the
-# gradient of $b$ is 0 too. So the hand-over keeps the starting weights $w_0$, and subtracts their function:
+# gradient of $b$ is 0 too. So the hand-over keeps the starting weights $w_0$, subtracts their function, and
+# learns a change $d$ that starts at 0:
 #
 # $$
-# \text{ReLU}(x) + f(x; w) - f(x; w_0)
+# \text{ReLU}(x) + f(x; w_0 + d) - f(x; w_0)
 # $$
 #
-# That is ReLU exactly, until $w$ moves.
+# That is ReLU exactly, until $d$ moves. Weight decay shrinks $d$, so it pulls the function back to ReLU.
 
 
 # %%

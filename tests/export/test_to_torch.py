@@ -212,3 +212,14 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 def test_importing_minigrad_loads_neither_pytorch_nor_onnx():
     code = "import sys, minigrad.cli; minigrad.export.to_torch; print({'torch', 'onnx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("basis", ["fourier", "snake", "apl"])
+def test_a_fitted_function_and_one_built_on_it(torch, basis, rng):
+    x = rng.normal(size=(20, 3))
+    layer = nn.swap_activations(nn.ReLU(), BASES[basis], x, hand_over="fit").astype(np.float64)
+    for model in (layer, nn.swap_activations(layer, nn.Snake, x, replace=type(layer))):
+        assert_same(torch, scrambled(model, rng), x)
+        np.testing.assert_allclose(
+            eval(model.formula(1), {"np": np, "x": x[:, 1]}), model(mg.tensor(x)).numpy()[:, 1]
+        )

@@ -187,3 +187,14 @@ def test_a_pytorch_model_is_pointed_to_the_manual(torch):
     for call, rest in [(nn.swap_activations, [nn.KAF, x]), (mg.viz.activations, [x]), (mg.viz.slopes, [])]:
         with pytest.raises(TypeError, match="docs/export.md"):
             call(model, *rest)
+
+
+@pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, Mine])
+def test_a_fitted_function_has_right_gradients_in_front_of_a_pool(kind):
+    x = mg.randn(2, 2, 4, 4)
+    model = nn.swap_activations(nn.Sequential(nn.ReLU(), nn.MaxPool2d(2)), kind, x, hand_over="fit")
+    x.requires_grad, wanted = True, [x, model[0].weights]
+    with mg.plain_ops():
+        plain = mg.grad(model(x).sum(), wanted)
+    for fast, expected in zip(mg.grad(model(x).sum(), wanted), plain, strict=True):
+        np.testing.assert_allclose(fast.numpy(), expected.numpy(), atol=1e-4)

@@ -1,6 +1,7 @@
 """A weights file gives back the same function, or is refused with the name of what differs."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import safetensors.numpy
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
+from minigrad.nn.sampling import sample
 from minigrad.train import load_weights, save_weights
+from minigrad.train.curves import capture
 from minigrad.train.tensor_files import load_tensors, save_tensors
 
 
@@ -159,7 +162,7 @@ def test_a_failed_load_takes_its_new_layers_out_again(path):
 @pytest.mark.parametrize("steps", [4, 6])
 def test_weights_of_format_1_mean_axis_1_and_no_base(steps, path):
     x = mg.randn(20, steps, 3)
-    saved = nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="fit")
+    saved = nn.swap_activations(network(), nn.KAF, x, axis=1, hand_over="fit", shape_step=0)
     arrays = {name: value.numpy() for name, value in saved.state_dict().items()}
     safetensors.numpy.save_file(arrays, path, {"format_version": "1"})
     with pytest.warns(UserWarning, match="along axis 1"):
@@ -193,3 +196,50 @@ def test_loading_after_a_swap_does_not_hide_it_from_an_older_optimiser(path):
     model(x).sum().backward()
     with pytest.raises(RuntimeError, match="add_param_group"):
         optimizer.step()
+
+
+def test_a_file_with_two_functions_is_refused_by_a_model_that_shares_one(path):
+    save_weights(nn.Sequential(nn.KAF(2), nn.KAF(2)), path)
+    with pytest.raises(ValueError, match="0.alpha and 1.alpha"):
+        load_weights(model := nn.Sequential(*[nn.ReLU()] * 2), path)
+    assert not model.parameters()
+    save_weights(nn.Sequential(nn.ELU(1), nn.ELU(2)), path)
+    with pytest.raises(ValueError, match="layer '1'"):
+        load_weights(nn.Sequential(*[nn.ELU(1)] * 2), path)
+
+
+def stored_network(x=None):
+    """As in `fixtures/format-3/swaps.safetensors`, if it gets a batch to swap with."""
+    model = nn.Sequential(nn.Linear(3, 3), nn.ReLU(), nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3), nn.ReLU())
+    if x is not None:
+        nn.swap_activations(model, nn.Snake, x, only="1")
+        nn.swap_activations(model, nn.Fourier, x, only="3", hand_over="fit")
+        nn.swap_activations(model, nn.Snake, x, only="5")
+        nn.swap_activations(model, nn.Rational, x, only="5", replace=nn.Snake)
+    return model
+
+
+@pytest.mark.parametrize("way", ["unswapped", "swapped", "bare arrays"])
+def test_whole_weights_of_format_3_give_the_same_functions(way):
+    stored = Path(__file__).parents[1] / "fixtures" / "format-3" / "swaps.safetensors"
+    expected = json.loads(stored.with_suffix(".json").read_bytes())
+    x = mg.tensor(expected["inputs"])
+    model = stored_network(None if way == "unswapped" else 2 * x)
+    if way == "bare arrays":
+        model.load_state_dict(safetensors.numpy.load_file(stored))
+    else:
+        load_weights(model, stored)
+        starts = [layer.start[:, ::40] for layer in capture(model, x)]
+        np.testing.assert_allclose(starts, expected["starts"], atol=1e-5)
+    np.testing.assert_allclose(model(x).numpy(), expected["outputs"], atol=1e-6)
+
+
+def test_a_layer_built_by_hand_takes_a_fitted_function_and_knows_its_start(path):
+    saved = nn.swap_activations(nn.ReLU(), nn.Fourier, x := mg.randn(40, 3), hand_over="fit")
+    start = saved.curve([1.0])
+    saved.weights.data += 1
+    save_weights(saved, path)
+    load_weights(layer := nn.Fourier(3), path)
+    assert layer(x).tolist() == saved(x).tolist()
+    np.testing.assert_allclose(sample(layer, np.ones((3, 1)), slice(None), start=True), start)
+    np.testing.assert_allclose(saved.terms([1.0]), layer.terms([1.0]))
