@@ -20,15 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--solutions", action="store_true", help="check our solutions in place of yours")
     add("--seed", type=int, metavar="N", help="repeat the random inputs of an earlier check")
     add("--seconds", type=float, default=5, metavar="S", help="the time limit of one part (default: 5)")
+    add("--allow-unconfined", action="store_true", help="mark a class where its code can reach your files")
 
 
-def run(table: Path | None, file: Path | None, solutions: bool, **flags: Any) -> int:
+def run(table: Path | None, file: Path | None, solutions: bool, allow_unconfined: bool, **flags: Any) -> int:
     flags["only"] = flags["only"].split(",") if flags["only"] else ()
     if table:
         if file or solutions:
             raise ValueError("grade: --csv takes neither --json nor --solutions")
-        print("note: this runs the students' code with your rights. Use a container or a spare account")
-        for row in course.mark_class(table=table, **flags):
+        for row in course.mark_class(table=table, allow_unconfined=allow_unconfined, **flags):
             print("{points:5g} of {out_of:g}  {student}  {flags}  {note}".format(**row).rstrip())
         print(f"The marks are in {table}, and the feedback is in {table.with_name(table.stem)}-feedback.")
         return 0

@@ -3,15 +3,15 @@
 import re
 import runpy
 import secrets
-import sys
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from minigrad.course.answers import engine_from, exercise_in
+from minigrad.course import answers
 from minigrad.course.checks import Check, Verdict, checks_in, failure
-from minigrad.course.copies import UNITS, chosen, solution_of
+from minigrad.course.copies import LESSONS, UNITS, chosen, solution_of
 from minigrad.files import read_bytes
 
 MISSING = "missing"
@@ -46,19 +46,40 @@ class Assignment:
         if not self.points:
             raise ValueError(f"grade: {', '.join(names)} has no checks; name a lesson or a step too")
 
-    def judge_exercise(self, unit: str, file: Path, part: str) -> Verdict:
-        sys.path.append(str(file.parent))  # for helpers in files of their own
-        if (answer := exercise_in(file, part)) is None:
-            return Verdict(MISSING)
-        ours = {name: value for f in self.solutions[unit] for name, value in runpy.run_path(str(f)).items()}
-        return self._checks(unit)[part].judge(answer, ours[part], self.seed)
+    def judge_exercise(self, unit: str, file: Path, name: str, whole: bool, part: str | None) -> Any:
+        """Without a part, this only loads the exercise, and says whether that was worth it."""
+        items = few = answers.definitions_for({name}, file)
+        if whole:
+            items = answers.own_work(name, file, LESSONS[int(unit[-2:])])
+            if not answers.adds_to(items, few):
+                return False
+        theirs = answers.Answers(file, whole)
+        theirs.run(file, "__main__", items)
+        if not part:
+            return True
+        if (answer := theirs.names.get(name)) is None:
+            return theirs.cause_of(Verdict(MISSING), name)
+        ours = {key: value for f in self.solutions[unit] for key, value in runpy.run_path(str(f)).items()}
+        return theirs.cause_of(self._checks(unit)[name].judge(answer, ours[name], self.seed), name)
 
-    def judge_step(self, files: Mapping[str, Path], part: str | None) -> Verdict | None:
-        """One part of the last of these steps. Without a part, the steps are only imported."""
+    def judge_step(self, files: Mapping[str, Path], whole: bool, part: str | None) -> Any:
+        """One part of the last of these steps. Without a part, it does as `judge_exercise` does."""
         unit, file = list(files.items())[-1]
-        sys.path.append(str(file.parent))
-        ours, theirs = engine_from({name: solution_of(name) for name in files}), engine_from(files)
-        return self._checks(unit)[part].judge(theirs, ours, self.seed) if part else None
+        ours = answers.engine_from({step: solution_of(step) for step in files})
+        names = vars(ours).keys() | answers.declared_in(files.values())
+        items = few = {step: answers.definitions_for(names, f) for step, f in files.items()}
+        if whole:
+            items = {step: answers.on_import(f) for step, f in files.items()}
+            if not any(answers.adds_to(items[step], few[step]) for step in files):
+                return False
+        theirs = answers.Answers(file, whole)
+        for step in files:
+            theirs.run(files[step], step, items[step])
+        if not part:
+            return True
+        return theirs.cause_of(
+            self._checks(unit)[part].judge(SimpleNamespace(**theirs.names), ours, self.seed)
+        )
 
     def parts(self, unit: str) -> list[str]:
         return list(self.points.get(unit) or self._checks(unit))

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,8 +16,10 @@ from tqdm import tqdm
 
 from minigrad.course.assignment import MISSING, Assignment, asked_of
 from minigrad.course.checks import CORRECT
+from minigrad.course.confinement import can_confine
 from minigrad.course.copies import LESSONS, STEPS
 from minigrad.course.grading import as_text, results_of
+from minigrad.course.sandbox import Reach
 from minigrad.course.submissions import Submission, students_in
 from minigrad.files import Folder
 from minigrad.threads import cores
@@ -32,8 +36,12 @@ def mark_class(
     seed: int | None = None,
     seconds: float = 5,
     checks: str | Path | None = None,
+    allow_unconfined: bool = False,
 ) -> list[dict[str, Any]]:
-    """What `minigrad grade --csv` does. It runs each student's code, and returns the table's rows."""
+    """What `minigrad grade --csv` does. It runs each student's code, and returns the table's rows.
+
+    `allow_unconfined` accepts that this code runs with your rights, on a system that cannot confine it.
+    """
     table, ours = Path(table), {Path(path).resolve() for path in (table, checks) if path}
     entries = [e for e in Path(folder).glob("*") if not _OURS.fullmatch(e.name) and e.resolve() not in ours]
     students = students_in(entries)
@@ -44,31 +52,57 @@ def mark_class(
     out, feedback = Folder(table.parent), table.with_name(f"{table.stem}-feedback")
     letters = [feedback / f"{name}.txt" for name in students]
     out.check([table, *letters])
+    if not (can_confine() or allow_unconfined):
+        raise ValueError(
+            "grade: here the students' code could read and change all your files. Mark the class on Linux "
+            "from 6.2 on, with Landlock, or accept that with --allow-unconfined (allow_unconfined=True)"
+        )
+    hidden = [Path(folder), *entries, table, feedback]  # an entry may be a link to another place
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPool(len(cores())) as pool:
         works = {name: Submission(students[name], Path(scratch, str(n))) for n, name in enumerate(students)}
         assignment = Assignment(only or asked_of([w.files for w in works.values()]), seed, seconds, checks)
-        for row in results_of(assignment.solutions, assignment)["answers"] if checks else []:
+        for row in (
+            results_of(assignment.solutions, assignment, Reach(hidden=hidden))["answers"] if checks else []
+        ):
             if row["status"] != CORRECT:
                 why = row["details"] or MISSING
                 raise ValueError(f"{checks}: the solution to {row['name']} fails: {why}")
-        marking = pool.imap(lambda name: _mark(name, works[name], assignment), works)  # each in a process
+        marking = pool.imap(lambda name: _mark(name, works[name], assignment, hidden), works)
         rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
 
-    out.remove(file for file in out.owned() if file.parent == feedback and file not in letters)
-    for letter, text in zip(letters, texts, strict=True):
-        out.write(letter, text.encode(errors="replace"))
-    out.write(table, _as_csv(rows))
+    try:
+        _write_table(out, table, _as_csv(rows))
+    finally:
+        out.remove(file for file in out.owned() if file.parent == feedback and file not in letters)
+        for letter, text in zip(letters, texts, strict=True):
+            out.write(letter, text.encode(errors="replace"))
     return list(rows)
 
 
-def _mark(student: str, work: Submission, assignment: Assignment) -> tuple[dict[str, Any], str]:
+def _write_table(out: Folder, table: Path, content: bytes) -> None:
+    """Windows replaces no file that Excel holds open, and the teacher may have edited it meanwhile."""
+    try:
+        out.write(table, content)
+    except (PermissionError, ValueError) as error:
+        names = (table.with_stem(f"{table.stem}.new-{number}") for number in itertools.count(1))
+        out.write(spare := next(name for name in names if not os.path.lexists(name)), content)
+        raise ValueError(
+            f"{table}: is open or was edited, so it stays. The new marks are in {spare}"
+        ) from error
+
+
+def _mark(
+    student: str, work: Submission, assignment: Assignment, hidden: list[Path]
+) -> tuple[dict[str, Any], str]:
     """A row of the table, and the feedback."""
-    results, notes = results_of(work.files, assignment), work.notes[:3]
+    results, notes = results_of(work.files, assignment, Reach([work.folder], hidden=hidden)), work.notes[:3]
     answers = results["answers"]
     if not work.files.keys() & assignment.points.keys():
         notes.append("nothing to mark was found")
-    notes += [f"hunt with {seed}" for seed in re.findall(r"seed \d+", answers[-1]["note"])]
+    faults = (answer["note"].partition("; no points")[0] for answer in answers)
+    notes += list(dict.fromkeys(fault for fault in faults if fault.startswith("loading ")))[:3]
+    notes += [f"hunt with {seed}" for seed in re.findall(r"seed \d+$", answers[-1]["note"])]
     flags = defaultdict[str, set[str]](set)  # where each is raised, such as "03" or "step5"
     for answer in answers:
         for flag in answer["flags"]:

@@ -27,8 +27,8 @@ def files_by_unit(files: Iterable[Path]) -> dict[str, list[Path]]:
     return found
 
 
-def course_in(folder: Path) -> dict[str, list[Path]]:
-    """The files of the course that this folder is, or is a part of, or that an archive has put inside it."""
+def course_in(folder: Path) -> tuple[Path, dict[str, list[Path]]]:
+    """The student's folder, and the files of the course that it is, or that an archive has put inside it."""
 
     def files(path: Path) -> dict[str, list[Path]]:
         return files_by_unit([*path.glob("*"), *path.glob("workshop/*"), *path.glob("hunt/*")])
@@ -39,7 +39,7 @@ def course_in(folder: Path) -> dict[str, list[Path]]:
     if len(found) != 1:
         held = f"{len(found)} copies of the course" if found else "no lessons and no workshop"
         raise ValueError(f"{folder}: holds {held}; `minigrad lessons` writes one, and `--csv` marks a class")
-    return found[0]
+    return here, found[0]
 
 
 def students_in(entries: Iterable[Path]) -> dict[str, list[Path]]:
@@ -65,7 +65,7 @@ class Submission:
     """Copies one student's scripts and notebooks into a scratch folder. `notes` say what was left out."""
 
     def __init__(self, entries: list[Path], folder: Path) -> None:
-        self.notes, self._folder, self._sizes, self._taken = list[str](), folder, list[int](), list[Path]()
+        self.notes, self.folder, self._sizes, self._taken = list[str](), folder, list[int](), list[Path]()
         for entry in entries:
             for file in [entry, *sorted(entry.rglob("*"))]:
                 name = Path(_OWNER.sub("", file.name, count=1)) if file == entry else file.relative_to(entry)
@@ -80,7 +80,7 @@ class Submission:
             self._taken.append(file := fetch())
             if file.suffix.lower() == ".zip":
                 with zipfile.ZipFile(file) as archive:
-                    folder = self._folder / f".zip-{len(self._sizes)}"
+                    folder = self.folder / f".zip-{len(self._sizes)}"
                     for member in archive.infolist():
                         member.filename = member.filename.replace("\\", "/")  # from some tools of Windows
                         self._take(Path(member.filename), partial(self._extract, archive, member, folder))

@@ -1,4 +1,6 @@
 import csv
+import errno
+import os
 import re
 import sys
 import zipfile
@@ -6,7 +8,7 @@ import zipfile
 import pytest
 
 from minigrad import cli
-from minigrad.course import copy_lessons, mark_class, submissions
+from minigrad.course import confinement, copy_lessons, mark_class, submissions
 from minigrad.course.assignment import Assignment
 from minigrad.course.checks import checks_in
 from minigrad.course.copies import COURSE, LESSONS, STEPS, UNITS, solution_of, stub_of
@@ -20,7 +22,8 @@ PARTS = len(checks_in(STEPS[0]))
 
 
 def mark(folder, *flags):
-    return cli.main(["grade", str(folder), "--csv", str(folder / "marks.csv"), *map(str, flags)])
+    flags = ["--csv", folder / "marks.csv", "--allow-unconfined", *flags]
+    return cli.main(["grade", str(folder), *map(str, flags)])
 
 
 def rows_in(folder):
@@ -42,6 +45,7 @@ def test_a_small_class_gets_a_row_and_feedback_for_everyone(tmp_path, monkeypatc
         "José_4711_assignsubmission_file/work.zip": zipped(moodle),
         "lee_123_4567_step1_scalars-1.py": "import minigrad\n" + STEP,
         "lee_123_4568_01_autodiff.py": BIAS,
+        "Cy/step1_scalars.py": "def (",
         "=1+1.zip": b"PK, but no zip",
         "007/.DS_Store": "",
         "essay.pdf": "%PDF",
@@ -51,15 +55,16 @@ def test_a_small_class_gets_a_row_and_feedback_for_everyone(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     assert mark(tmp_path, "--only=1,step1", "--seconds=1") == 0
     out, error = capfd.readouterr()
-    assert out.startswith("note: this runs the students' code") and not error
+    assert "lee_123" in out and not error
     rows, jose = rows_in(tmp_path), "José_4711"
-    points = {"'007": 0, "'=1+1": 0, "Ada": 0, "Bo": 1, "essay": 0, jose: 2, "lee_123": 1 + PARTS}
+    points = {"'007": 0, "'=1+1": 0, "Ada": 0, "Bo": 1, "Cy": 0, "essay": 0, jose: 2, "lee_123": 1 + PARTS}
     assert {name: int(row["points"]) for name, row in rows.items()} == points
     assert list(rows["Bo"])[:3] == ["student", "points", "out_of"] and rows["Bo"]["out_of"] == str(3 + PARTS)
     assert (rows["Bo"]["01/bias_rule"], rows["Bo"]["01/newton_step"]) == ("1", "0")
     assert [name for name, row in rows.items() if row["flags"]] == ["lee_123"]
     assert "imports minigrad" in rows["lee_123"]["flags"] and "copy" in rows["lee_123"]["flags"]
     assert "not a zip file" in rows["'=1+1"]["note"] and "nothing to mark" in rows["essay"]["note"]
+    assert "step1_scalars.py" in rows["Cy"]["note"] and "SyntaxError" in rows["Cy"]["note"]
     letters = {file.stem: file.read_text("utf-8") for file in tmp_path.glob("marks-feedback/*")}
     assert letters.keys() == {name.lstrip("'") for name in rows} and "endless loop" in letters["Bo"]
     assert before.items() <= contents(tmp_path).items() and not list(tmp_path.rglob("litter"))
@@ -74,7 +79,7 @@ def test_a_class_that_hands_in_bug_hunts_is_marked_on_those(tmp_path):
         tmp_path / "class",
         {"ada/engine.py": engine.replace(f"return {wrong}\n", f"return {right}\n"), "bo.pdf": ""},
     )
-    ada, bo = mark_class(tmp_path / "class", tmp_path / "marks.csv")
+    ada, bo = mark_class(tmp_path / "class", tmp_path / "marks.csv", allow_unconfined=True)
     assert (ada["points"], ada["out_of"], ada["flags"], ada["note"]) == (1, 3, "", "hunt with seed 17")
     assert (bo["points"], bo["out_of"]) == (0, 3)
 
@@ -91,6 +96,35 @@ def test_marking_again_replaces_only_what_it_wrote(edited, tmp_path, capsys):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("held", ["marks.csv", "ada.txt"])
+def test_a_file_that_is_held_open_loses_no_marks(held, tmp_path, monkeypatch, capsys):
+    def replace(source, target, replace=os.replace):
+        """As on Windows, while Excel has the file."""
+        if target.name == held:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(source, target)
+
+    assert mark(write(tmp_path, {"ada.pdf": ""}), "--only=1") == 0
+    monkeypatch.setattr(os, "replace", replace)
+    assert mark(tmp_path, "--only=2") == 2
+    table = "marks.new-1.csv" if held == "marks.csv" else "marks.csv"
+    error = capsys.readouterr().err
+    assert held in error and "02/" in (tmp_path / table).read_text()
+    if held == "marks.csv":
+        assert table in error and "02/" in (tmp_path / "marks-feedback/ada.txt").read_text()
+    monkeypatch.undo()
+    assert mark(tmp_path, "--only=3") == 0 and list(rows_in(tmp_path)) == ["ada"]
+
+
+@pytest.mark.parametrize("version", [0, 2])
+def test_without_confinement_a_class_needs_the_flag(version, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(confinement, "_version", lambda: version)
+    write(tmp_path, {"ada.pdf": ""})
+    assert cli.main(["grade", str(tmp_path), "--csv", str(tmp_path / "marks.csv")]) == 2
+    assert "--allow-unconfined" in capsys.readouterr().err and not (tmp_path / "marks.csv").exists()
+    assert mark(tmp_path, "--only=1") == 0
+
+
 def test_a_teachers_checks_and_weights_count_as_their_page_shows_them(tmp_path):
     page = (COURSE / "teachers.md").read_text("utf-8")
     files = dict(re.findall(r"```python\n# (\S+\.py)(?s:.*?)\n((?s:.*?))```", page))
@@ -98,7 +132,8 @@ def test_a_teachers_checks_and_weights_count_as_their_page_shows_them(tmp_path):
     third, work = LESSONS[3].name, finished()
     work[third] += "\ndef double(x): return x + x"
     write(tmp_path, under("mine", files) | under("ada", work))
-    (row,) = mark_class(tmp_path, tmp_path / "marks.csv", only=["3", "step3"], checks=tmp_path / "mine")
+    settings = {"only": ["3", "step3"], "checks": tmp_path / "mine", "allow_unconfined": True}
+    (row,) = mark_class(tmp_path, tmp_path / "marks.csv", **settings)
     parts = ["03/log_softmax", "03/weight_gradient", "03/double", "step3/relu_of_a_vector"]
     assert [row[part] for part in parts] == [4, 2, 2, 1]
     assert row["points"] == row["out_of"] == 9 + len(checks_in(STEPS[2]))
