@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -24,28 +25,41 @@ class Address:
     def number(self, name: str, limits: tuple[float, float], default: Any) -> Any:
         """Of the default's type, and brought within the limits."""
         text, (least, most) = self.unread.pop(name, default), limits
-        try:
-            asked = float(text)
-        except ValueError:
-            asked = math.nan
+        asked = _as_number(text)
         self.used[name] = default if math.isnan(asked) else type(default)(min(max(asked, least), most))
         if self.used[name] != asked:
             kind = "whole number" if isinstance(default, int) else "number"
             self._note(name, text, f"a {kind} from {least:g} to {most:g}")
         return self.used[name]
 
-    def notes(self) -> list[str]:
+    def notes(self, other_names: Mapping[str, str]) -> list[str]:
         """Call it once all settings are read. What is left is then no setting."""
         notes = list(self.changed)
         for name, text in self.unread.items():
-            alike = difflib.get_close_matches(name, self.used, 1)
-            instead = f"uses {alike[0]}={self.used[alike[0]]}" if alike else f"knows {', '.join(self.used)}"
+            meant = self._meant(name, text, other_names)
+            instead = f"uses {meant}={self.used[meant]}" if meant else f"knows {', '.join(self.used)}"
             notes.append(f"Ignored {_quoted(name, text)}, which is no setting. This page {instead}.")
         return notes
+
+    def _meant(self, name: str, text: str, other_names: Mapping[str, str]) -> str | None:
+        """A setting that the name holds or is close to. One that takes such a value comes first."""
+        is_word = math.isnan(_as_number(text))
+        names = {**other_names, **{setting: setting for setting in self.used}}
+        close = difflib.get_close_matches(name.lower(), names, cutoff=0.7)
+        alike = [names[each] for each in close + re.split("[^a-z0-9]", name.lower()) if each in names]
+        fitting = [setting for setting in alike if isinstance(self.used[setting], str) == is_word]
+        return next(iter(fitting + alike), None)
 
     def _note(self, name: str, text: str, allowed: str) -> None:
         instead = f"This page uses {name}={self.used[name]}."
         self.changed.append(f"Ignored {_quoted(name, text)}, which is not {allowed}. {instead}")
+
+
+def _as_number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def _quoted(name: str, text: str) -> str:

@@ -56,4 +56,5 @@ def from_address(query: Mapping[str, str]) -> tuple[tuple[str, list[float], floa
     basis, limits = address.choice("basis", BASES, "fourier"), (-LARGEST_WEIGHT, LARGEST_WEIGHT)
     start = weights_for(basis, "relu")
     weights = [round(address.number(f"w{i}", limits, weight), 2) for i, weight in enumerate(start, 1)]
-    return (basis, weights, round(address.number("h", STEP_LIMITS, 0.05), 2)), address.notes()
+    step = round(address.number("h", STEP_LIMITS, 0.05), 2)
+    return (basis, weights, step), address.notes({"step h": "h", "weights": "w1"})

@@ -12,6 +12,7 @@ from minigrad.viz.style import BLUE, RED
 
 
 class AnatomyPage(Page):
+    title = "One activation"
     buttons = ("start_as",)
 
     def __init__(self, document: Any) -> None:

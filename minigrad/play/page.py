@@ -14,12 +14,14 @@ _TEMPLATES = Environment(loader=PackageLoader("minigrad.play", "web"), autoescap
 class Page:
     """One tab. A subclass writes `show`, `change` for a control, and a method for each of its `buttons`."""
 
+    title: str
     buttons: tuple[str, ...]
 
     def __init__(self, document: Any) -> None:
         arguments = document.session_context.request.arguments
         self.query = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
         self.document, self.notes = document, list[str]()
+        self.first_query = ""  # the settings that the notes are about
         self.heard = self.sent = self.drawn = 0  # counts of the visitor's actions, and of our pictures
         # Bokeh keeps the `tags` of any model the same on both sides. These two models draw nothing.
         self.outbox, self.inbox = ColumnDataSource(name="outbox"), ColumnDataSource(name="inbox")
@@ -30,7 +32,8 @@ class Page:
         for root in (*plots, self.outbox, self.inbox):
             document.add_root(root)
         document.template = _TEMPLATES.get_template(template)
-        document.template_variables.update(variables, style=style)
+        document.title = f"{self.title} | minigrad"
+        document.template_variables.update(variables, style=style, heading=self.title)
         document.js_on_event("document_ready", CustomJS(code="connect(Bokeh.documents[0])"))
         # A server that was started again has lost the networks, so page.js says so and offers a reload.
         document.config.update(reconnect_session=False, notify_connection_status=False)
@@ -42,23 +45,27 @@ class Page:
     def change(self, name: str, value: str) -> None:
         raise NotImplementedError
 
-    def send(self, texts: dict[str, str], **state: Any) -> None:
+    def send(self, texts: dict[str, str], query: str, **state: Any) -> None:
         """The texts of elements, by their ids. `apply` in page.js lists the rest of the state."""
         self.sent += 1
+        self.first_query = self.first_query or query
+        if query != self.first_query:
+            self.notes = []
         texts = {**texts, "notes": "\n".join(self.notes)}
-        self.outbox.tags = [{"texts": texts, "heard": self.heard, "sent": self.sent, **state}]
+        self.outbox.tags = [{"texts": texts, "query": query, "heard": self.heard, "sent": self.sent, **state}]
 
     def _receive(self, attribute: str, old: Any, new: Any) -> None:
         self.heard, name, value = new
         if name == "drawn":
             self.drawn = value
             return
-        if name in self.buttons:
-            getattr(self, name)(*value.split())
-        else:
-            self.notes = []  # they were about the address, which is now the visitor's own
-            self.change(name, value)
-        self.show()
+        try:
+            if name in self.buttons:
+                getattr(self, name)(*value.split())
+            else:
+                self.change(name, value)
+        finally:  # page.js sends no further action until it has an answer
+            self.show()
 
 
 def plot(name: str, **options: Any) -> Any:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,20 +15,13 @@ from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import costs, error_of, loss_for, optimizer_for
 from minigrad.nn.named import LEARNED
-from minigrad.play.settings import USUAL, Settings
+from minigrad.play.loss_curve import MOST_POINTS, Point, thinned
+from minigrad.play.settings import USUAL, WAYS, Settings, headline_for
 from minigrad.train import curves
 from minigrad.train.evaluation import outputs_of
 from minigrad.train.loop import train_step
 
-_MOST_POINTS = 300  # of a loss curve
 _DIVERGED = 10  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
-
-
-class Point(NamedTuple):
-    step: int
-    train_loss: float
-    test_loss: float
-    test_error: float
 
 
 class Side:
@@ -42,24 +35,36 @@ class Side:
         self.curve: list[Point] = []
         self.handed_over: int | None = None  # the step
         self.way = settings.hand_over
-        self.diverged, self.highest_loss = False, 0.0
+        self.highest_loss = 0.0
+        self.finite = True
+        self.start: Point  # at step 0, or just after the hand-over
 
     @property
     def parameters(self) -> int:
         return sum(parameter.size for parameter in self.model.parameters())
 
+    @property
+    def diverged(self) -> bool:
+        return not self.finite or self.curve[-1].train_loss > self.highest_loss
+
     @np.errstate(all="ignore")
     def measure(self, step: int) -> None:
         each, test_loss = costs(self.task, self.model, self.task.data.test)
         point = Point(step, costs(self.task, self.model, self.probe)[1], test_loss, error_of(self.task, each))
+        self.finite = all(map(math.isfinite, point))
+        if not self.finite:
+            return
         if step in (0, self.handed_over):  # a hand-over may make the loss jump
             self.highest_loss = max(self.highest_loss, _DIVERGED * point.train_loss)
-        self.diverged = not point.train_loss < self.highest_loss
-        if not np.isfinite(point).all():
-            return
-        if len(self.curve) >= _MOST_POINTS:  # thin it out, but keep the hand-over's jump
-            self.curve = [p for i, p in enumerate(self.curve) if i % 2 == 0 or p.step == self.handed_over]
+            self.start = point
         self.curve.append(point)
+        if len(self.curve) > MOST_POINTS:
+            self.curve = thinned(self.curve, self.handed_over)
+
+    def rise(self) -> str:
+        """What became of the training loss since the start, or since the hand-over."""
+        now = f"{self.curve[-1].train_loss:.3g}" if self.finite else "infinity or NaN"
+        return f"was {self.start.train_loss:.3g} at step {self.start.step:,}, and is now {now}"
 
     def picture(self, coarse: bool = False) -> Array:
         """What the network has learned. A large picture that is `coarse` has a quarter of its pixels."""
@@ -81,14 +86,36 @@ class Race:
         arms = arms_from({settings.fixed: settings.fixed, settings.learned: self._learned()})
         self.sides = [Side(arm, self.task, settings) for arm in matched(arms, self.task)[0]]
         self.steps, self.rng = 0, np.random.default_rng(settings.seed)
+        self.trained_with: list[Settings] = []  # each change of the settings under way adds one
         self.measure()
 
     @property
     def diverged(self) -> bool:
         return any(side.diverged for side in self.sides)
 
+    def headline(self) -> str:
+        """A preset's, as long as this is the race that it speaks of."""
+        swapped = self.sides[0].handed_over is not None
+        headlines = {headline_for(settings, swapped) for settings in (*self.trained_with, self.settings)}
+        return headlines.pop() if len(headlines) == 1 and not self.diverged else ""
+
+    def news(self) -> str:
+        fixed, sentences = self.sides[0], []
+        if fixed.handed_over is not None:
+            sentences.append(f"Handed over at step {fixed.handed_over:,}, by {WAYS[fixed.way]}.")
+        if self.diverged:
+            rate, usual = (self.trained_with or [self.settings])[-1].rate, USUAL[self.settings.task][1]
+            comparison = f", where {usual:g} is usual" if rate > usual else ""
+            sentences.append(f"Diverged at a rate of {rate:g}{comparison}.")
+        for name, side in zip(("fixed", "learned"), self.sides, strict=True):
+            if side.diverged:
+                sentences.append(f"The {name} side's loss {side.rise()}.")
+        return " ".join(sentences)
+
     @np.errstate(all="ignore")  # `measure` finds a run that has blown up
     def step(self) -> None:
+        if self.trained_with[-1:] != [self.settings]:
+            self.trained_with.append(self.settings)
         train = self.task.data.train
         batch = train[self.rng.choice(len(train), self.task.batch_size, replace=False)]
         for side in self.sides:

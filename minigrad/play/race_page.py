@@ -1,13 +1,13 @@
 """The page where two networks train. Each tab gets a `RacePage`, and so a race of its own."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from minigrad.play import settings as options
 from minigrad.play.page import Page
 from minigrad.play.race import Race
-from minigrad.play.settings import PRESETS, WAYS, Settings, from_address
+from minigrad.play.settings import Settings, from_address
 from minigrad.play.side_view import SideView
 
 _PERIOD = 0.08  # seconds from one picture to the next
@@ -17,6 +17,7 @@ _WHILE_RUNNING = {"rate", "frozen", "hand_over"}  # any other setting starts a n
 
 
 class RacePage(Page):
+    title = "Train"
     buttons = ("toggle", "step", "reset", "swap")
 
     def __init__(self, document: Any) -> None:
@@ -41,8 +42,6 @@ class RacePage(Page):
 
     def begin(self, settings: Settings) -> None:
         self.race = Race(settings)
-        plain = replace(settings, hand_over=Settings.hand_over)  # a preset's point holds for each way
-        self.point = "".join(point for preset, point in PRESETS.values() if preset == plain)
         for view, side in zip(self.views, self.race.sides, strict=True):
             view.begin(side)
 
@@ -82,15 +81,20 @@ class RacePage(Page):
         self.race.hand_over()
 
     def show(self) -> None:
-        race, fixed = self.race, self.race.sides[0]
+        race = self.race
         view: Any = race.task.view
-        news, disabled = "", []
+        disabled = []
         if race.diverged:
-            news, disabled = "Diverged. Lower the rate, and reset.", ["toggle", "step", "swap"]
-        elif fixed.handed_over is not None:
-            news, disabled = f"Handed over at step {fixed.handed_over:,}, by {WAYS[fixed.way]}.", ["swap"]
-        texts = {"point": self.point, "caption": view.caption, "steps": f"{race.steps:,}", "news": news}
-        texts["toggle"] = "Pause" if self.ticking else "Play"
+            disabled = ["toggle", "step", "swap"]
+        elif race.sides[0].handed_over is not None:
+            disabled = ["swap"]
+        texts = {
+            "point": race.headline(),
+            "caption": view.caption,
+            "steps": f"{race.steps:,}",
+            "news": race.news(),
+            "toggle": "Pause" if self.ticking else "Play",
+        }
         for side_view, side in zip(self.views, race.sides, strict=True):
             texts |= side_view.show(side, running=self.ticking is not None)
         self.send(texts, values=asdict(race.settings), query=race.settings.query(), disabled=disabled)

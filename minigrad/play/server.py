@@ -21,7 +21,7 @@ def serve(port: int = PORT, browser: bool = True) -> None:
         raise ValueError(f"the port must be from 0 to 65535, not {port}")
     if not importlib.util.find_spec("bokeh"):
         raise ValueError(
-            'the playground needs Bokeh: run `pip install ".[play]"` in a clone, or `pip install bokeh`'
+            'the playground needs Bokeh: run `pip install bokeh`, or `pip install ".[play]"` in a clone'
         )
     for name in ("tornado.access", "bokeh.server.views.ws"):  # they warn of wrong addresses and closed tabs
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -24,6 +24,14 @@ LIMITS = {
     "frozen": (0, 1),
     "seed": (0, 999_999),
 }
+# What a visitor may write in an address for a setting: its label on the page, or its usual name elsewhere.
+OTHER_NAMES = {
+    "learning rate": "rate",
+    "lr": "rate",
+    "bandwidth": "gamma",
+    "freeze": "frozen",
+    "way": "hand_over",
+}
 # For each task: a width, a rate and the first layer's gain. `compare`'s search picks these for learned arms.
 USUAL = {
     "spirals": (8, 0.03, 4),
@@ -65,17 +73,25 @@ PRESETS = {
     ),
     "frozen": (
         Settings(frozen=1).on("modular"),
-        "Frozen, the KAF does about as well as ReLU, until you untick the box and let it learn.",
+        "Frozen, the KAF cannot turn into a bowl, and starts as slowly as ReLU. Untick the box to free it.",
     ),
     "right-guess": (
         Settings(fixed="abs").on("modular"),
-        "A fixed function can win, if you know which one to pick: here it is |x|.",
+        "A fixed function is enough, if you know which one to pick: here it is |x|.",
     ),
     "hand-over": (
         Settings(learned="fourier").on("picture"),
         "Hand over at any step. The exact way keeps what the network has learned, and the paper's loses it.",
     ),
 }
+
+
+def headline_for(settings: Settings, handed_over: bool) -> str:
+    """That of the preset with these settings, if any. All but one speak of a fixed side that stays fixed."""
+    for name, (preset, headline) in PRESETS.items():
+        if replace(preset, hand_over=settings.hand_over) == settings:
+            return headline if name == "hand-over" or not handed_over else ""
+    return ""
 
 
 def from_address(query: Mapping[str, str]) -> tuple[Settings, list[str]]:
@@ -89,7 +105,7 @@ def from_address(query: Mapping[str, str]) -> tuple[Settings, list[str]]:
         chosen[name] = address.choice(name, options, getattr(start, name))
     for name, limits in LIMITS.items():
         chosen[name] = address.number(name, limits, getattr(start, name))
-    return Settings(**chosen), address.notes()
+    return Settings(**chosen), address.notes(OTHER_NAMES)
 
 
 def stops(name: str, settings: Settings) -> list[float]:

@@ -7,8 +7,9 @@ from bokeh import models
 from bokeh.models import ColumnDataSource
 from matplotlib import colormaps, colors
 
+from minigrad.play.loss_curve import Point
 from minigrad.play.page import plot
-from minigrad.play.race import Point, Side
+from minigrad.play.race import Side
 from minigrad.play.settings import WAYS
 from minigrad.train.curves import LayerShapes
 from minigrad.viz.changes import in_use
@@ -84,7 +85,9 @@ class SideView:
         if all_plots:
             curve = np.array(side.curve, np.float32).clip([0, 1e-6, 1e-6, 0], 1e30)  # for a log axis
             self.losses.data = dict(zip(Point._fields, curve.T, strict=True))
-        if side.diverged:
+        if not side.finite:  # there is nothing to draw
+            for source in (self.image, self.shapes):
+                source.data = {name: [] for name in source.data}
             return
         self.image.data = {"image": [side.picture(coarse=running)[::-1]]}
         if all_plots or side.shapes:

@@ -1,5 +1,7 @@
 import re
+import signal
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 
@@ -45,6 +47,20 @@ def until(holds, seconds=90):
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.2)
+
+
+@contextmanager
+def stopped(process):
+    """A server that is too busy to answer."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def actions_heard(page):
+    return page.evaluate("Bokeh.documents[0].get_model_by_name('outbox').tags[0].heard")
 
 
 def last_two(page, column):
@@ -119,6 +135,7 @@ def test_each_tab_has_its_own_race_which_stops_with_it(server, visit):
     "path, words, slider",
     [
         ("?widht=16", ["“widht=16”", "uses width=8"], "Width"),
+        ("?learning_rate=0.5", ["“learning_rate=0.5”", "uses rate=0.03"], "Width"),
         ("?width=100000&task=<img src=x>", ["<img src=x>", "task=spirals", "uses width=128"], "Width"),
         ("shape?basis=kfa&h=500", ["“basis=kfa”", "uses basis=fourier", "“h=500”", "uses h=2"], "Step h"),
     ],
@@ -196,6 +213,88 @@ def test_it_fits_a_phone_and_each_control_has_a_name_and_shows_when_focused(path
         expect(control).to_have_accessible_name(re.compile(r"\w"))
         assert uncovered(control)
         page.keyboard.press("Shift+Tab")
+
+
+def test_a_headline_goes_when_the_race_is_another_and_returns_with_its_own(server, visit):
+    page = visit(server[0])
+    headline, box = page.locator("#point"), page.get_by_role("checkbox")
+    expect(headline).not_to_be_empty()
+    place = box.bounding_box()
+    box.check()
+    expect(headline).to_be_empty()
+    assert box.bounding_box() == place
+    press(page, "Step")
+    box.uncheck()
+    expect(page).to_have_url(re.compile("frozen=0"))
+    until(lambda: steps(page) == 1)
+    expect(headline).to_be_empty()
+    press(page, "Reset")
+    expect(headline).not_to_be_empty()
+    press(page, "Hand over")
+    expect(headline).to_be_empty()
+
+
+def test_a_run_that_diverges_shows_its_numbers_and_its_last_network(server, visit):
+    page = visit(f"{server[0]}?task=picture&width=8&rate=100")
+    largest = "Math.max(...Bokeh.documents[0].get_model_by_name('image-fixed').data.image[0].map(Math.abs))"
+    assert steps(page) == 0 and page.evaluate(largest) < 10
+    press(page, "Step")
+    expect(page.locator("#news")).to_contain_text("fixed side")
+    for loss in last_two(page, "train_loss"):
+        assert f"{loss:.3g}" in page.inner_text("#news")
+    assert page.evaluate(largest) > 100
+
+
+@pytest.mark.parametrize(
+    "path, slider, end", [("?task=modular&width=2", "Width", 62), ("shape?h=1", "Step h", 1.6)]
+)
+def test_of_the_moves_that_wait_for_the_server_only_the_latest_is_sent(path, slider, end, server, visit):
+    page = visit(server[0] + path)
+    control = page.get_by_role("slider", name=slider, exact=True)
+    expect(control).to_be_enabled()
+    control.focus()
+    with stopped(server[1]):
+        for _ in range(60):
+            page.keyboard.down("ArrowRight")  # with no release between them, these are repeats
+    expect(page).to_have_url(re.compile(f"(width|&h)={end}"))
+    assert actions_heard(page) == 2  # the first move, and the last
+
+
+def test_a_held_key_queues_no_steps_but_each_press_counts_and_keeps_its_turn(server, visit):
+    page = visit(server[0])
+    step = page.get_by_role("button", name="Step")
+    expect(step).to_be_enabled()
+    step.focus()
+    with stopped(server[1]):
+        for _ in range(20):
+            page.keyboard.down("Enter")
+        page.keyboard.up("Enter")
+        page.get_by_role("slider", name="Width", exact=True).press("ArrowRight")
+        for _ in range(3):
+            step.press("Enter")
+    expect(page).to_have_url(re.compile("width=9"))
+    assert steps(page) == 3 and actions_heard(page) == 5
+
+
+@pytest.mark.parametrize(
+    "path, button, stays", [("shape?w=99", "Start as tanh", False), ("?rat=1", "Step", True)]
+)
+def test_a_button_removes_the_note_if_it_changes_the_settings(path, button, stays, server, visit):
+    page = visit(server[0] + path)
+    expect(page.locator("#notes")).not_to_be_empty()
+    press(page, button)
+    until(lambda: actions_heard(page) == 1)
+    assert bool(page.inner_text("#notes")) == stays
+
+
+def test_each_page_has_our_title_and_links_that_work_behind_a_slash(server, visit):
+    for link in ("One activation", "Train"):
+        page = visit(server[0] + "shape/")
+        expect(page.get_by_label("Basis")).to_be_enabled()
+        with page.expect_navigation():
+            page.get_by_role("link", name=link).click()
+        page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")  # Bokeh has set its title by then
+        assert page.title() == f"{link} | minigrad"
 
 
 def test_a_tab_that_outlives_its_server_says_so_and_loads_again(visit):

@@ -1,5 +1,6 @@
 """The playground's logic, without a browser."""
 
+import re
 import socket
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 
 from minigrad import cli
 from minigrad.play import anatomy
+from minigrad.play.loss_curve import MOST_POINTS, Point, thinned
 from minigrad.play.race import Race
 from minigrad.play.settings import CHOICES, LIMITS, PRESETS, USUAL, Settings, from_address, stops
 
@@ -52,6 +54,23 @@ def test_an_address_cannot_pass_the_limits(text):
 def test_a_note_says_what_was_ignored_and_what_is_used(read, query, words):
     (note,) = read(dict(parse_qsl(query)))[1]
     assert words in note
+
+
+@pytest.mark.parametrize(
+    "query, meant",
+    [
+        ("learning_rate=0.5", "rate"),
+        ("learningRate=0.5", "rate"),
+        ("lr=0.5", "rate"),
+        ("learned_rate=0.5", "rate"),
+        ("learned_activation=prelu", "learned"),
+        ("bandwidth=2", "gamma"),
+        ("depth=3", None),
+    ],
+)
+def test_a_note_names_the_setting_that_was_meant(query, meant):
+    (note,) = from_address(dict(parse_qsl(query)))[1]
+    assert re.findall(r"(\w+)=", note)[1:] == ([meant] if meant else [])
 
 
 def test_a_slider_can_return_to_each_default_and_to_the_value_from_the_address():
@@ -106,6 +125,63 @@ def test_a_run_that_blows_up_says_so_and_keeps_a_finite_curve():
     race.hand_over()
     assert race.diverged and race.sides[0].handed_over is None
     assert np.isfinite([point for side in race.sides for point in side.curve]).all()
+
+
+def test_the_news_names_the_side_that_diverged_and_the_rate_that_it_had():
+    race = Race(Settings(rate=0.02))
+    trained(race, 2).hand_over()
+    race.sides[0].model[-1].weight.data *= 1e6
+    trained(race, 1).settings = Settings(rate=0.001)
+    fixed, news = race.sides[0], race.news()
+    before, after = (f"{point.train_loss:.3g}" for point in fixed.curve[-2:])
+    assert all(words in news for words in ["fixed", "exact", "step 2", "0.02", before, after])
+    assert "learned" not in news and "usual" not in news  # the rate is not to blame
+
+
+def test_a_network_whose_loss_is_no_number_keeps_neither_its_old_loss_nor_its_old_picture():
+    pytest.importorskip("bokeh")
+    from minigrad.play.side_view import SideView
+
+    view = SideView("fixed")
+    race = Race(replace(Settings().on("modular"), rate=100, width=4))
+    for steps, pictures in [(0, 1), (30, 0)]:
+        view.show(trained(race, steps).sides[0], running=False)
+        assert len(view.image.data["image"]) == len(view.shapes.data["xs"]) == pictures
+    assert race.news().count("NaN") == 2 and "usual" in race.news()
+
+
+@pytest.mark.parametrize("change", [{"frozen": 1}, {"rate": 0.0001}])
+def test_a_headline_goes_for_good_once_the_race_has_trained_with_other_settings(change):
+    race, headline = Race(Settings()), PRESETS["spirals"][1]
+    for steps, left in [(0, headline), (1, "")]:
+        race.settings = Settings(**change)
+        assert not trained(race, steps).headline()
+        race.settings = Settings(hand_over="fit")
+        assert race.headline() == left
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_only_the_headline_about_a_hand_over_outlasts_one(name):
+    race = Race(PRESETS[name][0])
+    assert race.headline() == PRESETS[name][1]
+    race.hand_over()
+    assert bool(race.headline()) == (name == "hand-over")
+
+
+@pytest.mark.parametrize("handed_over", [None, 204, 30_000])
+def test_a_long_curve_keeps_its_early_fall_its_peaks_and_its_hand_over(handed_over):
+    rng, curve, whole = np.random.default_rng(0), [], []
+    for step in range(0, 60_000, 12):  # about six minutes of play
+        for jump in (1, 3) if step == handed_over else (1,):
+            train, test = jump * rng.uniform(0.95, 1.05, 2) / (1 + step / 50)
+            whole.append(Point(step, train * (100 if step == 9_000 else 1), test, 0))
+            curve.append(whole[-1])
+            curve = thinned(curve, handed_over) if len(curve) > MOST_POINTS else curve
+    assert len(curve) <= MOST_POINTS and set(curve) <= set(whole)
+    assert {point for point in whole if point.step in (0, 9_000, handed_over, whole[-1].step)} <= set(curve)
+    kept, true = np.array(curve).T, np.array([point for point in whole if point.step != handed_over]).T
+    misses = abs(np.log(np.interp(true[0], kept[0], kept[2]) / true[2]))
+    assert np.quantile(misses, 0.99) < 0.15 and misses[true[0] < 200].max() < 0.15
 
 
 def test_a_long_run_keeps_a_bounded_curve():

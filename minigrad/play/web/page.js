@@ -4,11 +4,26 @@ function connect(bokeh) {
   const [inbox, outbox] = ["inbox", "outbox"].map((name) => bokeh.get_model_by_name(name));
   const form = document.querySelector("fieldset");
   let asked = 0; // how many of the visitor's actions we have sent
+  let busy = false; // the server has yet to answer the last of them
+  const waiting = []; // the actions since then, as [name, value]
   let shownQuery = null;
 
   function ask(name, value) {
     shownQuery = null;
-    inbox.tags = [++asked, name, String(value)];
+    waiting.push([name, String(value)]);
+    sendNext();
+  }
+
+  // A held key moves a control faster than the server can follow. Only its latest value is worth sending.
+  function move(control) {
+    if (waiting.at(-1)?.[0] === control.name) waiting.pop();
+    ask(control.name, valueOf(control));
+  }
+
+  function sendNext() {
+    if (busy || !waiting.length) return;
+    busy = true;
+    inbox.tags = [++asked, ...waiting.shift()];
   }
 
   function apply() {
@@ -16,20 +31,27 @@ function connect(bokeh) {
     for (const [id, text] of Object.entries(texts)) write(id, text);
     // Unlike `disabled`, this leaves the keyboard's focus where it is.
     for (const button of form.querySelectorAll("button")) button.ariaDisabled = disabled.includes(button.name);
+    busy = heard !== asked;
     // An answer to an earlier action would move a slider back under the visitor's hand.
-    if (heard === asked && query !== shownQuery) {
+    if (!busy && !waiting.length && query !== shownQuery) {
       showSettings(form, values);
       showAddress((shownQuery = query));
     }
-    setTimeout(() => (inbox.tags = [asked, "drawn", sent]));
+    setTimeout(() => {
+      inbox.tags = [asked, "drawn", sent];
+      sendNext();
+    });
   }
 
   for (const button of form.querySelectorAll("button")) {
     button.onclick = () => button.ariaDisabled === "true" || ask(button.name, button.value);
+    button.onkeydown = (event) => {
+      if (event.key === "Enter" && event.repeat && (busy || waiting.length)) event.preventDefault();
+    };
   }
   for (const control of form.querySelectorAll("input, select")) {
     const event = control.closest("[data-live]") ? "input" : "change";
-    control.addEventListener(event, () => ask(control.name, valueOf(control)));
+    control.addEventListener(event, () => move(control));
     if (control.type === "range") control.oninput = () => showNumber(control, valueOf(control));
   }
   bokeh.on_event("connection_lost", () => {
