@@ -32,6 +32,7 @@ html_css_files = ["book.css"]
 html_js_files = ["book.js"]
 html_favicon = "static/icon.svg"
 html_copy_source = html_show_sourcelink = html_show_copyright = False
+smartquotes = False  # they would turn a docstring's --quick into a dash and a word
 default_role = "literal"  # docstrings mark code with single backticks
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True  # as the source spells them
@@ -44,8 +45,11 @@ toc_object_entries_show_parents = "hide"
 
 def _as_rst(app: Any, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
     """Outside code, a docstring's | and * are mathematics, and no markup."""
-    text = re.sub(r"`[^`]*`|[|*_]", _escaped, "\n".join(lines))
-    lines[:] = text.split("\n")
+    paragraphs = "\n".join(lines).split("\n\n")
+    for index, text in enumerate(paragraphs):
+        if not text.lstrip().startswith(">>>"):  # or it is an example
+            paragraphs[index] = re.sub(r"`[^`]*`|[|*_\\]", _escaped, text)
+    lines[:] = "\n\n".join(paragraphs).split("\n")
 
 
 def _escaped(found: re.Match[str]) -> str:

@@ -35,6 +35,8 @@ _PATTERNS = [
     "minigrad/**/*.cu*",
     "minigrad/**/*.toml",
     "examples/*.py",
+    "data_scripts/fetch.py",
+    "data_scripts/preview.py",
     "lessons/workshop/*.py",
     "lessons/hunt/train.py",
 ]
@@ -54,7 +56,7 @@ def listing_of(file: Path) -> str:
     lexer = get_lexer_for_filename(file.name.replace(".cuh", ".cu"))
     code = highlight((ROOT / file).read_text("utf-8"), lexer, HtmlFormatter(lineanchors="line"))
     top, label = "/".join([".."] * len(file.parts)), label_of(file.parent.as_posix())
-    return _FRAME.substitute(file=file.as_posix(), code=code, top=top, label=label)
+    return _FRAME.substitute(file=file.as_posix(), name=file.name, code=code, top=top, label=label)
 
 
 def address_of(domain: str, info: dict[str, str]) -> str | None:

@@ -2,16 +2,13 @@
 
 import re
 import shutil
-import subprocess
-import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import jupytext
 import nbformat
 
-from book import lessons, listings
+from book import lessons, listings, wheel
 from book.listings import PACKAGES, ROOT
 from minigrad.course.copies import LESSONS, STEPS, stub_of
 from minigrad.experiments.jobs import run_jobs
@@ -33,11 +30,14 @@ _LINK = re.compile(r"(?<=\]\()(?!http)[^)#]+")
 
 def gather(source: Path, site: Path, quick: bool, cifar: Path | None) -> None:
     """What Sphinx is to build goes into `source`, and what is finished into `site`."""
-    _add_package(source, site)
+    package = wheel.build(site)
+    _write(source / "install.md", wheel.install_page(package))
     for file in listings.FILES:
         _write(site / f"source/{file}.html", listings.listing_of(file))
+        shutil.copyfile(ROOT / file, site / "source" / file)
     for page in (page for pattern in _PAGES for page in ROOT.glob(pattern)):
         text = _LINK.sub(partial(_linked, page, source), page.read_text("utf-8"))
+        text = wheel.without_clone(text, page.relative_to(ROOT), package)
         if page == ROOT / "README.md":
             title, pitch, rest = text.split("\n\n", 2)
             _write(source / "index.md", "\n\n".join([title, pitch, _GET_IT, rest, _contents()]))
@@ -57,19 +57,6 @@ def gather(source: Path, site: Path, quick: bool, cifar: Path | None) -> None:
         print(f"ran {LESSONS[number].name}", flush=True)
 
 
-def _add_package(source: Path, site: Path) -> None:
-    """Build the wheel into the site, and write the page that says how to install it."""
-    with tempfile.TemporaryDirectory() as copy:  # a build leaves files behind, and a later one packs them
-        for name in ("minigrad", "lessons"):
-            shutil.copytree(ROOT / name, Path(copy, name))
-        for name in ("pyproject.toml", "README.md", "LICENSE"):
-            shutil.copy(ROOT / name, copy)
-        offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-        subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", *offline, "-w", site, copy], check=True)
-    (wheel,) = site.glob("*.whl")
-    _write(source / "install.md", (ROOT / "book/install.md").read_text("utf-8").replace("WHEEL", wheel.name))
-
-
 def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
     """A lesson becomes its page. Any other file but a page is copied, to be seen or downloaded."""
     target = (page.parent / link[0]).resolve()
@@ -85,7 +72,7 @@ def _linked(page: Path, source: Path, link: re.Match[str]) -> str:
 
 def _scripts_beside(page: Path) -> str:
     names = [f"`{file.name}`" for file in listings.FILES if ROOT / file.parent == page.parent]
-    return f"\nThe scripts of this page: {', '.join(names)}.\n" if names else ""
+    return f"\nRead the scripts of this page: {', '.join(names)}.\n" if names else ""
 
 
 def _contents() -> str:

@@ -1,4 +1,6 @@
+import doctest
 import functools
+import html
 import json
 import re
 import subprocess
@@ -13,6 +15,7 @@ from urllib.parse import unquote, urlparse
 import pytest
 from playwright.sync_api import expect
 
+import minigrad as mg
 from minigrad.course.copies import COURSE, LESSONS, STEPS
 
 # What is wider than its box. Only tables and printed columns may be, and they show a shadow there.
@@ -147,7 +150,9 @@ def test_the_reference_is_clean_and_described_and_leads_to_the_source(site, addr
     wordless = "dl:is(.class, .function):not(:has(> dd > p)) > dt .descname"
     for file in site.glob("reference/*.html"):
         page = visit(f"{address}reference/{file.name}", width=390)
-        assert not re.findall(r".*(?:~\w+\.|<\w+|tuple\[Any, ...\], dtype).*", page.inner_text("article"))
+        assert not re.findall(
+            r".*(?:\\|`|(?<!\S)–[a-z]|~\w+\.|<\w+|tuple\[Any, ...\], dtype).*", page.inner_text("article")
+        )
         assert page.locator(wordless).all_inner_texts() == []
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.goto(f"{address}reference/minigrad.nn.html")
@@ -170,6 +175,41 @@ def test_the_site_is_enough_to_get_the_package_and_the_course(address, visit, tm
     assert all(
         (tmp_path / "minigrad" / name).exists() for name in ["play/web/page.js", "lessons/hunt/bugs.py"]
     )
+
+
+def test_an_example_in_the_reference_runs(address, visit):
+    page = visit(f"{address}reference/minigrad.html")
+    shown = page.locator("dl:has(> [id='minigrad.record']) pre").text_content()
+    names = {"record": mg.record}
+    exec(doctest.script_from_examples(shown), names)
+    assert names["cube"](mg.tensor(2.0)).item() == 8
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "docs/start", "docs/play", "docs/export", "docs/gpu", "lessons/README"]
+)
+def test_the_manual_installs_from_the_wheel(name, site):
+    text = re.sub("<[^>]*>", "", html.unescape((site / f"{name}.html").read_text("utf-8")))
+    assert not re.findall(r'.*(?:(?:[Ii]n|from) a clone|git\+|git URL|make demo|install (?:-e )?"\.).*', text)
+    assert set(re.findall(r"[\w.-]+\.whl", text)) <= {file.name for file in site.glob("*.whl")}
+
+
+@pytest.mark.parametrize(
+    "name, file",
+    [
+        ("docs/start", "minigrad-*.whl"),
+        ("examples/README", "source/examples/physics.py"),
+        ("docs/data", "source/data_scripts/preview.py"),
+    ],
+)
+def test_a_page_offers_the_file_that_its_command_takes(name, file, site, address, visit):
+    page, (stored,) = visit(f"{address}{name}.html", width=390), site.glob(file)
+    with page.expect_download() as download:
+        page.locator("article a[download]", has_text=stored.name).tap()
+    assert download.value.suggested_filename == stored.name
+    assert Path(download.value.path()).read_bytes() == stored.read_bytes()
+    assert re.search(f'(python |pip install "){stored.name}', page.inner_text("article"))
+    fits_a_phone(page)
 
 
 def test_no_page_gives_an_answer_away(site):
