@@ -32,6 +32,21 @@ def rounding(f: Callable[[float], Array], step: float) -> Array:
     return np.where(noise > 0, noise, _ULPS)
 
 
+def clear_step(f: Callable[[float], Array], step: float) -> float:
+    """The step, or a shorter one if f has kinks within it, as a network with many ReLUs has.
+
+    Kinks look like noise, but they fade as the step shrinks. Rounding does not, for as long as f still moves.
+    """
+    noise = rounding(f, step).max(initial=0)
+    for _ in range(2):
+        shorter = step / 30
+        finer = rounding(f, shorter).max(initial=0)
+        if not 20 * finer < min(noise, abs(f(shorter) - f(0)).max(initial=0)):
+            break
+        step, noise = shorter, finer
+    return step
+
+
 def slopes(
     f: Callable[[float], Array], centre: Array, noise: Array, step: float, longest: float
 ) -> Iterator[Slopes]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad import backend
 from minigrad.backend import Array
-from minigrad.core.differences import Slopes, rounding, slopes
+from minigrad.core.differences import Slopes, clear_step, rounding, slopes
 from minigrad.core.engine import grad
 from minigrad.core.modes import Switch, enable_grad, plain_ops
 from minigrad.core.snapshot import on_copies
@@ -36,8 +36,9 @@ def gradcheck(
 
     Every input that holds floats is checked, and the rest are passed on as they are. A layer's parameters
     may be among the inputs even if `f` reaches them through the layer. Every element of the Jacobian is
-    checked while an input and the output have `max_size` elements or fewer, and random directions beyond
-    that. `order=2` checks the gradient's own gradient as well.
+    checked while the output, and the inputs together, have `max_size` elements or fewer. Beyond that each
+    input gets random directions, which a failure narrows down to one element.
+    `order=2` checks the gradient's own gradient as well.
 
     Each slope must be right to `rtol` of its own size, or to what rounding lets differences see. The steps
     grow from `eps`. If none is sharp enough, the error says so; only a slope below `atol` then counts as 0.
@@ -104,14 +105,19 @@ class _Check:
     sharp: float = 1e-3  # differences must pin each slope down to this share of the input's largest
 
     def run(self, max_size: int, listed: Collection[str]) -> None:
-        """A small `listed` input goes slope by slope, unless all should be 0. Others get directions."""
+        """If the `listed` inputs are small together, they go slope by slope. Others get directions.
+
+        So do those whose slopes should all be 0. A direction takes a few calls, whatever the input's size.
+        """
         normal = self.generator.normal
         self.centre = self.function({}).numpy()
         self.sizes = {name: np.asarray(abs(x.numpy())) for name, x in self.inputs.items()}
         drift = {name: _unit(size) * normal(size=size.shape) for name, size in self.sizes.items()}
-        self.noise = rounding(self.along(drift), self.eps)
         names = [name for name, size in self.sizes.items() if size.size and self.centre.size]
-        small = [n for n in names if n in listed and max(self.sizes[n].size, self.centre.size) <= max_size]
+        small = [n for n in names if n in listed]
+        if max(sum(self.sizes[n].size for n in small), self.centre.size) > max_size:
+            small, self.eps = [], clear_step(self.along(drift), self.eps)
+        self.noise = rounding(self.along(drift), self.eps)
         for name, jacobian in self.analytic(small, np.eye(self.centre.size)) if small else []:
             if jacobian.any():
                 names.remove(name)
@@ -138,13 +144,14 @@ class _Check:
         """
         if len(columns) == 1:
             return self.compare(name, columns[0], analytic, weights)
-        terms = analytic[0] * direction
+        terms, least = analytic[0] * direction, np.inf
         for numeric, doubt, _ in self.numerical(name, columns, direction[columns], weights):
             if not (agrees := abs(terms[columns].sum() - numeric) <= doubt):
                 break
             if doubt < self.rtol * abs(terms[columns]).min():  # sharp enough for the smallest of them
                 return None
-        if not (agrees and doubt <= self.most_doubt(terms).min()):
+            least = min(least, doubt.item())  # a longer step may cross kinks, and know less
+        if not (agrees and least <= self.most_doubt(terms).min()):
             for half in np.array_split(columns, 2):
                 self.search(name, half, analytic, weights, direction)
 

@@ -235,3 +235,40 @@ def test_the_rounding_of_many_outputs_does_not_pass_for_a_kink(rng):
     matrix = rng.normal(size=(2, 5000))
     with pytest.raises(mg.GradcheckError):
         mg.gradcheck(lambda x: sine_times(1.5)(x) @ matrix + 1e13, [np.ones(2)])
+
+
+def cnn(middle, side, batch):
+    """The loss as a function that counts its calls, and its inputs."""
+    layers = nn.Conv2d(1, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()
+    model, calls = nn.Sequential(*layers), []
+    last = nn.Linear(side * side, 10)
+
+    def loss(x, *_):
+        calls.append(1)
+        return F.cross_entropy(F.linear(model(x), middle(last.weight), last.bias), np.arange(batch) % 10)
+
+    return loss, [mg.randn(batch, 1, side, side), *model.parameters(), *last.parameters()], calls
+
+
+@pytest.mark.parametrize(("side", "batch"), [(8, 4), (34, 8)])  # about 700 and 12,000 parameters
+def test_a_whole_network_takes_a_few_calls_for_each_input(side, batch):
+    loss, inputs, calls = cnn(lambda weight: weight, side, batch)
+    assert mg.gradcheck(loss, inputs) and len(calls) < 500
+
+
+def test_one_slightly_wrong_slope_in_a_whole_network_is_named():
+    factor = np.ones((10, 64))
+    factor[3, 17] = 1.001
+    loss, inputs, _ = cnn(lambda w: mg.record(w.data, [w], [lambda grad, y: grad * factor]), 8, 4)
+    with pytest.raises(mg.GradcheckError, match=r"input 5 at index \(3, 17\).* numerical \S+$"):
+        mg.gradcheck(loss, inputs)
+
+
+def test_many_kinks_near_the_point_do_not_pass_for_rounding(rng):
+    offsets, calls = rng.uniform(-0.01, 0.01, 20_000), []
+
+    def f(x):
+        calls.append(1)
+        return F.relu(x.mean() - 1 + offsets).mean()
+
+    assert mg.gradcheck(f, [np.ones(600)]) and len(calls) < 500
