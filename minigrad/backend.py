@@ -4,6 +4,7 @@ No op names NumPy or CuPy for its arithmetic. It asks `xp(array)`, so one code r
 """
 
 import importlib
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +41,13 @@ def special(value: Any) -> Any:
 def device_of(value: Any) -> str:
     """Where an array or a tensor lives: "cpu" or "cuda"."""
     return "cpu" if xp(value) is np else "cuda"
+
+
+def surely_finite(array: Array) -> bool:
+    """Whether an array holds no ∞ and no NaN. A GPU cannot tell without a wait, so there it is False."""
+    if type(array) is not np.ndarray:
+        return False
+    return np.count_nonzero(np.isfinite(array)) == array.size if array.ndim else math.isfinite(array)
 
 
 def module_for(device: str) -> Any:

@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from minigrad.backend import Array, xp
 from minigrad.core.modes import Switch, modes
 from minigrad.guards import graph as guards
@@ -46,6 +48,8 @@ class Node:
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
+        if value and isinstance(value, (type, np.dtype, str)):  # where NumPy has its dtype
+            raise TypeError(f"requires_grad is True or False, not {value!r}: pass a dtype as dtype=")
         if value and (dtype := self._data.dtype).kind != "f":
             raise TypeError(f"only floats have gradients, not {dtype}: write 3.0 for 3, or pass a dtype")
         self._requires_grad = bool(value)
@@ -97,7 +101,7 @@ def _propagate(
     keep = create_graph if retain_graph is None else retain_graph
     watch = modes.anomaly
     gradients, found = {output: seed}, {}
-    with Switch(recording=create_graph, anomaly=False):
+    with Switch(recording=create_graph, anomaly=False), np.errstate(invalid="ignore"):  # 0/0 behind a mask
         while order:
             node = order.pop()  # every op that used it has run, so its gradient is complete
             gradient = gradients.pop(node)

@@ -1,7 +1,8 @@
 """Tensor: an array that remembers the op that made it. Each operator and method has its formula here.
 
 An op computes its value on bare arrays, and hands `record` one rule per input. A rule gets `grad`,
-the gradient of the op's output, and `y`, that output.
+the gradient of the op's output, and `y`, that output. Most rules are `chain(grad, slope)`, which is
+grad·slope, and is 0 wherever grad is 0.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,12 +25,14 @@ from minigrad.core.modes import modes
 from minigrad.guards import edits, habits, in_place, interop
 from minigrad.guards.decorators import counts, takes_axis
 from minigrad.guards.graph import check_for_nan, check_rules
+from minigrad.guards.indices import check_bounds
 
 Axis: TypeAlias = int | Sequence[int] | None
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
 # A fast form makes all its gradients in one pass: (grad, which inputs need one) -> one per input.
 JointRule: TypeAlias = Callable[["Tensor", list[bool]], Sequence[Any]]
 _NUMBERS = (int, float, np.generic)
+_BASIC_INDEX = (slice, int, NoneType, EllipsisType, np.integer, np.bool)
 _wants_gradient = operator.attrgetter("_requires_grad")
 
 
@@ -51,6 +55,24 @@ def record(
         out._op, out.parents, out._rules = name or sys._getframe(1).f_code.co_name, tuple(inputs), rules
         out._requires_grad, out._tick = True, edits.tick()
     return out
+
+
+def chain(grad: Tensor, slope: Tensor) -> Tensor:
+    """The chain rule for one element at a time."""
+    return grad * spared(slope, grad)
+
+
+def spared(value: Tensor, factor: Tensor, axis: int | None = None) -> Tensor:
+    """`value`, with 0 for each ∞ or NaN that meets a factor of 0, or only zeros along `axis`.
+
+    The loss does not depend on what a mask of -∞ hides, so the gradient there is 0. But in floats 0·∞ is
+    NaN, and the next sum would spread that to every weight.
+    """
+    if backend.surely_finite(value._data):
+        return value
+    used = factor.data != 0 if axis is None else factor.data.any(axis, keepdims=True)
+    kept = Tensor(used | xp(value).isfinite(value.data))
+    return record(xp(value).where(kept.data, value.data, 0), [value], [lambda grad, y: where(kept, grad, 0)])
 
 
 def _masking(compare: Callable[[Array, Array], Array]) -> Callable[[Tensor, Any], Tensor]:
@@ -78,7 +100,7 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self._data = data if type(data) is np.ndarray else _as_array(data)
         if requires_grad:
-            self.requires_grad = True
+            self.requires_grad = requires_grad
 
     @staticmethod
     def _leaf(array: Array, requires_grad: bool = False) -> Tensor:
@@ -179,11 +201,13 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
 
     def __mul__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        return record(a.data * b.data, [a, b], [lambda grad, y: grad * b, lambda grad, y: grad * a])
+        rules = [lambda grad, y: chain(grad, b), lambda grad, y: chain(grad, a)]
+        return record(a.data * b.data, [a, b], rules)
 
     def __truediv__(self, other: Any) -> Tensor:
         a, b = operands(floating(self, other), other)
-        return record(a.data / b.data, [a, b], [lambda grad, y: grad / b, lambda grad, y: -grad * y / b])
+        rules = [lambda grad, y: spared(grad / b, grad), lambda grad, y: spared(-grad * y / b, grad)]
+        return record(a.data / b.data, [a, b], rules)
 
     def __neg__(self) -> Tensor:
         return record(-self.data, [self], [lambda grad, y: -grad])
@@ -199,9 +223,10 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
 
         def base_rule(grad: Tensor, y: Tensor) -> Tensor:
             constant = (a == 0) & (b == 0) if b.requires_grad else b == 0
-            return grad * b * a ** (b - 1 + constant)
+            return chain(grad * b, a ** (b - 1 + constant))
 
-        return record(a.data**b.data, [a, b], [base_rule, lambda grad, y: grad * y * (a + (a == 0)).log()])
+        rules = [base_rule, lambda grad, y: chain(grad, y * (a + (a == 0)).log())]
+        return record(a.data**b.data, [a, b], rules)
 
     def __matmul__(self, other: Any) -> Tensor:
         """Y = A·B, so dA = dY·Bᵀ and dB = Aᵀ·dY. A vector stands in as a matrix of one row or column."""
@@ -214,7 +239,16 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
             return (a @ b[:, None])[..., 0]
         if a.ndim == 1:
             return (a[None] @ b)[..., 0, :]
-        rules = [lambda grad, y: grad @ b.swapaxes(-1, -2), lambda grad, y: a.swapaxes(-1, -2) @ grad]
+
+        def used(x: Tensor, axis: int, grad: Tensor, y: Tensor) -> Tensor:
+            """An ∞ in A fills a row of Y, and one in B a column. So one line across those shows it."""
+            line = y.data[..., :1] if axis == -1 else y.data[..., :1, :]
+            return x if backend.surely_finite(line) else spared(x, grad, axis)
+
+        rules = [
+            lambda grad, y: grad @ used(b, -2, grad, y).swapaxes(-1, -2),
+            lambda grad, y: used(a, -1, grad, y).swapaxes(-1, -2) @ grad,
+        ]
         return record(a.data @ b.data, [a, b], rules)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -262,6 +296,10 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
         order = normalize_axis_tuple(given, self.ndim) if given else tuple(range(self.ndim))[::-1]
         if len(order) != self.ndim:
             raise ValueError(f"transpose: {given} must list all {self.ndim} axes; swapaxes() swaps two")
+        if len(axes) == 2 and order == (0, 1):  # PyTorch's way to swap them
+            raise ValueError(
+                f"transpose: the order {axes} would change nothing; swapaxes{axes} swaps two axes"
+            )
         undo = [order.index(axis) for axis in range(self.ndim)]
         return record(self.data.transpose(order), [self], [lambda grad, y: grad.transpose(undo)])
 
@@ -300,40 +338,41 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
     # Functions of one element at a time
 
     def exp(x) -> Tensor:
-        """y = eˣ, so dy/dx = y."""
+        """y = eˣ, so dy/dx = y. A masked x has y = 0, and gets 0 even from an infinite gradient."""
         x = floating(x)
-        return record(xp(x).exp(x.data), [x], [lambda grad, y: grad * y])
+        return record(xp(x).exp(x.data), [x], [lambda grad, y: chain(spared(grad, y), y)])
 
     def log(x) -> Tensor:
         """y = ln x, so dy/dx = 1/x."""
         x = floating(x)
-        return record(xp(x).log(x.data), [x], [lambda grad, y: grad / x])
+        return record(xp(x).log(x.data), [x], [lambda grad, y: spared(grad / x, grad)])
 
     def sqrt(x) -> Tensor:
-        """y = √x, so dy/dx = 1/2y."""
+        """y = √x, so dy/dx = 1/2y. As in PyTorch, at x = 0 even a gradient of 0 turns into NaN."""
         x = floating(x)
-        return record(xp(x).sqrt(x.data), [x], [lambda grad, y: grad / (2 * y)])
+        rules = [lambda grad, y: spared(grad / (2 * y), (grad != 0) | (y == 0))]
+        return record(xp(x).sqrt(x.data), [x], rules)
 
     def sin(x) -> Tensor:
         """y = sin x, so dy/dx = cos x."""
         x = floating(x)
-        return record(xp(x).sin(x.data), [x], [lambda grad, y: grad * x.cos()])
+        return record(xp(x).sin(x.data), [x], [lambda grad, y: chain(grad, x.cos())])
 
     def cos(x) -> Tensor:
         """y = cos x, so dy/dx = -sin x."""
         x = floating(x)
-        return record(xp(x).cos(x.data), [x], [lambda grad, y: -grad * x.sin()])
+        return record(xp(x).cos(x.data), [x], [lambda grad, y: chain(grad, -x.sin())])
 
     def tanh(x) -> Tensor:
         """y = tanh x, so dy/dx = 1 - y²."""
         x = floating(x)
-        return record(xp(x).tanh(x.data), [x], [lambda grad, y: grad * (1 - y * y)])
+        return record(xp(x).tanh(x.data), [x], [lambda grad, y: chain(grad, 1 - y * y)])
 
     def sigmoid(x) -> Tensor:
         """y = 1/(1 + e⁻ˣ), so dy/dx = y·(1 - y). It is written so that no exponent is positive."""
         x = floating(x)
         value = xp(x).exp(xp(x).minimum(x.data, 0)) / (1 + xp(x).exp(-abs(x.data)))
-        return record(value, [x], [lambda grad, y: grad * y * (1 - y)])
+        return record(value, [x], [lambda grad, y: chain(grad, y * (1 - y))])
 
     def relu(x) -> Tensor:
         """y = max(x, 0), so dy/dx is 1 above 0 and 0 elsewhere."""
@@ -342,7 +381,7 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
     def abs(x) -> Tensor:
         """y = |x|, so dy/dx = sign x, which is 0 at the kink."""
         x = as_tensor(x)
-        return record(xp(x).abs(x.data), [x], [lambda grad, y: grad * Tensor(xp(x).sign(x.data))])
+        return record(xp(x).abs(x.data), [x], [lambda grad, y: chain(grad, Tensor(xp(x).sign(x.data)))])
 
     __abs__ = abs
 
@@ -405,7 +444,7 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
         x = as_tensor(x)
         axes = axes_of(x, axis)
         kept = [1 if i in axes else size for i, size in enumerate(x.shape)]
-        rows = x.transpose(*axes, *(i for i in range(x.ndim) if i not in axes))
+        rows = x.transpose([*axes, *(i for i in range(x.ndim) if i not in axes)])
         rows = rows.reshape(count_along(x, axes), *kept)
         product = rows[:0].sum(0) + 1
         while len(rows):
@@ -536,16 +575,17 @@ def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Ten
 
 def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:
     """An index as a tuple, with its arrays copied so that later edits cannot reach the gradient."""
-
-    def bare(part: Any) -> Any:
-        if part is None or part is ... or isinstance(part, (slice, int, np.integer, np.bool)):
-            return part
-        array = tensor(part, device=x.device).data
+    parts = list(index) if isinstance(index, tuple) else [index]
+    for i, part in enumerate(parts):
+        if isinstance(part, _BASIC_INDEX):
+            continue
+        array = tensor(part).data
         if array.size and array.dtype.kind == "f":  # CuPy would round it
             raise IndexError(f"an index must hold whole numbers or be a mask, not {part!r:.40}")
-        return array if array.size or array.dtype == bool else array.astype(np.intp)
-
-    return tuple(map(bare, index if isinstance(index, tuple) else (index,)))
+        parts[i] = array if array.size or array.dtype == bool else array.astype(np.intp)
+    if type(x._data) is not np.ndarray:
+        check_bounds(parts, x.shape)
+    return tuple(p if isinstance(p, _BASIC_INDEX) else backend.to_device(p, x.device) for p in parts)
 
 
 def _as_array(data: Any, dtype: Any = None) -> Array:

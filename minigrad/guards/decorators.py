@@ -1,24 +1,32 @@
 """What the ops that work along an axis have in common."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from minigrad.guards.habits import ARGUMENTS
+from minigrad.guards.habits import ARGUMENTS, NO_AXIS
+from minigrad.guards.interop import ForNumPy
 
 Op = TypeVar("Op", bound=Callable[..., Any])
 
 
 def takes_axis(op: Op) -> Op:
-    """Refuse PyTorch's names for its arguments, and say ours."""
+    """Refuse PyTorch's names for its arguments, and what PyTorch takes in the place of the axis."""
+    names = list(inspect.signature(op).parameters)
+    place = names.index("axis") if "axis" in names else len(names)
 
     @functools.wraps(op)
     def checked(*args: Any, **kwargs: Any) -> Any:
         for name in kwargs:
             if name in ARGUMENTS:
                 raise TypeError(f"{op.__name__}: write {ARGUMENTS[name]}= in place of PyTorch's {name}=")
+        axis = args[place] if place < len(args) else kwargs.get("axis")
+        if isinstance(axis, (bool, np.bool, ForNumPy)):
+            hint = NO_AXIS.get(op.__name__, "")
+            raise TypeError(f"{op.__name__}: an axis is a whole number, not {axis!r:.40}{hint}")
         return op(*args, **kwargs)
 
     return checked  # type: ignore[return-value]

@@ -48,6 +48,8 @@ def first_gradient(output: Any, given: Any) -> Any:
         given = output._leaf(xp(output).asarray(given, dtype=dtype))
     if given.shape != shape:
         raise ValueError(f"backward: the gradient has shape {given.shape} but the output {shape}")
+    if given.device != output.device:
+        raise ValueError(f"backward: the gradient is on {given.device} but the output on {output.device}")
     return given.astype(dtype)
 
 

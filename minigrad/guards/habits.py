@@ -7,6 +7,12 @@ from typing import Any, NoReturn, TypeVar
 T = TypeVar("T")
 
 ARGUMENTS = {"dim": "axis", "dims": "axis", "keepdim": "keepdims", "unbiased": "ddof", "correction": "ddof"}
+NO_AXIS = {  # where we take an axis, PyTorch also takes a flag or a second tensor
+    "var": ". For PyTorch's `unbiased`, write ddof=1 or ddof=0",
+    "std": ". For PyTorch's `unbiased`, write ddof=1 or ddof=0",
+    "max": ". To compare two tensors, write mg.maximum(a, b)",
+    "min": ". To compare two tensors, write mg.minimum(a, b)",
+}
 FUNCTIONS = {
     "cat": "mg.concatenate(tensors, axis)",
     "concat": "mg.concatenate(tensors, axis)",

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
+from minigrad.backend import Array, surely_finite
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.blocked import Layout
-from minigrad.kernels.graph import Backward, Gradients, Wanted, suits
+from minigrad.kernels.graph import Backward, Gradients, Wanted, suits, without_unused
 from minigrad.kernels.memory import column_sums
 
 
@@ -91,9 +91,14 @@ def normalize(
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         shift, product = channels.means(grad, x)
+        if not surely_finite(product):
+            product = channels.means(grad, without_unused(x, grad))[1]
         tilt = (product - mean * shift) * inverse  # mean(grad·x̂)
-        slope, count = -tilt * inverse * training, x.size // len(weight)
-        values = [slope, -mean * slope - shift * training, factor]
-        return channels.fill(gradient, [x, grad], values) if wanted[0] else None, tilt * count, shift * count
+        slope, count, dx = -tilt * inverse, x.size // len(weight), None
+        if wanted[0] and training:
+            dx = channels.fill(gradient, [x, grad], [slope, -mean * slope - shift, factor])
+        elif wanted[0]:
+            dx = channels.fill(lambda out, grad, factor: np.multiply(grad, factor, out=out), [grad], [factor])
+        return dx, tilt * count, shift * count
 
     return channels.fill(line, [x], [factor, bias - mean * factor]), backward

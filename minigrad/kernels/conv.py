@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
+from minigrad.backend import Array, surely_finite
 from minigrad.kernels import im2col, parallel, spectral, taps, winograd
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
@@ -22,7 +22,27 @@ _TILES = (8, 12, 16, 24, 32, 48)  # output pixels along a tile's side
 def conv2d(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
 ) -> tuple[Array, Backward]:
-    """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
+    """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,).
+
+    A transform would spread an ∞ or a NaN over its whole tile, so im2col takes those. Such a value reaches
+    every channel of its group in a result, and a look at the first is enough.
+    """
+    direct = functools.partial(im2col.conv2d, x, weight, bias, rows, cols, groups)
+    y, backward = _cheapest(x, weight, bias, rows, cols, groups)
+    if not surely_finite(y[:, :: len(weight) // groups]):
+        return direct()
+
+    def checked(grad: Array, wanted: Wanted) -> Gradients:
+        parts: Any = backward(grad, wanted)
+        finite = all(surely_finite(parts[i][:, 0]) for i in (0, 1) if wanted[i])
+        return parts if finite else direct()[1](grad, wanted)
+
+    return y, checked
+
+
+def _cheapest(
+    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
+) -> tuple[Array, Backward]:
     tile, sizes = None, (len(x), x.shape[1], len(weight), rows, cols)
     by_taps, tiny = groups == 1 and taps.pays(*sizes), max(rows.out, cols.out) < 4
     if groups == rows.stride == cols.stride == 1 and not (by_taps and tiny):

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.backend import Array, special
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Backward, Gradients, Wanted, without_unused
 from minigrad.kernels.memory import in_memory_order
 
 
@@ -51,7 +51,7 @@ def silu(x: Array) -> tuple[Array, Backward]:
         np.subtract(1, s, out=out)
         out *= y
         out += s
-        out *= grad
+        np.multiply(without_unused(out, grad), grad, out=out)
 
     s = _elementwise(sigmoid, x)
     y = _elementwise(lambda out, x, s: np.multiply(x, s, out=out), x, s)
@@ -62,7 +62,8 @@ def gelu(x: Array) -> tuple[Array, Backward]:
     """The formula's own steps, shared among the threads. Φ is slow, so backward uses it again."""
 
     def gradient(out: Array, x: Array, cdf: Array, grad: Array) -> None:
-        np.multiply(cdf + x * np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5, grad, out=out)
+        slope = cdf + x * np.exp(-0.5 * x * x) * (2 * np.pi) ** -0.5
+        np.multiply(without_unused(slope, grad), grad, out=out)
 
     cdf = _elementwise(lambda out, x: special(x).ndtr(x, out=out), x)
     y = _elementwise(lambda out, x, cdf: np.multiply(x, cdf, out=out), x, cdf)

@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.modes import modes
-from minigrad.core.tensor import Tensor, record
+from minigrad.core.tensor import Tensor, record, spared
 
 Wanted: TypeAlias = Sequence[bool]  # which inputs need a gradient
 Gradients: TypeAlias = Sequence[Array | None]  # one for each input; None will do where it is not wanted
@@ -21,6 +21,11 @@ Plain: TypeAlias = Callable[..., Tensor]
 def suits(*inputs: Tensor) -> bool:
     """Kernels take float32 and float64, and no empty array."""
     return inputs[0].data.dtype in (np.float32, np.float64) and all(t.data.size for t in inputs)
+
+
+def without_unused(x: Array, grad: Array, axis: int | None = None) -> Array:
+    """`spared` for bare arrays: x, with 0 for each ∞ or NaN that gets no gradient."""
+    return spared(Tensor(x), Tensor(grad), axis).data
 
 
 def on_arrays(op: str, kernel: Callable[..., tuple[Array, Backward] | None]) -> Callable[..., Tensor | None]:

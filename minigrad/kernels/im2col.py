@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array, xp
+from minigrad.backend import Array, surely_finite, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Backward, Gradients, Wanted, without_unused
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
@@ -63,8 +63,15 @@ def conv2d(
         if not wanted[1]:
             return dx, None, db
 
+        def product(block: tuple[slice, slice]) -> Array:
+            seen, part = columns(block), by_group(grad[block])
+            dw = seen @ part
+            if module is np and not surely_finite(dw):
+                return without_unused(seen, part.swapaxes(1, 2), 1) @ part
+            return dw
+
         def summed(run: slice) -> Any:
-            return reduce(iadd, (columns(block) @ by_group(grad[block]) for block in blocks[run]))
+            return reduce(iadd, map(product, blocks[run]))
 
         dw = reduce(iadd, parallel.each(summed, parallel.split(len(blocks), 16), x))
         return dx, contiguous(dw.swapaxes(1, 2)).reshape(weight.shape), db

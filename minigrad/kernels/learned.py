@@ -1,13 +1,14 @@
 """The fast forms of a learned activation: one for a basis that has a kernel, and one for any other."""
 
+from functools import partial
 from typing import Any
 
-from minigrad.backend import Array, rng, xp
+from minigrad.backend import Array, rng, surely_finite, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Gradients, Kernel, Wanted, recorded, suits
+from minigrad.kernels.graph import Gradients, Kernel, Plain, Wanted, recorded, suits
 from minigrad.ops.learned import Formula
 
 
@@ -26,7 +27,15 @@ def with_kernel(
 
     weights, scales = (weights, None) if scale is None else (weights / scale[..., None], scale.data)
     y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
-    return recorded(formula.name, y, backward, replay, [x, weights])
+
+    def checked(gradient: Array, wanted: Wanted) -> Gradients:
+        """The CPU's kernels mask by multiplying with 0, so they leave an ∞ or a NaN to the plain form."""
+        parts: Any = backward(gradient, wanted)
+        if x.device == "cpu" and not surely_finite(parts[1] if wanted[1] else parts[0]):
+            return _plain_backward(replay, x, weights, gradient, wanted)
+        return parts
+
+    return recorded(formula.name, y, checked, replay, [x, weights])
 
 
 def plain_in_blocks(formula: Formula, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor | None:
@@ -39,24 +48,32 @@ def plain_in_blocks(formula: Formula, x: Tensor, weights: Tensor, scale: Tensor 
 
     stream = rng().bit_generator
     draws = stream.state
-    runs: Any = parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4) if x.ndim else [...]
     y = xp(x).empty_like(x.data)
-    for run in runs:
+    for run in _runs(x, weights):
         block = function(Tensor(x.data[run]), weights.detach())
         # A basis with parameters of its own needs the whole graph, and a random one cannot run again.
         if block.requires_grad or stream.state != draws:
             stream.state = draws
             return None
         y[run] = block.data
+    return recorded(formula.name, y, partial(_plain_backward, function, x, weights), function, [x, weights])
 
-    def backward(gradient: Array, wanted: Wanted) -> Gradients:
-        dx, dw = xp(x).empty_like(x.data), xp(x).zeros_like(weights.data)
-        for run in runs:
-            leaves = [Tensor(x.data[run], requires_grad=True), Tensor(weights.data, requires_grad=True)]
-            with enable_grad():
-                slope, sums = grad(function(*leaves), leaves, Tensor(gradient[run]))
-            dx[run] = slope.data
-            dw += sums.data
-        return dx, dw
 
-    return recorded(formula.name, y, backward, function, [x, weights])
+def _plain_backward(
+    function: Plain, x: Tensor, weights: Tensor, gradient: Array, wanted: Wanted
+) -> Gradients:
+    dx, dw = xp(x).empty_like(x.data), xp(x).zeros_like(weights.data)
+    for run in _runs(x, weights):
+        leaves = [Tensor(x.data[run], requires_grad=True), Tensor(weights.data, requires_grad=True)]
+        with enable_grad():
+            slope, sums = grad(function(*leaves), leaves, Tensor(gradient[run]))
+        dx[run] = slope.data
+        dw += sums.data
+    return dx, dw
+
+
+def _runs(x: Tensor, weights: Tensor) -> list[Any]:
+    """A few examples at a time, if they share their functions."""
+    if not x.ndim or len(weights) > 1:
+        return [...]
+    return parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4)

@@ -9,8 +9,7 @@ the same matrices transposed.
 The transform's cost per pixel grows with the image, so a large one is cut into tiles that overlap
 by the kernel's reach, and each tile is transformed on its own.
 
-Rounding is relative to a tile's largest value: exact zeros and ties come out as noise, and one NaN
-or infinity fills its tile.
+Rounding is relative to a tile's largest value: exact zeros and ties come out as noise.
 """
 
 import functools

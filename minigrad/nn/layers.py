@@ -113,7 +113,7 @@ class MaxPool2d(_Pool2d):
     """Keeps the largest value of each window, in each channel of images (N, C, H, W)."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, self.ceil_mode)
+        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding, ceil_mode=self.ceil_mode)
 
 
 class AvgPool2d(_Pool2d):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from minigrad.backend import special, xp
+from minigrad.backend import special, surely_finite, xp
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Axis, Tensor, axes_of, floating, record, where
+from minigrad.core.tensor import Axis, Tensor, axes_of, chain, floating, record, spared, where
 from minigrad.guards.decorators import counts
 from minigrad.ops.elementwise import expm1
 
@@ -27,7 +27,7 @@ def softplus(x: Tensor) -> Tensor:
     """y = ln(1 + eˣ), so dy/dx = sigmoid x. It is written so that no exponent is positive."""
     x = floating(x)
     value = xp(x).maximum(x.data, 0) + xp(x).log1p(xp(x).exp(-abs(x.data)))
-    return record(value, [x], [lambda grad, y: grad * x.sigmoid()])
+    return record(value, [x], [lambda grad, y: chain(grad, x.sigmoid())])
 
 
 def silu(x: Tensor) -> Tensor:
@@ -43,16 +43,25 @@ def gelu(x: Tensor) -> Tensor:
 def _normal_cdf(x: Tensor) -> Tensor:
     """y = Φ(x) = erfc(-x/√2)/2, so dy/dx = exp(-x²/2)/√(2π)."""
     value = (special(x).erfc(x.data * -math.sqrt(0.5)) / 2).astype(x.dtype, copy=False)
-    return record(value, [x], [lambda grad, y: grad * (-0.5 * x * x).exp() / math.sqrt(2 * math.pi)])
+    return record(value, [x], [lambda grad, y: chain(grad, (-0.5 * x * x).exp()) / math.sqrt(2 * math.pi)])
 
 
 @counts
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
-    """yᵢ = exp xᵢ / Σ exp x, so dyᵢ/dxⱼ = yᵢ·(δᵢⱼ - yⱼ)."""
+    """yᵢ = exp xᵢ / Σ exp x, so dyᵢ/dxⱼ = yᵢ·(δᵢⱼ - yⱼ). A row that is all -∞ gives NaN, as in PyTorch."""
     x = floating(x)
     powers = xp(x).exp(x.data - _finite_max(x, axis).data)
-    value = powers / powers.sum(axis, keepdims=True)
-    return record(value, [x], [lambda grad, y: y * (grad - (grad * y).sum(axis, keepdims=True))])
+    with np.errstate(invalid="ignore"):
+        value = powers / powers.sum(axis, keepdims=True)
+
+    def rule(grad: Tensor, y: Tensor) -> Tensor:
+        mean = (grad * y).sum(axis, keepdims=True)
+        if not surely_finite(mean.data):  # as behind a mask
+            grad, y = spared(grad, y), spared(y, grad, axis)
+            mean = (grad * y).sum(axis, keepdims=True)
+        return y * (grad - mean)
+
+    return record(value, [x], [rule])
 
 
 @counts
@@ -60,8 +69,9 @@ def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """yᵢ = xᵢ - ln Σ exp x, so dyᵢ/dxⱼ = δᵢⱼ - exp yⱼ."""
     x = floating(x)
     shifted = x.detach() - _finite_max(x, axis)
-    value = shifted - _log_sum_exp(shifted, axis)
-    return record(value.data, [x], [lambda grad, y: grad - y.exp() * grad.sum(axis, keepdims=True)])
+    with np.errstate(invalid="ignore"):
+        value = shifted - _log_sum_exp(shifted, axis)
+    return record(value.data, [x], [lambda grad, y: grad - chain(grad.sum(axis, keepdims=True), y.exp())])
 
 
 @counts

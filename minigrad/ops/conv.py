@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, record
+from minigrad.core.tensor import Tensor, record, spared
 from minigrad.ops.layers import with_bias
 from minigrad.ops.shapes import pad
 from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
@@ -37,7 +37,8 @@ def input_rule(grad: Tensor, weight: Tensor, rows: Slide, cols: Slide, groups: i
 
 def filter_rule(grad: Tensor, x: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
     """∂ℒ/∂W = G·Xᵀ, summed over the images."""
-    return (by_group(grad, groups) @ by_group(windows(x, rows, cols), groups).swapaxes(2, 3)).sum(0)
+    grad, columns = by_group(grad, groups), by_group(windows(x, rows, cols), groups)
+    return (grad @ spared(columns, grad, 2).swapaxes(2, 3)).sum(0)
 
 
 def bias_rule(grad: Tensor) -> Tensor:

@@ -3,49 +3,49 @@
 from typing import Any
 
 from minigrad.backend import xp
-from minigrad.core.tensor import Tensor, as_tensor, floating, operands, record, where
+from minigrad.core.tensor import Tensor, as_tensor, chain, floating, operands, record, spared, where
 
 
 def expm1(x: Tensor) -> Tensor:
     """y = eˣ - 1, exact near 0, so dy/dx = y + 1."""
     x = floating(x)
-    return record(xp(x).expm1(x.data), [x], [lambda grad, y: grad * (y + 1)])
+    return record(xp(x).expm1(x.data), [x], [lambda grad, y: chain(grad, y + 1)])
 
 
 def log1p(x: Tensor) -> Tensor:
     """y = ln(1 + x), exact near 0, so dy/dx = 1/(1 + x)."""
     x = floating(x)
-    return record(xp(x).log1p(x.data), [x], [lambda grad, y: grad / (1 + x)])
+    return record(xp(x).log1p(x.data), [x], [lambda grad, y: spared(grad / (1 + x), grad)])
 
 
 def square(x: Tensor) -> Tensor:
     """y = x², so dy/dx = 2x."""
     x = as_tensor(x)
-    return record(x.data * x.data, [x], [lambda grad, y: grad * 2 * x])
+    return record(x.data * x.data, [x], [lambda grad, y: chain(grad * 2, x)])
 
 
 def tan(x: Tensor) -> Tensor:
     """y = tan x, so dy/dx = 1 + y²."""
     x = floating(x)
-    return record(xp(x).tan(x.data), [x], [lambda grad, y: grad * (1 + y * y)])
+    return record(xp(x).tan(x.data), [x], [lambda grad, y: chain(grad, 1 + y * y)])
 
 
 def arctan(x: Tensor) -> Tensor:
     """y = arctan x, so dy/dx = 1/(1 + x²)."""
     x = floating(x)
-    return record(xp(x).arctan(x.data), [x], [lambda grad, y: grad / (1 + x * x)])
+    return record(xp(x).arctan(x.data), [x], [lambda grad, y: spared(grad / (1 + x * x), grad)])
 
 
 def sinh(x: Tensor) -> Tensor:
     """y = sinh x, so dy/dx = cosh x."""
     x = floating(x)
-    return record(xp(x).sinh(x.data), [x], [lambda grad, y: grad * cosh(x)])
+    return record(xp(x).sinh(x.data), [x], [lambda grad, y: chain(grad, cosh(x))])
 
 
 def cosh(x: Tensor) -> Tensor:
     """y = cosh x, so dy/dx = sinh x."""
     x = floating(x)
-    return record(xp(x).cosh(x.data), [x], [lambda grad, y: grad * sinh(x)])
+    return record(xp(x).cosh(x.data), [x], [lambda grad, y: chain(grad, sinh(x))])
 
 
 def sign(x: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, record
+from minigrad.core.tensor import Tensor, record, spared
 from minigrad.ops.elementwise import sign
 from minigrad.ops.learned import Formula, learned
 from minigrad.ops.shapes import concatenate
@@ -27,8 +27,8 @@ def series(x: Tensor, coefficients: Tensor, half_period: float) -> Tensor:
     with no_grad():  # the gradients are the two rules below
         value = (coefficients * waves(x, order, half_period)).sum(-1)
     rules = [
-        lambda grad, y: input_rule(grad, x, coefficients, order, half_period),
-        lambda grad, y: coefficient_rule(grad, x, order, half_period),
+        lambda grad, y: input_rule(grad, spared(x, grad), coefficients, order, half_period),
+        lambda grad, y: coefficient_rule(grad, spared(x, grad), order, half_period),
     ]
     return record(value.data, [x, coefficients], rules, "fourier_series")
 

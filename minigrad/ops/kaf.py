@@ -6,7 +6,7 @@ import numpy as np
 
 from minigrad.backend import Array, to_host
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, record
+from minigrad.core.tensor import Tensor, record, spared
 from minigrad.ops.elementwise import square
 from minigrad.ops.learned import Formula, learned
 
@@ -23,8 +23,8 @@ def plain_kaf(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tens
     with no_grad():  # the gradients are the two rules below
         value = (alpha * gaussians(x, dictionary, gamma)).sum(-1)
     rules = [
-        lambda grad, y: input_rule(grad, x, alpha, dictionary, gamma),
-        lambda grad, y: alpha_rule(grad, x, dictionary, gamma),
+        lambda grad, y: input_rule(grad, spared(x, grad), alpha, dictionary, gamma),
+        lambda grad, y: alpha_rule(grad, spared(x, grad), dictionary, gamma),
     ]
     return record(value.data, [x, alpha], rules, "kaf")
 

@@ -27,15 +27,18 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def embedding(tokens: Any, weight: Tensor, padding: int | None) -> Tensor:
     """The rows of `weight` that the tokens name. The row `padding` gets no gradient."""
-    tokens = tensor(tokens, device=weight.device)
+    tokens = tensor(tokens, device="cpu" if weight.device == "cpu" else None)
     if tokens.dtype.kind not in "iu":
         raise ValueError(f"Embedding: tokens must be integers, not {tokens.dtype}")
-    rows, outside = weight[tokens.clip(0, len(weight) - 1)], (tokens < 0) | (tokens >= len(weight))
-    if weight.device != "cpu":  # as with labels, a GPU cannot tell without a wait
-        rows = where(outside[..., None], math.nan, rows)
-    elif outside.any():
+    outside = (tokens < 0) | (tokens >= len(weight))
+    if tokens.device == "cpu" and outside.any():
         raise ValueError(f"Embedding: token {int(tokens[outside][0])} is not from 0 to {len(weight) - 1}")
-    return rows if padding is None else where((tokens == padding)[..., None], rows.detach(), rows)
+    rows = weight[tokens]
+    if tokens.device != "cpu":  # as with labels, a GPU cannot tell without a wait
+        rows = where(outside[..., None], math.nan, rows)
+    if padding is None:
+        return rows
+    return where((tokens == padding)[..., None].to(rows.device), rows.detach(), rows)
 
 
 @counts

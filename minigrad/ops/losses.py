@@ -6,7 +6,7 @@ from typing import Any
 from minigrad.backend import Array, xp
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, floating, operands, record, tensor, where
+from minigrad.core.tensor import Tensor, chain, floating, operands, record, tensor, where
 from minigrad.guards.decorators import counts
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
@@ -31,14 +31,14 @@ def cross_entropies(logits: Tensor, labels: Tensor, weight: Tensor | None, smoot
     inputs = [logits] if weight is None else [logits, weight]
     rules = [
         lambda grad, y: logits_rule(grad, log_p.exp(), weighted(targets())),
-        lambda grad, y: -grad[:, None] * targets() * log_p,  # for class weights that are learned
+        lambda grad, y: chain(-grad[:, None] * targets(), log_p),  # for class weights that are learned
     ]
     return record(value.data, inputs, rules[: len(inputs)], "cross_entropy")
 
 
 def logits_rule(grad: Tensor, p: Tensor, targets: Tensor) -> Tensor:
     """∂ℒ/∂zᵢ = pᵢ·Σ t - tᵢ. Without class weights Σ t is 1, and that is p - t."""
-    return grad[:, None] * (p * targets.sum(1, keepdims=True) - targets)
+    return chain(grad[:, None], p * targets.sum(1, keepdims=True) - targets)
 
 
 def plain_cross_entropy(
@@ -60,7 +60,7 @@ def cross_entropy(
 
     `weight` has a factor for each class, and the mean then divides by the sum of the labels' weights.
     `label_smoothing` is the share of the target that is spread evenly over all classes.
-    A label out of range is an error on the CPU. A GPU cannot tell without a wait, so there the loss is NaN.
+    A label out of range is an error. But labels that are on a GPU would need a wait, so they give a NaN.
     """
     logits = floating(logits)
     labels = _checked_labels(labels, logits)
@@ -96,6 +96,8 @@ def binary_cross_entropy_with_logits(
 
 
 def reduced(losses: Tensor, reduction: str) -> Tensor:
+    if not isinstance(reduction, str):  # where PyTorch has weights, or `size_average`
+        raise TypeError(f"reduction must be a string, not {reduction!r:.40}; pass weights as weight=")
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
@@ -112,7 +114,7 @@ def _paired(loss: str, prediction: Tensor, target: Any) -> tuple[Tensor, Tensor]
 
 
 def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
-    labels = tensor(labels, device=logits.device)
+    labels = tensor(labels, device="cpu" if logits.device == "cpu" else None)
     if logits.ndim != 2 or labels.shape != logits.shape[:1]:
         raise ValueError(
             f"cross_entropy: needs logits (N, classes) and labels (N,), not {logits.shape} and {labels.shape}"
@@ -123,7 +125,7 @@ def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
         )
     if labels.device == "cpu":
         check_labels("cross_entropy", labels.data, logits.shape[1])
-    return labels
+    return labels.to(logits.device)
 
 
 def check_labels(caller: str, labels: Array, classes: int) -> None:

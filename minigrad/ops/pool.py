@@ -1,5 +1,6 @@
 """Max and average pooling, and their gradients."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from minigrad.backend import like, xp
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, record, where
 from minigrad.guards.decorators import counts
+from minigrad.ops.shapes import stack
 from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 
 
@@ -48,7 +50,7 @@ def _pixels_per_window(slide: Slide) -> np.ndarray:
 
 
 def max_pool2d(
-    x: Tensor, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, ceil_mode: bool = False
+    x: Tensor, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, *, ceil_mode: bool = False
 ) -> Tensor:
     """The largest value in each window of x (N, C, H, W). Padding never wins."""
     x = floating(x)
@@ -66,18 +68,20 @@ def avg_pool2d(
 
 
 def adaptive_avg_pool2d(x: Tensor, size: Sequence[int | None]) -> Tensor:
-    """Window i of n covers the pixels from ⌊i·H/n⌋ to ⌈(i + 1)·H/n⌉. Each side's means are one matrix."""
+    """Window i of n covers the pixels from ⌊i·H/n⌋ to ⌈(i + 1)·H/n⌉."""
     x = floating(x)
     if x.ndim not in (3, 4) or 0 in x.shape[-2:]:
         raise ValueError(f"AdaptiveAvgPool2d: input must be images (N, C, H, W), but has shape {x.shape}")
 
-    def means(pixels: int, count: int) -> np.ndarray:
-        edges, pixel = np.arange(count + 1)[:, None] * pixels / count, np.arange(pixels)
-        inside = (np.floor(edges[:-1]) <= pixel) & (pixel < np.ceil(edges[1:]))
-        return inside / inside.sum(1, keepdims=True)
+    def across(x: Tensor, count: int | None) -> Tensor:
+        width = x.shape[-1]
+        count = count or width
+        if width % count == 0:
+            return x.reshape(*x.shape[:-1], count, width // count).mean(-1)
+        runs = [slice(i * width // count, math.ceil((i + 1) * width / count)) for i in range(count)]
+        return stack([x[..., run].mean(-1) for run in runs], -1)
 
-    height, width = x.shape[-2:]
-    return means(height, size[0] or height) @ x @ means(width, size[1] or width).T
+    return across(across(x, size[1]).swapaxes(-1, -2), size[0]).swapaxes(-1, -2)
 
 
 def pool_slides(

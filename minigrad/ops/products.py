@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import xp
-from minigrad.core.tensor import Axis, Rule, Tensor, axes_of, floating, operands, record, where
+from minigrad.backend import surely_finite, xp
+from minigrad.core.tensor import Axis, Rule, Tensor, axes_of, floating, operands, record, spared, where
 from minigrad.guards.decorators import counts
 from minigrad.ops.shapes import alike, moveaxis
 
@@ -44,17 +44,27 @@ def einsum(subscripts: str, *tensors: Any) -> Tensor:
 
     def rule(i: int) -> Rule:
         others = [*terms[:i], result, *terms[i + 1 :]]
-        shared = "".join(letter for letter in terms[i] if letter in "".join(others))
-        spread = tuple(slice(None) if letter in shared else None for letter in terms[i])
 
         def gradient(grad: Tensor, y: Tensor) -> Tensor:
-            part = einsum(f"{','.join(others)}->{shared}", *factors[:i], grad, *factors[i + 1 :])[spread]
+            given = [grad if j == i else _spared(x, terms[j], grad, result) for j, x in enumerate(factors)]
+            part = _summed_to(terms[i], others, given)
             return part.broadcast_to(np.broadcast_shapes(part.shape, factors[i].shape))
 
         return gradient
 
     value = xp(factors[0]).einsum(f"{','.join(terms)}->{result}", *(x.data for x in factors), optimize=True)
     return record(value, factors, [rule(i) for i in range(len(factors))])
+
+
+def _summed_to(term: str, terms: list[str], factors: list[Tensor]) -> Tensor:
+    """The sum of products with the axes of `term`. A letter that no factor has gets an axis of size 1."""
+    shared = "".join(letter for letter in term if letter in "".join(terms))
+    spread = tuple(slice(None) if letter in shared else None for letter in term)
+    return einsum(f"{','.join(terms)}->{shared}", *factors)[spread]
+
+
+def _spared(x: Tensor, term: str, grad: Tensor, result: str) -> Tensor:
+    return x if surely_finite(x.data) else spared(x, _summed_to(term, [result], [abs(grad.detach())]))
 
 
 def _spelled_out(subscripts: str, factors: list[Tensor]) -> tuple[list[str], str]:

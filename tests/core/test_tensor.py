@@ -193,3 +193,30 @@ def test_a_habit_from_pytorch_is_answered_with_our_spelling(habit, ours):
     with pytest.raises((AttributeError, TypeError), match=ours):
         habit(mg.ones(2, 3))
     assert not hasattr(mg.ones(1), "view") and not hasattr(mg, "nothing")
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda x: x.var(False), "ddof"),
+        (lambda x: mg.std(x, True), "ddof"),
+        (lambda x: x.var(axis=np.True_), "ddof"),
+        (lambda x: x.sum(True), "whole number"),
+        (lambda x: mg.max(x, mg.tensor(1)), "mg.maximum"),
+        (lambda x: x.min(mg.tensor([0, 1])), "mg.minimum"),
+        (lambda x: x.transpose(0, 1), "swapaxes"),
+        (lambda x: x.transpose(-2, -1), "swapaxes"),
+        (lambda x: F.max_pool2d(x[None, None], 2, 3, 0, 1), "positional"),
+        (lambda x: F.binary_cross_entropy_with_logits(x, x, x), "weight="),
+        (lambda x: mg.tensor(x, np.float64), "dtype="),
+    ],
+)
+def test_an_argument_that_means_another_thing_elsewhere_is_refused(call, advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
+        call(mg.ones(2, 3))
+
+
+def test_the_right_calls_beside_those_still_run():
+    x = mg.tensor([[1.0, 2, 6], [3, 2, 0]])
+    assert x.transpose((0, 1)).shape == np.transpose(x, (0, 1)).shape == x.transpose(1, 0).shape[::-1]
+    assert x.var(np.int64(0)).tolist() == [1, 0, 9] and x.prod(0, True).tolist() == [[3, 4, 0]]

@@ -31,7 +31,8 @@ def test_each_call_differs_and_its_replacement_agrees(torch):
 
 def behaviour(library):
     layer, x = library.nn.Linear(2, 2), library.tensor(X, requires_grad=True)
-    sgd, muon = library.optim.SGD([x], 0.1, 0.9, 0.5), library.optim.Muon([x])
+    muon, factor = library.optim.Muon([x]), library.tensor(1.0, requires_grad=True)
+    (factor * library.tensor([-np.inf, 0])).exp().sum().backward()
     state, plain, holder = layer.state_dict(), library.tensor(X), library.nn.Module()
     state["bias"][...], plain.numpy()[...], holder.layers = 9, 9, [layer]
     h = other_name = x * 1
@@ -39,7 +40,7 @@ def behaviour(library):
     largest = x.max(1)
     getattr(largest, "values", largest).sum().backward()
     return {
-        "fourth": [name for name, value in sgd.defaults.items() if value == 0.5],
+        "masked": str(factor.grad.item()),
         "muon": (muon.defaults["lr"], muon.defaults["weight_decay"]),
         "shared": (layer.bias[0].item() == 9, plain[0, 0].item() == 9),
         "edited": other_name[0, 0].item() == 2,
@@ -53,7 +54,7 @@ def behaviour(library):
 def test_the_other_differences(torch):
     theirs, ours = behaviour(torch), behaviour(mg)
     assert {name: (theirs[name], ours[name]) for name in ours} == {
-        "fourth": (["dampening"], ["weight_decay"]),
+        "masked": ("nan", "0.0"),
         "muon": ((0.001, 0.1), (0.02, 0)),
         "shared": ((True, True), (False, False)),
         "edited": (True, False),

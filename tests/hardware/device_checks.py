@@ -10,7 +10,8 @@ from minigrad import functional as F
 from minigrad import nn, optim, stability
 from minigrad.train.run_folders.folder import RunFolder
 from tests.helpers import assert_close, leaf, tiny_recipe
-from tests.ops.cases import CASES
+from tests.nn.test_layers import LAYERS, make
+from tests.ops.cases import CASES, MASKED_LOSSES, masked_gradients
 
 pytestmark = pytest.mark.usefixtures("cupy")
 
@@ -43,6 +44,81 @@ def test_every_op_gives_what_it_gives_on_the_cpu(name, second_order):
             results.append([y, *gradients])
         for ours, theirs in zip(*results, strict=True):
             assert_close(ours.numpy(), theirs.numpy(), least=1)
+
+
+ROWS = np.random.default_rng(0).normal(size=(6, 3))
+OTHER_LAYERS = {  # name: the layer and its inputs
+    "Sequential": lambda: (nn.Sequential(nn.Linear(3, 2), nn.Tanh()), ROWS),
+    "ColumnCurves": lambda: (nn.ColumnCurves(ROWS, 2, 3), ROWS / 2),
+    "Embedding": lambda: (nn.Embedding(5, 3, 1), np.array([[0, 1], [4, 4]])),
+    "CrossEntropyLoss": lambda: (nn.CrossEntropyLoss(), ROWS, np.arange(6) % 3),
+    "MSELoss": lambda: (nn.MSELoss(), ROWS, ROWS[::-1]),
+}
+
+
+def test_no_layer_is_left_out_there():
+    kinds = [getattr(nn, name) for name in nn.__all__]
+    layers = {kind.__name__ for kind in kinds if isinstance(kind, type) and issubclass(kind, nn.Module)}
+    bases = {"Module", "Activation", "LearnedActivation", "BasisActivation"}
+    assert layers - bases == {*LAYERS, *OTHER_LAYERS}
+
+
+@pytest.mark.parametrize("name", [*LAYERS, *OTHER_LAYERS])
+@pytest.mark.parametrize("training", [True, False])
+def test_every_layer_gives_what_it_gives_on_the_cpu(name, training):
+    results = []
+    for device in ("cpu", "cuda"):
+        mg.manual_seed(0)
+        layer, *arrays = OTHER_LAYERS[name]() if name in OTHER_LAYERS else make(nn, name, (3, 3, 4, 4))
+        layer.astype(np.float64).to(device).train(training and name != "Dropout")  # it draws its own masks
+        inputs = [mg.tensor(array, array.dtype.kind == "f", device=device) for array in arrays]
+        leaves = [t for t in (*inputs, *layer.parameters()) if t.requires_grad]
+        y = layer(*inputs)
+        assert y.device == device
+        quick = mg.grad(F.sin(y).sum(), leaves, retain_graph=True)
+        first = mg.grad(F.sin(y).sum(), leaves, create_graph=True)
+        second = mg.grad(sum((g * g).sum() for g in first), leaves)
+        results.append([y, *quick, *second, *layer.state_dict().values()])
+    for ours, theirs in zip(*results, strict=True):
+        np.testing.assert_allclose(ours.numpy(), theirs.numpy(), rtol=1e-7, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", MASKED_LOSSES)
+def test_a_mask_leaves_the_gradients_finite_there(name):
+    for ours, limit in zip(
+        masked_gradients(name, -np.inf, "cuda"), masked_gradients(name, -300), strict=True
+    ):
+        assert_close(ours, limit, least=1)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        [2],
+        np.array([0, -3]),
+        (slice(None), mg.tensor([3])),
+        (..., [[4]]),
+        (None, 0, [1], np.array(4)),
+        (np.ones((2, 3), bool), [4]),
+    ],
+)
+def test_indices_from_the_host_do_not_wrap_around(index):
+    there = mg.zeros(2, 3, 4, device="cuda")
+    with pytest.raises(IndexError, match="out of bounds"):
+        there[index]
+    with pytest.raises(IndexError, match="out of bounds"):
+        there[index] = 1
+
+
+def test_ops_check_indices_from_the_host_and_take_those_at_the_ends():
+    there = mg.tensor(np.arange(6.0).reshape(2, 3), device="cuda")
+    assert there[..., [-3, 2]].tolist() == [[0, 2], [3, 5]]
+    with pytest.raises(IndexError, match="index 3"):
+        F.take_along_axis(there, [[0], [3]], 1)
+    with pytest.raises(ValueError, match="label 3"):
+        F.cross_entropy(there, [0, 3])
+    with pytest.raises(ValueError, match="token 5"):
+        nn.Embedding(5, 2).to("cuda")([1, 5])
 
 
 def test_a_convolution_that_is_spectral_on_the_cpu_agrees():
@@ -115,7 +191,11 @@ def test_tokens_go_through_the_layers_for_sequences_and_a_bad_one_gives_nan():
     expected = model(tokens).numpy()
     nn.swap_activations(model.to("cuda"), nn.KAF, tokens, hand_over="exact")
     assert_close(model(tokens).numpy(), expected)
-    assert np.isnan(model[0]([1, 5, -1]).numpy()).all(1).tolist() == [False, True, True]
+    assert np.isnan(model[0](mg.tensor([1, 5, -1], device="cuda")).numpy()).all(1).tolist() == [
+        False,
+        True,
+        True,
+    ]
 
 
 def test_a_stale_graph_is_caught():

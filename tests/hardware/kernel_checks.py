@@ -10,6 +10,7 @@ from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.kernels.cuda import conv
 from tests.helpers import assert_close, value_and_gradients
+from tests.kernels import bad_values
 
 pytestmark = pytest.mark.usefixtures("cupy")
 BOTH = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -78,7 +79,12 @@ def test_either_gradient_can_be_had_alone(kind, rng):
 def test_pooling_matches_the_plain_form_with_ties_and_padding(window, dtype, rng):
     x = rng.integers(-6, -2, (3, 2, 8, 11)).astype(dtype)
     x[0, 0] = -np.inf
-    assert_matches_plain(lambda x: F.max_pool2d(x, *window), [x])
+    assert_matches_plain(lambda x: F.max_pool2d(x, *window[:3], ceil_mode=len(window) > 3), [x])
+
+
+@pytest.mark.parametrize("name", bad_values.SMALL)
+def test_a_bad_value_goes_no_further_than_in_the_plain_form(name):
+    bad_values.check(name, "cuda")
 
 
 def test_a_nan_wins_its_window():
@@ -177,7 +183,7 @@ def test_a_label_out_of_range_spoils_the_mean_and_its_own_gradient(label):
     "make",
     [
         lambda p: optim.SGD(p, 0.1),
-        lambda p: optim.SGD(p, 0.1, 0.9, 0.1, max_norm=2),
+        lambda p: optim.SGD(p, 0.1, 0.9, weight_decay=0.1, max_norm=2),
         lambda p: optim.SGD(p, 0.1, 0.9, nesterov=True),
         lambda p: optim.Adam(p, 0.1, weight_decay=0.1, max_norm=2),
         lambda p: optim.AdamW(p, 0.1, (0.5, 0.9), weight_decay=0.1),

@@ -44,6 +44,7 @@ FUNCTIONS = [
     "expand_dims",
     "expm1",
     "flip",
+    "fmin",
     "greater",
     "greater_equal",
     "isfinite",

@@ -12,7 +12,7 @@ from tests.helpers import assert_matches_plain, leaf
 )
 def test_many_blocks_with_ties_match_the_plain_form(window, rng):
     x = rng.integers(0, 4, (21, 31, 33, 40)).astype(np.float32)
-    assert_matches_plain(lambda x: F.max_pool2d(x, *window), [x])
+    assert_matches_plain(lambda x: F.max_pool2d(x, *window[:3], ceil_mode=window[3]), [x])
 
 
 def test_a_window_of_more_than_255_taps(rng):

@@ -505,3 +505,38 @@ def kaf(rng, torch):
         scaled(torch, theirs, scale, lined_up),
         [x, alpha],
     )
+
+
+# Losses of scores z and a matrix w. The first row of z is all masked, and the second in part.
+HIDDEN = np.array([[1, 1, 1], [0, 1, 0], [0, 0, 0]], bool)
+MASKED_LOSSES = {
+    "logsumexp": lambda z, w: F.logsumexp(F.logsumexp(z, 1) + w[0]),
+    "logsumexp by hand": lambda z, w: F.logsumexp(z.exp().sum(1).log() + w[0]),
+    "a chain of states": lambda z, w: F.logsumexp(F.logsumexp(F.logsumexp(z + w, 1)[:, None] + z.T, 0)),
+    "softmax": lambda z, w: (F.softmax(z) * w)[1:].sum(),
+    "log_softmax": lambda z, w: F.where(HIDDEN, 0, F.log_softmax(z) * w).sum(),
+    "the log of softmax": lambda z, w: F.softmax(z + w).log()[1:, 0].sum(),
+    "the root of softmax": lambda z, w: (F.softmax(z[1:]).sqrt() * w[1:]).sum(),
+    "entropy": lambda z, w: F.where(HIDDEN, 0, F.softmax(z) * F.log_softmax(z + w)).sum(),
+    "cross_entropy": lambda z, w: F.cross_entropy(z + w, [0, 2, 1], "none")[1:].sum(),
+    "learned class weights": lambda z, w: F.cross_entropy(z[1:], [2, 1], weight=w[0].exp()),
+    "a learned factor": lambda z, w: F.logsumexp(z * (1 + w[0, 0] ** 2)),
+    "a learned temperature": lambda z, w: F.logsumexp(z / (1 + w[0, 0] ** 2)),
+    "max": lambda z, w: F.logsumexp((z + w).max(1)) + F.maximum(z, w).sum(),
+    "gates": lambda z, w: ((z.sigmoid() + F.softplus(z) + F.elu(z) + z.tanh() + z.relu()) * w).sum(),
+    "attention": lambda z, w: F.sin(F.softmax(z) @ w)[1:].sum(),
+    "einsum": lambda z, w: F.sin(F.einsum("qk,kd->dq", F.softmax(z), w))[:, 1:].sum(),
+    "left out": lambda z, w: F.where(HIDDEN, 0, (z**2 + F.square(z) + F.silu(z) + F.gelu(z)) * w).sum(),
+    "statistics": lambda z, w: ((z.std(1) + z.prod(1) + F.norm(z, axis=1)) * w[0])[2],
+}
+
+
+def masked_gradients(name, depth, device="cpu"):
+    """The loss, its gradients, and those of their squares."""
+    rng = np.random.default_rng(0)
+    s, w = (mg.tensor(rng.normal(size=(3, 3)), requires_grad=True, device=device) for _ in range(2))
+    loss = MASKED_LOSSES[name](s + np.where(HIDDEN, depth, 0), w)
+    quick = mg.grad(loss, [s, w], retain_graph=True)
+    first = mg.grad(loss, [s, w], create_graph=True)
+    second = mg.grad(sum((g * g).sum() for g in first), [s, w])
+    return [t.numpy() for t in (loss, *quick, *first, *second)]

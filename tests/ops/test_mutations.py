@@ -1,4 +1,4 @@
-"""Spoil each gradient rule of `ops/` in turn. `gradcheck`, called as the manual does, must fail."""
+"""Spoil each rule of `ops/` and `core/tensor.py` in turn. `gradcheck`, as the manual calls it, must fail."""
 
 import ast
 import importlib
@@ -11,15 +11,20 @@ import pytest
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, ops
+from minigrad.core.tensor import spared
+from tests.hardware import stand_in
+from tests.helpers import weights_for
 from tests.ops.cases import CASES
 
 FILES = sorted(Path(ops.__file__).parent.glob("[a-z]*.py"))
 MODULES = [importlib.import_module(f"minigrad.ops.{file.stem}") for file in FILES]
-# Every function that calls `record`, by its source
+MODULES.append(importlib.import_module("minigrad.core.tensor"))
+# Every function and method that calls `record`, by its source
 RECORDERS = {
     function.name
-    for file in FILES
-    for function in ast.parse(file.read_text("utf-8")).body
+    for module in MODULES
+    for function in ast.walk(ast.parse(Path(module.__file__).read_text("utf-8")))
+    if isinstance(function, ast.FunctionDef)
     for node in ast.walk(function)
     if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "record"
 }
@@ -48,16 +53,22 @@ class Spoiler:
 
 def examples():
     """Each op's own case, and some for the rules that those may not reach. Each comes with its order."""
-    for case in CASES.values():
+    for _, case in sorted(CASES.items()):  # operators first, since a wrong sign cancels if it is used twice
         f, _, arrays = case(np.random.default_rng(0), None)
         yield f, [mg.tensor(array) for array in arrays], 1
     yield lambda z, w: F.cross_entropy(z, [0, 2], weight=w), [mg.randn(2, 3), mg.rand(3)], 1
     yield F.conv2d, [mg.randn(1, 1, 2, 2), mg.randn(1, 1, 2, 2), mg.randn(1)], 1
+    yield F.clip, [mg.tensor([0.0, 2, 4]), mg.tensor(1.0), mg.tensor(3.0)], 1
+    yield lambda x: x.to("cuda"), [mg.randn(2)], 1
+    yield lambda x: x.astype(">f8") + 0, [mg.randn(2)], 1  # a cast that loses no digit
+    yield lambda x: spared(x + np.array([-np.inf, 0]), mg.tensor([0, 1])), [mg.randn(2)], 1
     yield F.conv2d, [mg.randn(1, 1, 2, 2), mg.randn(1, 1, 2, 2)], 2  # some rules run only inside others
+    yield lambda x: x[0] ** 2, [mg.randn(2)], 2
 
 
 def test_a_wrong_sign_or_factor_in_any_rule_is_caught(monkeypatch):
     spoiler, tried = Spoiler(), set()
+    monkeypatch.setitem(sys.modules, "cupy", stand_in.make())
     for module in MODULES:
         monkeypatch.setattr(module, "record", spoiler, raising=False)
     for f, inputs, order in examples():
@@ -66,7 +77,8 @@ def test_a_wrong_sign_or_factor_in_any_rule_is_caught(monkeypatch):
         with mg.plain_ops():
             y = f(*leaves)
             for _ in range(order):
-                y = sum(g.sum() for g in mg.grad(F.sin(y).sum(), leaves, create_graph=True))
+                weights = mg.tensor(weights_for(y.numpy()), requires_grad=True, device=y.device)
+                y = F.concatenate(mg.grad(y, leaves, weights, create_graph=True), axis=None)
         for target in sorted(spoiler.ran - tried):
             for factor in (-1, 1.001):
                 spoiler.target, spoiler.factor = target, factor
@@ -74,6 +86,8 @@ def test_a_wrong_sign_or_factor_in_any_rule_is_caught(monkeypatch):
                     mg.gradcheck(f, inputs, order=order)
             tried.add(target)
     assert {name for name, _ in tried} == RECORDERS - {"sign"}  # no factor spoils a gradient of 0
+    operators = ["__add__", "__sub__", "__mul__", "__truediv__", "__pow__", "__matmul__", "where", "clip"]
+    assert {(name, rule) for name in operators for rule in (0, 1)} | {("clip", 2)} <= tried
     assert {("plain_conv2d", 2), ("cross_entropies", 1), ("series", 1), ("plain_kaf", 1)} <= tried
 
 

@@ -32,9 +32,12 @@ extern "C" __global__ void activate_backward(int64 threads, const real* x, const
     for (int64 i = thread; i < count; i += threads) {
         const real g = grad[i];
         basis(x[i] * scale, settings, value, slope);
-        if (wants_dx) dx[i] = g * scale * weighted(slope, weights, function, functions);
+        if (wants_dx) {  // in the flat tails and at a NaN, the plain form's clip lets no gradient through
+            const real steepness = scale * weighted(slope, weights, function, functions);
+            dx[i] = steepness == 0 || x[i] != x[i] ? 0 : chain(g, steepness);
+        }
 #pragma unroll
-        for (int j = 0; j < SIZE; j++) total[j] += g * value[j];
+        for (int j = 0; j < SIZE; j++) total[j] += chain(g, value[j]);
     }
 #pragma unroll
     for (int j = 0; j < SIZE; j++) sums[j * threads + thread] = total[j];

@@ -11,7 +11,7 @@ extern "C" __global__ void channel_means(int64 threads, const real* x, const rea
     for (int64 i = thread; i < count; i += threads) {
         const real centred = x[i] - centre[thread % channels], a = of_grad ? grad[i] : centred;
         first += a;
-        second += a * centred;
+        second += chain(a, centred);
     }
     sums[thread] = first / (count / channels);
     sums[threads + thread] = second / (count / channels);

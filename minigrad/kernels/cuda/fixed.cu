@@ -15,5 +15,5 @@ extern "C" __global__ void gated_backward(int64 threads, const real* x, const re
     if (i >= threads) return;
     const real g = gate(x[i]);
     const real slope = KIND == 1 ? g * (1 - g) : exp(-x[i] * x[i] / 2) * (real)0.3989422804014327;
-    dx[i] = KIND == 0 ? (x[i] <= 0 ? 0 : grad[i]) : grad[i] * (g + x[i] * slope);
+    dx[i] = KIND == 0 ? (x[i] <= 0 ? 0 : grad[i]) : chain(grad[i], g + x[i] * slope);
 }

@@ -8,6 +8,7 @@ extern "C" __global__ void cross_entropy(int64 threads, const real* logits, cons
     const real share = 0 <= labels[i] && labels[i] < classes ? (real)1 / threads : not_a_number;
     real largest = z[0], total = 0, loss = 0;
     for (int64 j = 1; j < classes; j++) largest = z[j] > largest ? z[j] : largest;
+    if (largest - largest != 0) largest = 0;  // it is infinite, and would turn every score into NaN
     for (int64 j = 0; j < classes; j++) total += exp(z[j] - largest);
     for (int64 j = 0; j < classes; j++) {
         const real score = z[j] - largest - log(total);
