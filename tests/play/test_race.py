@@ -1,5 +1,6 @@
 """The playground's logic, without a browser."""
 
+import copy
 import re
 import socket
 import sys
@@ -222,3 +223,15 @@ def test_the_loss_does_not_leap_in_the_steps_after_the_default_hand_over(learned
         max(trained(race, 1).sides[0].curve[-1].train_loss for _ in range(20)) for race in (control, swapped)
     ]
     assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_no_way_to_hand_over_stops_the_race_early_or_late():
+    race = Race(Settings())
+    del race.sides[1]  # only the fixed side is handed over
+    for steps in (100, 900):
+        trained(race, steps)
+        for way in CHOICES["hand_over"]:
+            swapped = copy.deepcopy(race)
+            swapped.settings = Settings(hand_over=way)
+            swapped.hand_over()
+            assert not any(trained(swapped, 1).diverged for _ in range(20))
