@@ -70,8 +70,8 @@ def spared(value: Tensor, factor: Tensor, axis: int | None = None) -> Tensor:
     """
     if backend.surely_finite(value._data):
         return value
-    used = factor.data != 0 if axis is None else factor.data.any(axis, keepdims=True)
-    kept = Tensor(used | xp(value).isfinite(value.data))
+    weight = factor.data if axis is None else abs(factor.data).sum(axis, keepdims=True)
+    kept = Tensor((weight != 0) | xp(value).isfinite(value.data))
     return record(xp(value).where(kept.data, value.data, 0), [value], [lambda grad, y: where(kept, grad, 0)])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from minigrad.backend import Array, rng, surely_finite, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
-from minigrad.core.tensor import Tensor
+from minigrad.core.tensor import Tensor, record
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Gradients, Kernel, Plain, Wanted, recorded, suits
 from minigrad.ops.learned import Formula
@@ -25,7 +25,10 @@ def with_kernel(
     def replay(x: Tensor, weights: Tensor) -> Tensor:
         return formula.function(x if scale is None else x * scale, weights, *formula.settings)
 
-    weights, scales = (weights, None) if scale is None else (weights / scale[..., None], scale.data)
+    scales = None
+    if scale is not None:  # it is never 0, and the rule of `/` would spend a GPU's calls on that case
+        scales, divisor = scale.data, scale[..., None]
+        weights = record(weights.data / divisor.data, [weights], [lambda grad, y: grad / divisor], "truediv")
     y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
 
     def checked(gradient: Array, wanted: Wanted) -> Gradients:

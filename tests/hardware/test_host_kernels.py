@@ -54,6 +54,6 @@ def test_a_step_of_a_recipe_launches_every_other_kernel(cupy):
     ).backward()
     for optimizer in optimizers:
         optimizer.step()
-    files = [f"{name}.cu" for name in ("conv", "batch_norm", "fixed", "loss", "update")]
+    files = [f"{name}.cu" for name in ("conv", "dense", "batch_norm", "fixed", "loss", "update")]
     assert all(cupy.counts[name] for f in files for name in host_kernels.kernel_names(launch.source(f)))
     assert not cupy.counts["waits"]

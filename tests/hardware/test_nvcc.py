@@ -16,7 +16,7 @@ BUILDS = [
     ("fourier.cu", {"SIZE": 11}),
     ("kaf.cu", {"SIZE": 20}),
     ("pool.cu", {}),
-    *((f"{name}.cu", {}) for name in ("dropout", "conv", "update", "loss", "batch_norm")),
+    *((f"{name}.cu", {}) for name in ("dropout", "conv", "dense", "update", "loss", "batch_norm")),
     *(("fixed.cu", {"KIND": kind}) for kind in range(3)),
 ]
 
