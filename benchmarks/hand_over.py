@@ -1,6 +1,7 @@
-"""The 300 steps after a default swap, against a control that keeps its ReLUs and gets the same batches.
+"""Each step after a swap, against a control that keeps its ReLUs and gets the same batches.
 
 `python -m benchmarks.hand_over TASK…` measures, and stores the losses. `benchmarks.two_stages` reports them.
+The task `playground` tries each way of handing over. The others try the default way in a plain loop.
 """
 
 import copy
@@ -8,6 +9,7 @@ import itertools
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from benchmarks import pages
 from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.experiments.text import markdown_table
+from minigrad.play.race import Race
+from minigrad.play.settings import CHOICES, Settings
 
 RESULTS = pages.STORED / "hand-over"
 KINDS = {"fourier": nn.Fourier, "kaf": nn.KAF, "spline": nn.Spline}
@@ -80,6 +84,54 @@ def measure(task: str) -> Iterator[dict[str, Any]]:
         yield {"optimizer": method, "when": when, "scale": scale, "seed": seed, **losses}
 
 
+def race_at(settings: Settings, steps: int) -> Race:
+    """The playground's fixed side alone, after so many steps."""
+    race = Race(settings)
+    del race.sides[1:]
+    for _ in range(steps):
+        race.step()
+    race.measure()
+    return race
+
+
+def follow(race: Race, steps: int, **hand_over: Any) -> dict[str, Any]:
+    """Go on with a copy, and measure at every step. With settings, it is first handed over with those."""
+    race = copy.deepcopy(race, {id(race.task): race.task})
+    if hand_over:
+        race.settings = replace(race.settings, **hand_over)
+        race.hand_over()
+    (side,) = race.sides
+    entering, losses, stopped = side.curve[-1].train_loss, [], race.diverged
+    for _ in range(steps):
+        race.step()
+        race.measure()
+        losses.append(side.curve[-1].train_loss)
+        stopped |= race.diverged
+    return {"entering": entering, "peak": max(losses), "end": losses[-1], "stopped": stopped}
+
+
+def measure_playground() -> Iterator[dict[str, Any]]:
+    for task, when, seed in itertools.product(CHOICES["task"], TIMES, range(3)):
+        race = race_at(Settings(seed=seed).on(task), TIMES[when])
+        case = {"task": task, "when": when, "seed": seed, "control": follow(race, 100)}
+        for learned in CHOICES["learned"]:
+            ways = {way: follow(race, 100, learned=learned, hand_over=way) for way in CHOICES["hand_over"]}
+            yield {**case, "learned": learned, **ways}
+
+
+def _ways() -> str:
+    trials, rows = json.loads((RESULTS / "playground.json").read_bytes()), []
+    for way, when in itertools.product(CHOICES["hand_over"], TIMES):
+        pairs = [(t[way], t["control"]) for t in trials if t["when"] == when]
+        jumps = [run["entering"] / control["entering"] for run, control in pairs]
+        leaps = [run["peak"] / max(run["entering"], control["peak"]) for run, control in pairs]
+        ends = [run["end"] / control["end"] for run, control in pairs]
+        cells = [f"{np.median(ratios):.2f} / {max(ratios):.2f}" for ratios in (jumps, leaps, ends)]
+        stopped = sum(run["stopped"] for run, _ in pairs)
+        rows.append([f"`{way}`, after {TIMES[when]:,} steps", *cells, str(stopped)])
+    return markdown_table("hand-over | jump | leap | end | stopped as diverged", rows)
+
+
 def sections() -> dict[str, str]:
     peaks, ends = [], []
     for task, method in itertools.product(TASKS, ("adam", "sgd")):
@@ -92,9 +144,10 @@ def sections() -> dict[str, str]:
         peaks.append([label, *(f"{np.median(r[:, 0]):.2f} / {r[:, 0].max():.3g}" for r in ratios)])
         ends.append([label, *(f"{np.median(r[:, 1]):.2f} ({(r[:, 1] < 1).sum()})" for r in ratios)])
     header = "task | Fourier | KAF | spline | Fourier with no gain"
-    return {"peaks": markdown_table(header, peaks), "ends": markdown_table(header, ends)}
+    return {"peaks": markdown_table(header, peaks), "ends": markdown_table(header, ends), "ways": _ways()}
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        pages.store(RESULTS / f"{name}.json", list(measure(name)))
+        trials = measure_playground() if name == "playground" else measure(name)
+        pages.store(RESULTS / f"{name}.json", list(trials))
