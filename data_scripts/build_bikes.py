@@ -3,9 +3,10 @@
 import argparse
 import csv
 import gzip
+from datetime import datetime
 from pathlib import Path
 
-from minigrad.data.tables import PACKAGED
+from minigrad.data.tables.loading import PACKAGED
 
 SEASONS = {"1": "winter", "2": "spring", "3": "summer", "4": "autumn"}
 WEATHER = {"1": "clear", "2": "mist", "3": "light rain", "4": "heavy rain"}
@@ -15,6 +16,7 @@ DAYS = "Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"
 def in_plain_words(row: dict[str, str]) -> dict[str, object]:
     """The source has codes, and numbers that are scaled to lie between 0 and 1."""
     return {
+        "date": _date(row["dteday"]),
         "year": 2011 + int(row["yr"]),
         "season": SEASONS[row["season"]],
         "month": row["mnth"],
@@ -29,6 +31,11 @@ def in_plain_words(row: dict[str, str]) -> dict[str, object]:
         "wind": round(67 * float(row["windspeed"])),
         "rentals": row["cnt"],
     }
+
+
+def _date(text: str) -> str:
+    """The source has 2011-01-31, and a copy that was saved by a spreadsheet 1/31/2011."""
+    return datetime.strptime(text, "%m/%d/%Y").date().isoformat() if "/" in text else text
 
 
 def main() -> None:

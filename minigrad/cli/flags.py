@@ -4,7 +4,9 @@ import argparse
 import tomllib
 from typing import Any
 
-from minigrad.data.tables import DECIMALS, TARGET_KINDS
+from minigrad.data.tables.dates import ORDERS
+from minigrad.data.tables.loading import TARGET_KINDS
+from minigrad.data.tables.table import DECIMALS
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +18,16 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     add("--ignore", metavar="A,B", help="leave these columns out")
     add("--use", metavar="A,B", help="keep these columns, which would be left out")
     add("--categories", metavar="A,B", help="read these columns as categories, as for postcodes")
-    add_decimal(parser)
+    add("--split", metavar="random|COLUMN", help="test on this column's latest rows (default: of the dates)")
+    add("--test", metavar="FILE", help="another table, which holds the test rows")
+    add_spelling(parser)
 
 
-def add_decimal(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--decimal", choices=DECIMALS, help="the table's decimal mark, if it leaves a doubt")
+def add_spelling(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--decimal", choices=DECIMALS, help="the table's decimal mark, if it leaves a doubt")
+    add("--dates", choices=ORDERS, help="the order of day, month and year, if the table leaves a doubt")
+    add("--encoding", metavar="NAME", help="of a table that is not UTF, such as cp1250 or gbk")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from minigrad import experiments
-from minigrad.cli.flags import add_decimal
+from minigrad.cli.flags import add_spelling
 from minigrad.experiments.table_prediction import answers_by_line, as_text
 from minigrad.train.run_folders.folder import RunFolder
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--invert", action="store_true", help="swap dark and light in each picture")
     parser.add_argument("--target", metavar="COLUMN", help="check that the run has learned this column")
-    add_decimal(parser)
+    add_spelling(parser)
 
 
 def run(folder: str, files: list[str], device: str, invert: bool, **table: str | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from minigrad import experiments
 from minigrad.cli.flags import add_settings, add_target
 from minigrad.data.loading import NAMES
-from minigrad.data.tables import PACKAGED
+from minigrad.data.tables.loading import PACKAGED
 from minigrad.train.recipes.recipe import ACTIVATIONS
 
 

@@ -8,7 +8,7 @@ from minigrad.data.dataset import from_arrays as from_arrays
 from minigrad.data.download import fetch as fetch
 from minigrad.data.loading import load as load
 from minigrad.data.preprocess import Preprocessor as Preprocessor
-from minigrad.data.tables import load_table as load_table
+from minigrad.data.tables.loading import load_table as load_table
 from minigrad.public import publish as _publish
 
 _publish(globals())

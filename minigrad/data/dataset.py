@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, device_of, to_device, to_host
-from minigrad.data.columns import Columns
+from minigrad.data.tables.columns import Columns
 
 MAX_CLASSES = 100_000
 
@@ -42,7 +42,11 @@ class Split:
 
     def __getitem__(self, index: Any) -> Split:
         index = to_device(index, self.device) if isinstance(index, np.ndarray) else index
-        return Split(self.inputs[index], self.targets[index])
+        return self.each(lambda array: array[index])
+
+    def each(self, change: Callable[[Array], Array]) -> Split:
+        """The part that results if its arrays are all cut or moved in this way."""
+        return Split(change(self.inputs), change(self.targets))
 
     def __repr__(self) -> str:
         return f"Split({len(self):,} examples of {self.inputs.shape[1:]}, {self.inputs.dtype})"
@@ -87,7 +91,7 @@ class Dataset:
 
     def to(self, device: str) -> Dataset:
         """The same data set with its arrays on "cpu" or "cuda". `fit` does this by itself."""
-        return self._each(lambda part: Split(to_device(part.inputs, device), to_device(part.targets, device)))
+        return self._each(lambda part: part.each(lambda array: to_device(array, device)))
 
     def _each(self, change: Callable[[Split], Any]) -> Dataset:
         return replace(self, **{name: change(part) for name, part in self.parts().items()})

@@ -46,7 +46,8 @@ _KINDS = {
     "tar": rb".{257}ustar",
     "idx": rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x04]",
     "npy": rb"\x93NUMPY",
-    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0\0\0\0|II\*\0|MM\0\*|RIFF.{4}WEBP|P[1-6]\s+[#\d]",
+    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0\0\0\0|RIFF.{4}WEBP|P[1-6]\s+[#\d]"
+    rb"|II[*+]\0|MM\0[*+]",
     "pickle": rb"\x80[\x02-\x05]|\(dp\d|\}q[\0\x01]",
     "web page": rb"(\xef\xbb\xbf)?\s*<(?i:!doctype|html|head|body|\?xml|h1|title|error)",
     "Git LFS pointer": rb"version https://git-lfs",

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import viz
-from minigrad.data.dataset import Dataset
 from minigrad.data.loading import NAMES
-from minigrad.data.tables import PACKAGED, Names
+from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
 from minigrad.experiments.sources import describe, load_data
-from minigrad.experiments.text import number
+from minigrad.experiments.summary import summary
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train.evaluation import guess_error
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.run_folders.folder import ANIMATION, PICTURE_FORMATS, PICTURES, RunFolder
@@ -28,7 +26,7 @@ from minigrad.viz.style import render
 def train(
     recipe: str | Path | None = None,
     *,
-    data: str | Path | None = None,
+    data: Any = None,
     activation: str | None = None,
     epochs: Sequence[int] = (),
     seed: int | None = None,
@@ -45,13 +43,20 @@ def train(
     use: Names = None,
     categories: Names = None,
     decimal: str | None = None,
+    dates: str | None = None,
+    encoding: str | None = None,
+    split: str | None = None,
+    test: Any = None,
 ) -> dict[str, Any]:
-    """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe."""
+    """What `minigrad train` does. Returns the metrics. A resumed run brings its own recipe.
+
+    `data` is a name, a path or a DataFrame. The options from `target` on are those of `load_table`.
+    """
     if not out and (resume or overwrite):
         raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
     if target is not None and data is None:
         raise ValueError("--target needs --data, the CSV file")
-    built_in = "default" if target is None and data not in PACKAGED else "table"
+    built_in = "default" if target is None and not is_packaged(data) else "table"
     folder = RunFolder(out or "")
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
     if ranks.leads and out:  # before the data is loaded, which may be slow
@@ -69,7 +74,8 @@ def train(
         raise ValueError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
     source = data if data is not None else former.name if former else "sample"
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
-    table |= {"categories": categories, "decimal": decimal}
+    table |= {"categories": categories, "decimal": decimal, "dates": dates, "encoding": encoding}
+    table |= {"split": split, "test": test}
     dataset = load_data(source, table, chosen.data, former and former.columns)
     progress = progress and ranks.leads
     if progress:
@@ -92,9 +98,9 @@ def train(
                 folder.path.rmdir()
     if ranks.leads:
         with folder.locked():
-            plot(folder.path)
+            pictures = plot(folder.path)
     if progress:
-        print(_summary(metrics, folder, used.raw))
+        print(summary(metrics, folder, used.raw, pictures))
     return metrics
 
 
@@ -109,9 +115,10 @@ def plot(
     figures = {
         **({"columns": draw_effects([metrics.effects])} if metrics.effects else {}),
         "training": viz.training(metrics.stages),
-        "activations": viz.activations(run),
-        "changes": viz.changes(run),
     }
+    shapes = RunFolder(run).load_shapes()
+    if not metrics.data.columns or not all(layer.title.endswith("fixed") for layer in shapes):
+        figures |= {"activations": viz.activations(run), "changes": viz.changes(run)}
     folder = RunFolder(out or run)
     files = {
         folder.path / f"{name}.{kind}": render(figures[name], kind) for name in figures for kind in formats
@@ -153,57 +160,3 @@ def _new_folder(name: str) -> Path:
 def _former_data(folder: RunFolder) -> DataFacts | None:
     state = folder.load()
     return None if state is None else state.metrics.data
-
-
-def _summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset) -> str:
-    last, lines = metrics["stages"][-1], [""]
-
-    def shown(error: float) -> str:
-        return f"{error:.2f}%" if metrics["data"]["classes"] else f"{number(error)} (RMSE)"
-
-    if metrics["test_error"] is not None:
-        chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
-        lines.append(
-            f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
-            f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
-        )
-        if data.columns:
-            error = shown(guess_error(data, data.columns.target.spread))
-            guess = f"the {'most common class' if data.classes else 'mean'} gives {error}"
-            lines.append(f"On those {len(data.test):,} test rows, always answering {guess}.")
-        lines += _second_stage(metrics) if last["stage"] == 2 else []
-    epochs = f"{len(metrics['history'])} epoch" + "s" * (len(metrics["history"]) != 1)
-    lines.append(f"Trained {epochs} in {metrics['seconds']:.0f} s. The run is in {folder.path}:")
-    contents = {
-        **({folder.path / "columns.png": "what each column does"} if "effects" in metrics else {}),
-        folder.path / "activations.png": "the activation functions",
-        folder.path / "changes.png": "how they moved from their start",
-        folder.path / "training.png": "loss and error by epoch",
-        folder.model: "the trained network",
-        folder.metrics: "every number",
-        folder.recipe: "every setting",
-    }
-    width = max(len(str(path)) for path in contents)
-    return "\n".join([*lines, *(f"  {path!s:{width}}  {what}" for path, what in contents.items())])
-
-
-def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
-    """What stage 2 changed. The noise is the 95% interval of two independent scores, so it errs high."""
-    if not metrics["stages"][1]["best_epoch"]:
-        return [
-            "Every epoch of stage 2 was worse on validation data, so the model is as it entered that stage."
-        ]
-    kept, data = metrics["stages"][0]["best_epoch"], metrics["data"]
-    first = metrics["history"][kept - 1] if kept else metrics["stages"][0]["entering"]
-    after, count = metrics["test_error"], data["examples"]["test"]
-    before: Any = DataFacts.from_dict(data).error(first["test_loss"], first["test_error"])
-    if data["classes"]:
-        noise = 1.96 * ((before * (100 - before) + after * (100 - after)) / count) ** 0.5
-        change = f"from {before:.2f}% to {after:.2f}%. On {count:,} examples, up to {noise:.2f} points"
-    else:
-        noise = 1.96 * ((before**2 + after**2) / (2 * count)) ** 0.5
-        change = f"from {number(before)} to {number(after)}. On {count:,} examples, about {number(noise)}"
-    lines = [f"Stage 2 went on from epoch {kept}, and took the error {change} of change could be noise."]
-    if metrics["recipe"]["stage2"]["activation"] != "keep":
-        lines.append("More epochs alone can help too: --set stage2.activation=keep is the control.")
-    return lines

@@ -4,25 +4,29 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from minigrad.data.columns import Columns
 from minigrad.data.dataset import Dataset
 from minigrad.data.loading import load
 from minigrad.data.readers.parts import FOR_TABLES
-from minigrad.data.readers.table import Table
 from minigrad.data.sources import BadData
-from minigrad.data.tables import PACKAGED, load_table
+from minigrad.data.tables.columns import Columns
+from minigrad.data.tables.loading import is_packaged, load_table
+from minigrad.data.tables.table import Table, is_frame
 from minigrad.train.recipes.recipe import DataSettings
 
 
 def load_data(
-    source: str | Path, table: Mapping[str, Any], spec: DataSettings, stored: Columns | None = None
+    source: Any, table: Mapping[str, Any], spec: DataSettings, stored: Columns | None = None
 ) -> Dataset:
     """`table` holds options of `load_table`. `stored` are the columns of a run that is resumed."""
     given = {name: value for name, value in table.items() if value is not None}
-    if stored and given in ({}, {"target": stored.target.name}):  # other options decide anew
-        given = {"target": stored.target.name, "stored": stored}
-    if "target" in given or source in PACKAGED:
-        return load_table(source, **given, test=spec.test, validation=spec.validation, seed=spec.split_seed)
+    if stored and stored.test_file and "test" not in given:
+        raise ValueError(f"this run was tested on '{stored.test_file}'; pass its path with --test again")
+    if stored and given.keys() <= {"target", "test"}:  # other options decide anew
+        name = stored.target.name
+        given |= {"target": name, "stored": stored} if given.get("target", name) == name else {}
+    if "target" in given or is_packaged(source) or is_frame(source):
+        shares: Any = {"test": spec.test, "validation": spec.validation, "seed": spec.split_seed}
+        return load_table(source, **shares | given)
     if given:
         flag = next(iter(given)).replace("kind", "target-kind")
         raise ValueError(f"--{flag} needs --target, the column to learn")
@@ -45,11 +49,23 @@ def _columns_of(source: str | Path) -> str:
         return ""
 
 
-def describe(data: Dataset) -> str:
-    if data.columns is None:
+def describe(data: Dataset, folded: bool = False) -> str:
+    """With `folded`, a table's rows will be split anew for each fold."""
+    if (columns := data.columns) is None:
         shape = "x".join(map(str, data.train.images.shape[1:]))
         return f"{data.name}: {len(data.train):,} training and {len(data.test):,} test images, {shape}"
-    sizes = (
-        f"{len(data.train):,} training, {len(data.validation or ()):,} validation and {len(data.test):,} test"
-    )
-    return f"{data.name}: {sizes} rows\n{data.columns.describe()}"
+    train, validation, test = map(len, data.parts().values())
+    sizes = f"{train:,} training, {validation:,} validation and {test:,} test"
+    sizes = f"{train + validation + test:,}" if folded else sizes
+    split = f"the test rows are those of {columns.test_file}" if columns.test_file else "at random"
+    if (name := columns.split) is not None:
+        later = "each fold is later than the rows that it trains on" if folded else _latest(data.test, name)
+        split = f"by {name or 'the dates'}, so {later}. --split random deals them by chance"
+    return f"{data.name}: {sizes} rows\n  split: {split}\n{columns.describe()}"
+
+
+def _latest(test: Any, name: str) -> str:
+    if not len(rows := test.numbers):
+        return "the latest rows validate"
+    first = test.source.table.texts(name)[rows[test.source.times[rows].argmin()]]
+    return f"the test rows are the latest, from {first} on"

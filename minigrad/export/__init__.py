@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import nn
-from minigrad.train.run_folders.trained import TrainedModel
+from minigrad.train.run_folders.trained import TrainedModel, load_run
 
 __all__ = ["to_onnx", "to_torch"]
 
@@ -24,14 +24,14 @@ def to_torch(module: nn.Module | TrainedModel) -> Any:
     return Predictor(module) if isinstance(module, TrainedModel) else converted(module)
 
 
-def to_onnx(run: str | Path, path: str | Path) -> None:
+def to_onnx(run: str | Path | TrainedModel, path: str | Path) -> None:
     """Write a finished run as one ONNX file, which takes uint8 images or the raw values of a table."""
     if Path(path).suffix.lower() in (".pt", ".pth"):
         raise ValueError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
     _require("export to ONNX", "torch", "onnx", "onnxscript")
     from minigrad.export.onnx_file import write_onnx
 
-    write_onnx(Path(run), Path(path))
+    write_onnx(run if isinstance(run, TrainedModel) else load_run(run), Path(path))
 
 
 def _require(caller: str, *packages: str) -> None:
@@ -40,6 +40,6 @@ def _require(caller: str, *packages: str) -> None:
             importlib.import_module(package)
         except ImportError as error:
             raise ImportError(
-                f'{caller} needs {package} ({error}). In a clone of minigrad, run: pip install ".[export]". '
-                "The minigrad on PyPI is another project"
+                f'{caller} needs {package} ({error}). Run pip install ".[export]" in a clone of minigrad, '
+                "or with its wheel's name in place of the dot. The minigrad on PyPI is another project"
             ) from error

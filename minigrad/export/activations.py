@@ -183,21 +183,29 @@ class Polyline(Learned):
         return (self.basis(x) * torch.stack(list(weights), -1)).sum(-1)
 
 
-class ColumnCurves(torch.nn.Module):
-    shapes: Any
-
+class RankCurves(torch.nn.Module):
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        self.shapes = None
+        self.shapes, self.ranks = None, layer._ranks
+        self.register_buffer("marks", None if layer.marks is None else torch.empty(0))
+
+    def forward(self: Any, x: Tensor) -> Tensor:
+        if self.shapes is None:
+            return x
+        curves = (self.shapes.basis(x[:, self.ranks].T) @ self.shapes.coefficients.mT).transpose(0, 1)
+        if self.marks is not None:
+            curves = curves * ((x[:, self.marks] <= 0) | (self.marks < 0))[..., None]
+        return torch.cat([x, curves.flatten(1)], 1)
+
+
+class ColumnCurves(RankCurves):
+    def __init__(self, layer: Any) -> None:
+        super().__init__(layer)
         for name in ("low", "high", "numeric", "knots", "shares", "had_zeros"):
             self.register_buffer(name, torch.empty(0))
 
     def forward(self: Any, x: Tensor) -> Tensor:
         parts, numbers = [x.maximum(self.low).minimum(self.high)], x[:, self.numeric]
         if len(self.numeric):
-            ranks = (_ramps(numbers, self.knots) * self.shares).sum(-1)
-            parts += [ranks, (numbers == 0) * self.had_zeros]
-        if self.shapes is not None:
-            curves = self.shapes.basis(ranks.T) @ self.shapes.coefficients.mT  # (columns, N, curves)
-            parts.append(curves.transpose(0, 1).flatten(1))
-        return torch.cat(parts, 1)
+            parts += [(_ramps(numbers, self.knots) * self.shares).sum(-1), (numbers == 0) * self.had_zeros]
+        return super().forward(torch.cat(parts, 1))

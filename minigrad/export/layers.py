@@ -65,6 +65,7 @@ _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
     nn.Sine: lambda layer: Sine(),
     nn.Abs: lambda layer: Abs(),
     nn.ColumnCurves: activations.ColumnCurves,
+    nn.columns.RankCurves: activations.RankCurves,
     **{kind: getattr(activations, kind.__name__) for kind in (*LEARNED.values(), nn.columns.Polyline)},
 }
 
@@ -89,7 +90,7 @@ def _layer(layer: Any, name: str, done: dict[int, Any]) -> torch.nn.Module:
     if isinstance(layer, nn.Sequential):
         for key in filter(str.isdigit, vars(layer)):
             new.add_module(key, _layer(getattr(layer, key), prefix + key, done))
-    if isinstance(layer, nn.ColumnCurves) and layer.shapes:
+    if isinstance(layer, nn.columns.RankCurves) and layer.shapes:
         new.shapes = _layer(layer.shapes, f"{prefix}shapes", done)
     if isinstance(layer, nn.LearnedActivation) and layer.base is not None:
         new.base = _layer(layer.base, f"{prefix}base", {}).train(layer.training)

@@ -14,30 +14,28 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from minigrad.export.runs import Predictor
 from minigrad.files import check_file, write_file
-from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.run_folders.trained import load_run
+from minigrad.train.run_folders.trained import TrainedModel
 
 _MOST_BYTES = 2_000_000_000  # an ONNX file is one protobuf message, and those end at 2 GiB
 
 
-def write_onnx(run: Path, path: Path) -> None:
-    trained, folder = load_run(run), RunFolder(run)
+def write_onnx(trained: TrainedModel, path: Path) -> None:
     check_file(path, _is_export)
-    if folder.model.stat().st_size + folder.preprocessing.stat().st_size > _MOST_BYTES:
-        raise ValueError(f"{run}: its weights take more than the 2 GB that one ONNX file can hold")
+    predictor: Any = Predictor(trained).eval()
+    if sum(tensor.nbytes for tensor in predictor.state_dict().values()) > _MOST_BYTES:
+        raise ValueError(f"{path}: the run's weights take more than the 2 GB that one ONNX file can hold")
     # An example of one row or image would fix N at 1.
     name, example = "images", torch.zeros(2, *trained.preprocess.offset.shape, dtype=torch.uint8)
     metadata: dict[str, Any] = {"classes": list(trained.classes)}
     if columns := trained.columns:
-        name, example = "rows", torch.zeros(2, len(columns.inputs))
+        dtype = torch.float64 if predictor.prepare.needs_digits else torch.float32
+        name, example = "rows", torch.zeros(2, len(columns.inputs), dtype=dtype)
         metadata["columns"] = [{"name": c.name, "categories": list(c.categories)} for c in columns.inputs]
+        metadata["dates"] = [column.name for column in columns.inputs if column.cycles]
         metadata["target"] = columns.target.name
-        if blurred := [c.name for c in (columns.target, *columns.inputs) if abs(c.mean) > 1e4 * c.spread]:
-            cure = "Subtract a constant from it, and train again"
-            warnings.warn(f"{path}: float32 has too few digits for {blurred[0]!r}. {cure}", stacklevel=3)
     with _quietly():
         program: Any = torch.onnx.export(
-            Predictor(trained).eval(),
+            predictor,
             (example,),
             input_names=[name],
             output_names=["probabilities" if trained.classes else "answers"],

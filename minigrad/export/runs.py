@@ -1,54 +1,36 @@
 """`TrainedModel.predict` in PyTorch: a run's network, between its preprocessing and its answers."""
 
-import numpy as np
 import torch
 
-from minigrad.data.columns import Columns
 from minigrad.data.preprocess import CONTRAST, Preprocessor
 from minigrad.export.layers import converted
+from minigrad.export.tables import Rows, needs_digits
 from minigrad.train.run_folders.trained import TrainedModel
 
 
 class Predictor(torch.nn.Module):
     """Gives probabilities (N, classes) or, for a regression, (N,) numbers in the target's units."""
 
+    target: torch.Tensor | None  # its mean and its spread
+
     def __init__(self, trained: TrainedModel) -> None:
         super().__init__()
-        self.prepare = Rows(trained.columns) if trained.columns else Images(trained.preprocess)
+        columns, target = trained.columns, None
+        self.prepare = (
+            Rows(columns, needs_digits(trained, columns)) if columns else Images(trained.preprocess)
+        )
         self.model, self.training = converted(trained.model), trained.model.training
-        self.target = trained.columns.target if trained.columns and not trained.classes else None
+        if columns and not trained.classes:
+            mean, spread = columns.target.mean, columns.target.spread
+            fits = abs(mean) < 500 * spread and 1e-30 < spread < 1e30
+            target = torch.tensor([mean, spread], dtype=torch.float32 if fits else torch.float64)
+        self.register_buffer("target", target)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         outputs = self.model(self.prepare(x))
-        return self.target.mean + self.target.spread * outputs[:, 0] if self.target else outputs.softmax(1)
-
-
-class Rows(torch.nn.Module):
-    """Encodes raw values (N, columns). A category is its index, and an empty cell is NaN."""
-
-    source: torch.Tensor  # for each input of the network: its column,
-    mean: torch.Tensor  # that column's mean, or the index of its category,
-    spread: torch.Tensor  # the spread, or 0 for a category,
-    empty: torch.Tensor  # and its value for an empty cell
-
-    def __init__(self, columns: Columns) -> None:
-        super().__init__()
-        self.count, inputs = len(columns.inputs), list[tuple[int, float, float]]()
-        for i, column in enumerate(columns.inputs):
-            own = [(i, index, 0.0) for index in range(len(column.categories))]
-            inputs.extend(own or [(i, column.mean, column.spread)])
-        for name, values in zip(("source", "mean", "spread"), zip(*inputs, strict=True), strict=True):
-            self.register_buffer(name, torch.tensor(np.array(values)))
-        empty = [c.indices([""]) if c.categories else np.full(1, np.nan) for c in columns.inputs]
-        self.register_buffer("empty", torch.tensor(columns.encode(empty)))
-
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        if rows.shape[1:] != (self.count,):
-            raise ValueError(f"the run takes rows of {self.count} columns, not {tuple(rows.shape)}")
-        cells, named = rows[:, self.source], self.spread == 0
-        centred = cells.double() - self.mean  # float32 would round a mean that is far from 0
-        numbers = (centred / (self.spread + named)).clamp(-1e30, 1e30).float()
-        return torch.where(cells.isnan(), self.empty, torch.where(named, (numbers == 0).float(), numbers))
+        if self.target is None:
+            return outputs.softmax(1)
+        return self.target[0] + self.target[1] * outputs[:, 0].to(self.target.dtype)
 
 
 class Images(torch.nn.Module):

@@ -50,7 +50,7 @@ def check_learned(layer: Any, boundary: float) -> None:
         check_counts(name, units=count)
     if not 0 < boundary < math.inf:
         raise ValueError(f"{name}: boundary must be above 0, not {boundary}")
-    if taken := vars(layer).keys() & {"axis", "base", "gain", "origin"}:
+    if taken := vars(layer).keys() & {"axis", "base", "gain", "origin", "origin_weights", "fitted_weights"}:
         raise TypeError(f"{name}: a learned activation sets {min(taken)!r} itself; rename your attribute")
 
 

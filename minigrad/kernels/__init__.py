@@ -12,7 +12,20 @@ Nothing here is public. Three ideas run through all of it:
 from functools import partial
 
 from minigrad.core.forms import FAST_FORMS
-from minigrad.kernels import batch_norm, conv, dense, fixed, fourier, kaf, learned, loss, merge, pool, update
+from minigrad.kernels import (
+    batch_norm,
+    conv,
+    curves,
+    dense,
+    fixed,
+    fourier,
+    kaf,
+    learned,
+    loss,
+    merge,
+    pool,
+    update,
+)
 from minigrad.kernels.cuda import activation as cuda_activation
 from minigrad.kernels.cuda import batch_norm as cuda_batch_norm
 from minigrad.kernels.cuda import conv as cuda_conv
@@ -37,6 +50,7 @@ FAST_FORMS["gelu", "cpu"] = on_arrays("gelu", fixed.gelu)
 FAST_FORMS["batch_norm", "cpu"] = on_arrays("batch_norm", batch_norm.normalize)
 FAST_FORMS["moments", "cpu"] = batch_norm.moments
 FAST_FORMS["cross_entropy", "cpu"] = on_arrays("cross_entropy", loss.cross_entropy)
+FAST_FORMS["rank_curves", "cpu"] = on_arrays("rank_curves", curves.rank_curves)
 FAST_FORMS["update", "cpu"] = update.in_blocks
 
 FAST_FORMS["conv2d", "cuda"] = on_arrays("conv2d", cuda_conv.conv2d)

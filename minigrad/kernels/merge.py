@@ -55,10 +55,10 @@ def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     rows, cols = pool_slides("max_pool2d", x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
     with no_grad():
         winners = WINNERS[x.device](layer(x).data, rows, cols)
-    chosen, formula = gather_winners(x, winners), layer._operation()
+    chosen, formula = gather_winners(x, winners), layer._formula()
     if formula.op == "basis" or layer.base is not None:
         return layer(chosen)
-    inputs = lined_up(formula.name, chosen, layer.weights, layer._needed_scale(), axis=1)
+    inputs = lined_up(formula.name, chosen, layer.effective_weights(), layer._needed_scale(), axis=1)
     return FAST_FORMS[formula.op, x.device](formula, *inputs, known=winners.maxima)
 
 

@@ -90,10 +90,6 @@ class LearnedActivation(Module):
         """`function`, as an op. Fourier and KAF put their ops here, which have analytic gradients."""
         return Formula(type(self).__name__, partial(guards.checked_function, self))
 
-    def _operation(self) -> Formula:
-        """For `kernels/merge.py`, which may apply an op of ours to `weights` only where they are w itself."""
-        return LearnedActivation._formula(self) if "fitted_weights" in vars(self) else self._formula()
-
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
         return self.scale if self.scale.device != "cpu" or np.count_nonzero(self.scale.data != 1) else None

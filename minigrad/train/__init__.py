@@ -11,6 +11,7 @@ from minigrad.train.recipes.recipe import Recipe as Recipe
 from minigrad.train.recipes.recipe import load_recipe as load_recipe
 from minigrad.train.run_folders.run import run_recipe as run_recipe
 from minigrad.train.run_folders.trained import TrainedModel as TrainedModel
+from minigrad.train.run_folders.trained import adopt_model as adopt_model
 from minigrad.train.run_folders.trained import load_run as load_run
 from minigrad.train.stages import fit_two_stages as fit_two_stages
 from minigrad.train.tally import Score as Score

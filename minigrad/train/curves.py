@@ -9,7 +9,6 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.core.tensor import tensor
 from minigrad.nn.learned import is_learned
 from minigrad.nn.probe import by_function
 from minigrad.nn.running import infer
@@ -37,12 +36,8 @@ class LayerShapes:
 
 def capture(model: nn.Module, inputs: Any, most: int = 16) -> list[LayerShapes]:
     """The shapes of a model's learned activations or, if it has none, of its fixed ones."""
-    seen = nn.layer_inputs(model, inputs, (nn.LearnedActivation, nn.Activation, nn.ColumnCurves))
-    for name, layer in model.named_modules():
-        if isinstance(layer, nn.ColumnCurves) and layer.shapes and (rows := seen.pop(name)):
-            ranks = layer.ranks(tensor(np.concatenate(rows), device=layer.low.device)).numpy()
-            seen[f"{name}.shapes".lstrip(".")] = [ranks[..., None].repeat(layer.shapes.units[1], -1)]
     kinds = nn.LearnedActivation, nn.Activation
+    seen = nn.layer_inputs(model, inputs, kinds)
     layers = {name: m for name, m in model.named_modules() if seen.get(name) and isinstance(m, kinds)}
     shown = [name for name in layers if is_learned(layers[name])] or layers
     return [_capture_layer(name, layers[name], seen[name], most) for name in shown]
@@ -152,6 +147,7 @@ def from_tensors(tensors: Mapping[str, Array], source: Any) -> list[LayerShapes]
     groups = grouped(tensors)
     try:
         layers = [{f.name: groups[str(i)][f.name] for f in fields(LayerShapes)} for i in range(len(groups))]
-        return [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
+        found = [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
+        return [layer for layer in found if ".shapes: Polyline" not in layer.title]  # format 3 stored those
     except (KeyError, UnicodeDecodeError) as error:
         raise ValueError(f"{source}: does not hold a run's activation shapes; it lacks {error}") from error

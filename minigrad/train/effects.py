@@ -12,12 +12,17 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array, to_host
-from minigrad.data.columns import Column, Columns
 from minigrad.data.dataset import Dataset
+from minigrad.data.tables.columns import Column, Columns
+from minigrad.data.tables.fitting import Rows
+from minigrad.nn.columns import Polyline, RankCurves
 from minigrad.train.evaluation import outputs_of, probabilities
 
-_MOST_PANELS, _POINTS, _BINS = 60, 49, 24
-_ADDITIVE = nn.Sequential, nn.ColumnCurves, nn.columns.Polyline, nn.Flatten, nn.Dropout, nn.Linear
+MOST_CLASSES, MOST_CATEGORIES = 6, 20  # that a picture can show
+_MOST_PANELS, _MOST_BARS, _POINTS, _BINS = 24, 30, 49, 24
+_MATTERS = 0.05  # of the largest importance
+_GROUPS = 64
+_ADDITIVE = nn.Sequential, nn.ColumnCurves, RankCurves, Polyline, nn.Flatten, nn.Dropout, nn.Linear
 
 
 @dataclass(frozen=True)
@@ -39,66 +44,102 @@ class Effects:
     classes: list[str]  # one for each answer. Of two classes, only the second has one
     baseline: list[float]  # the mean answers
     shape: list[int]  # the table's training rows and its columns
-    panels: list[Panel]  # the most important first
+    panels: list[Panel]  # of the columns that matter, the most important first
+    importance: dict[str, float]  # of those, and of the next ones
+    more_classes: int = 0  # which are rarer, and left out
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Effects":
-        return cls(**{**values, "panels": [Panel(**panel) for panel in values["panels"]]})
+        panels = [Panel(**panel) for panel in values["panels"]]
+        importance = {panel.column: panel.importance for panel in panels[:_MOST_BARS]}  # format 3 has no more
+        return cls(**{"importance": importance, **values, "panels": panels})
 
 
 def effects_of(model: nn.Module, data: Dataset) -> Effects:
     """For classes, the answers are probabilities in percent, or an additive model's scores before softmax."""
-    rows = to_host(data.train.inputs)
-    columns = data.columns or Columns(Column("y"), [Column(f"x{i}") for i in range(rows.shape[1])], {})
+    if data.columns and isinstance(data.train, Rows):
+        columns, rows = data.columns, data.train.values(data.columns)
+    else:
+        rows = to_host(data.train.inputs).astype(float)
+        columns = Columns(Column("y"), [Column(f"x{i}") for i in range(rows.shape[1])], {})
     additive, two = all(type(layer) in _ADDITIVE for layer in model.modules()), len(data.classes) == 2
+    counts = np.bincount(to_host(data.train.targets)) if data.classes else np.ones(1)
+    drawn = np.array([1]) if two else np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
 
-    def answers(inputs: Array) -> Array:
-        if data.classes and not additive:
-            return 100 * probabilities(model, inputs)[:, two:].astype(float)
-        outputs = outputs_of(model, inputs).astype(float)
+    def answers(variants: Array) -> Array:
+        """(variants, rows, features) -> (variants, rows, answers)"""
+        inputs = columns.encode(variants.reshape(-1, rows.shape[1]))
         if not data.classes:
-            return columns.target.mean + columns.target.spread * outputs
-        return np.diff(outputs) if two else outputs - outputs.mean(1, keepdims=True)
+            result = columns.target.mean + columns.target.spread * outputs_of(model, inputs).astype(float)
+        elif additive:
+            scores = outputs_of(model, inputs)
+            result = scores - (scores[:, :1] if two else scores.mean(1, keepdims=True))
+        else:
+            result = 100 * probabilities(model, inputs)
+        return result.reshape(*variants.shape[:2], -1)
 
-    # The work is columns x points x rows, so a wide table takes fewer rows.
-    some = np.random.default_rng(0).permutation(len(rows))[: max(4000 // len(columns.inputs), 32)]
-    some, places = rows[some], columns.places()
-    before = answers(some)
-    moves = [answers(_with(some, place, np.roll(some[:, place], 1, 0))) - before for place in places]
-    importance = np.sqrt(np.square(moves).mean((1, 2)) / 2)
+    # Each variant costs as much as its rows have inputs and answers, so a wide table takes fewer rows.
+    count = max(8000 // (columns.width + len(data.classes)), 16)
+    some = rows[np.random.default_rng(0).permutation(len(rows))[: min(count, 500)]]
+    before = answers(some[None])[0]
+    importance = _importance(lambda variants: answers(variants) - before, some)
 
     def panel(i: int) -> Panel:
-        def effect(cell: Array) -> list[float]:
-            return (answers(_with(some, places[i], cell)) - before).mean(0).tolist()
+        def effects(values: Array) -> list[list[float]]:
+            variants = np.where(np.arange(rows.shape[1]) == i, values[:, None, None], some)
+            return (answers(variants) - before)[..., drawn].mean(1, float).tolist()
 
-        return _panel(columns.inputs[i], rows[:, places[i]], float(importance[i]), effect)
+        return _panel(columns.features[i], rows[:, i], importance[i], effects)
 
-    panels = [panel(i) for i in np.argsort(-importance, kind="stable")[:_MOST_PANELS]]
-    classes, shape = list(data.classes[two:]), [len(rows), len(places)]
-    return Effects(additive, columns.target.name, classes, before.mean(0).tolist(), shape, panels)
+    is_whole = additive and rows.shape[1] <= _MOST_PANELS  # then the panels are the model
+    cycles = [cycle for column in columns.inputs for cycle in column.cycles.values()]
+    least = _MATTERS * max(importance.values())
+    shown = [i for i in importance if is_whole or importance[i] >= least or columns.features[i] in cycles]
+    classes = [data.classes[i] for i in drawn] if data.classes else []
+    return Effects(
+        additive,
+        columns.target.name,
+        classes,
+        before[:, drawn].mean(0, float).tolist(),
+        list(rows.shape),
+        list(map(panel, shown[:_MOST_PANELS])),
+        {columns.features[i].name: importance[i] for i in list(importance)[:_MOST_BARS]},
+        max(len(data.classes) - MOST_CLASSES, 0),
+    )
 
 
-def _with(rows: Array, place: slice, cells: Array) -> Array:
-    changed = rows.copy()
-    changed[:, place] = cells
-    return changed
+def _importance(moves: Callable[[Array], Array], rows: Array) -> dict[int, float]:
+    """The most important columns' places and importances, in that order.
+
+    A wide table's columns are shuffled in groups, and the quarter that moves most is grouped anew.
+    """
+    left, shuffled = np.arange(rows.shape[1]), np.roll(rows, 1, 0)
+    while True:
+        groups = np.array_split(left, min(len(left), _GROUPS))
+        members = np.array([np.isin(np.arange(rows.shape[1]), group) for group in groups])
+        moved = moves(np.where(members[:, None], shuffled, rows)).astype(float)
+        sizes = np.hypot.reduce(moved.reshape(len(groups), -1), 1) / (2 * moved[0].size) ** 0.5
+        order = np.argsort(-sizes, kind="stable")
+        if len(groups) == len(left):
+            return {int(left[i]): float(sizes[i]) for i in order}
+        left = np.concatenate([groups[i] for i in order])[: max(len(left) // 4, _GROUPS)]
 
 
-def _panel(column: Column, cells: Array, importance: float, effect: Callable[[Array], list[float]]) -> Panel:
+def _panel(column: Column, cells: Array, importance: float, effects: Callable[[Array], list[Any]]) -> Panel:
+    filled = cells[~np.isnan(cells)]
     if column.categories:
-        effects, counts = [effect(cell) for cell in np.eye(cells.shape[1])], cells.sum(0).astype(int)
-        return Panel(column.name, importance, list(column.categories), effects, None, counts.tolist(), [])
-    filled = cells[cells != 0] if column.mean and cells.any() else cells  # if standardised, 0 is empty
-    points = np.unique(filled)
-    if len(points) > _POINTS:  # a few far values would squeeze all the others into a corner
-        points = np.unique(
-            np.quantile(filled, np.linspace(0, 1, _POINTS).clip(0.005, 0.995), method="nearest")
-        )
-    values, numbers = (column.mean + column.spread * a.astype(float) for a in (points, filled))
-    (low, high), usual = values[[0, -1]], np.median(numbers)
-    log = bool(high - low > 20 * (usual - low) > 0 and low > 1e-6 * column.spread)
+        counts = np.bincount(filled[filled >= 0].astype(int), minlength=len(column.categories))
+        kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+        names = [column.categories[i] for i in kept]
+        return Panel(column.name, importance, names, effects(kept), None, counts[kept].tolist(), [])
+    values = np.unique(filled if len(filled) else [column.mean])
+    if len(values) > _POINTS:  # a few far values would squeeze all the others into a corner
+        levels = np.linspace(0, 1, _POINTS).clip(0.005, 0.995)
+        values = np.unique(np.quantile(filled, levels, method="nearest"))
+    (low, high), usual = values[[0, -1]], np.median(filled if len(filled) else values)
+    log = bool((high - low) / 20 > usual - low > 0 and low > 0)
     places = values if len(values) <= _BINS else (np.geomspace if log else np.linspace)(low, high, _BINS)
-    counts = np.histogram(numbers, [low, *(places[1:] + places[:-1]) / 2, high])[0].tolist()
-    empty = effect(np.zeros(1)) if len(filled) < len(cells) else None
-    effects = list(map(effect, points))
-    return Panel(column.name, importance, values.tolist(), effects, empty, counts, places.tolist(), log)
+    counts = np.histogram(filled, [low, *places[1:] / 2 + places[:-1] / 2, high])[0].tolist()
+    empty = effects(np.full(1, np.nan))[0] if len(filled) < len(cells) else None
+    curve = values.tolist(), effects(values), empty
+    return Panel(column.name, importance, *curve, counts, places.tolist(), log)

@@ -1,12 +1,12 @@
 """Measuring a model's loss and error, and checking that a model and its data fit together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad import functional as F
-from minigrad.backend import Array
+from minigrad.backend import Array, to_host
 from minigrad.checks import check_counts
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, tensor
@@ -79,6 +79,15 @@ def score_each(model: Module, part: Split, loss: Loss) -> tuple[Array, Array]:
         if are_labels(targets.data, output, loss):
             wrong[batch] = (output.argmax(1) != targets).numpy()
     return losses, wrong
+
+
+def score_classes(model: Module, part: Split, classes: Sequence[str]) -> dict[str, Any]:
+    """The log loss, and each class's recall: the percentage of its examples that the model finds."""
+    losses, wrong = score_each(model, part, F.cross_entropy)
+    labels = to_host(part.targets)
+    found, counts = (np.bincount(labels, weights, len(classes)).tolist() for weights in (~wrong, None))
+    recalls = [100 * hits / count if count else None for hits, count in zip(found, counts, strict=True)]
+    return {"log_loss": float(losses.mean()), "recall": dict(zip(classes, recalls, strict=True))}
 
 
 def guess_error(data: Dataset, unit: float = 1) -> float:

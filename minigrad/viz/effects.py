@@ -9,15 +9,16 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.data.dataset import Dataset
-from minigrad.train.effects import Effects, Panel, effects_of
+from minigrad.data.tables.dates import CYCLES
+from minigrad.train.effects import MOST_CATEGORIES, Effects, Panel, effects_of
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.viz.style import COLOURS, DARK, LIGHT, Axes, Figure, as_text, subplots
+from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, Axes, Figure, as_text, new_figure, tidy
 
-_MOST_CATEGORIES, _FEW_ROWS = 20, 1000
+_FEW_ROWS = 1000
 
 
 def columns(source: nn.Module | str | Path, data: Dataset | None = None) -> Figure:
-    """A panel for each column of a table, the most important first, over a histogram of the training rows.
+    """A bar for each column's importance, and a panel for each that matters, over its training rows.
 
     Takes the folder of a run, or a model and its data.
     """
@@ -33,24 +34,38 @@ def columns(source: nn.Module | str | Path, data: Dataset | None = None) -> Figu
 def draw_effects(models: Sequence[Effects]) -> Figure:
     """The first model's panels, with the lines of all, as for several seeds. They share their y axis."""
     first, count = models[0], len(models[0].panels)
-    across = min(max(count, 2), 4 if count <= 24 else 6)
-    figure, grid = subplots(-(-count // across), across, (2.7, 2.1))
-    figure.set_figheight(figure.get_figheight() + 0.8)
-    for i, (ax, panel) in enumerate(zip(grid.flat, first.panels, strict=False)):
+    across = min(count, 3 if count <= 9 else 4 if count <= 24 else 6)
+    down, width = -(-count // across), 2.7 * across + 0.4
+    figure = new_figure(2.9 + width, max(2.1 * down, 0.17 * len(first.importance) + 0.8, 2.6) + 0.9)
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[2.9, width]).ravel()
+    grid = right.subplots(down, across, squeeze=False, sharey=True).ravel()
+    for ax, panel in zip(grid, first.panels, strict=False):
         alike = [own for model in models for own in model.panels if own.column == panel.column]
-        ax.sharey(grid.flat[0])
         _panel(ax, alike, first.classes)
-        ax.tick_params(labelleft=i % across == 0)
-    for unused in grid.flat[count:]:
+        tidy(ax)
+    for unused in grid[count:]:
         unused.remove()
+    _bars(left.subplots(), first)
     if len(first.classes) > 1:
-        lines = grid.flat[0].lines[: min(len(first.classes), len(COLOURS))]
+        lines = grid[0].lines[: min(len(first.classes), len(COLOURS))]
         names = [_short(name) for name in first.classes]
-        figure.legend(lines, names[: len(lines)], loc="outside lower center", ncols=across, frameon=False)
+        figure.legend(lines, names[: len(lines)], loc="outside lower center", ncols=across + 1, frameon=False)
     unit, title = _words(first, len(models))
-    figure.supylabel(as_text(textwrap.fill(unit, int(11 * figure.get_figheight()))), fontsize=10)
-    figure.suptitle(as_text(textwrap.fill(title, 33 * across)), x=0.01, ha="left", fontsize=10)
+    right.supylabel(as_text(textwrap.fill(unit, int(11 * figure.get_figheight()))), fontsize=10)
+    figure.suptitle(as_text(textwrap.fill(title, 33 * across + 35)), x=0.01, ha="left", fontsize=10)
     return figure
+
+
+def _bars(ax: Axes, model: Effects) -> None:
+    names, drawn = list(model.importance), [panel.column for panel in model.panels]
+    colours = [BLUE if name in drawn else LIGHT for name in names]
+    ax.barh(range(len(names)), list(model.importance.values()), color=colours)
+    ax.set_yticks(range(len(names)), [_short(name, 22) for name in names])
+    ax.set(ylim=(max(len(names), 6) - 0.4, -0.6), xlim=(0, None))
+    ax.set_title("importance", fontsize=10, loc="left", fontweight="bold")
+    ax.set_xlabel("how far answers move\nif it is shuffled", fontsize=8)
+    ax.locator_params("x", nbins=3)
+    tidy(ax, 8)
 
 
 def _words(model: Effects, seeds: int) -> tuple[str, str]:
@@ -61,13 +76,16 @@ def _words(model: Effects, seeds: int) -> tuple[str, str]:
         answer = f"the {kind} of {model.classes[0] if len(model.classes) == 1 else 'each class'}"
         unit = f"{kind}, in points" if kind == "probability" else kind
     start = f"{model.baseline[0]:,.6g}" if len(model.baseline) == 1 else "a constant"
+    is_whole = len(model.panels) == columns
+    is_sum = model.additive and is_whole
+    classes = len(model.classes) + model.more_classes
     sentences = {
-        f"The panels are the model: {answer} = {start} + a value from each panel.": model.additive,
+        f"The panels are the model: {answer} = {start} + a value from each panel.": is_sum,
+        f"Each panel is a column's part of {answer}.": model.additive and not is_whole,
         "Softmax turns the scores into probabilities.": unit == "score",
         f"The mean effect of each column on {answer}. It hides how columns act together.": not model.additive,
-        f"These are the {len(model.panels)} most important of {columns:,} columns.": len(model.panels)
-        < columns,
-        f"These are the first {len(COLOURS)} classes.": len(model.classes) > len(COLOURS),
+        f"Of {columns:,} columns, the panels show those that matter most.": not is_whole,
+        f"These are {len(COLOURS)} of the {classes:,} classes.": classes > len(COLOURS),
         f"Grey: the {rows:,} training rows.": True,
         "With so few, a shape may be chance: see if other seeds repeat it.": rows < _FEW_ROWS and seeds == 1,
         f"Each of the {seeds} seeds has its own line.": seeds > 1,
@@ -76,15 +94,15 @@ def _words(model: Effects, seeds: int) -> tuple[str, str]:
 
 
 def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
-    first, title = panels[0], _short(panels[0].column, 26)
+    first = panels[0]
     counts, named = np.array(first.counts), isinstance(first.values[0], str)
     if named:  # the most common categories, in the order of their effects
-        kept = sorted(np.argsort(-counts)[:_MOST_CATEGORIES], key=lambda i: first.effects[i][0])
+        kept = sorted(np.argsort(-counts)[:MOST_CATEGORIES], key=lambda i: first.effects[i][0])
+        kept = sorted(kept) if first.values == CYCLES["day of the week"].categories else kept
         places, counts = {first.values[i]: place for place, i in enumerate(kept)}, counts[kept]
         labels = [_short(name or "(empty)") for name in places]
         slant, side = (45, "right") if len(labels) * max(map(len, labels)) > 36 else (0, "center")
         ax.set_xticks(range(len(kept)), labels, fontsize=8 - len(kept) / 10, rotation=slant, ha=side)
-        title += f" ({len(kept)} of {len(first.values)})" * (len(kept) < len(first.values))
     elif not first.log:
         ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=len(counts) == 2 or None)
     for panel in panels:
@@ -96,8 +114,13 @@ def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
         ax.axhline(effect, color=colour, linestyle=":", linewidth=1)
     _histogram(ax, np.arange(len(counts)) if named else np.array(first.places), counts, first.log)
     ax.axhline(0, color=DARK, linewidth=0.5, zorder=1)
-    ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
-    ax.set_xlabel("dotted: an empty cell" if first.empty else "", fontsize=8)
+    ax.set_title(_short(first.column, 26), fontsize=10, loc="left", fontweight="bold")
+    notes = {
+        "days since 1 January": first.column.endswith("time of year"),
+        f"the {MOST_CATEGORIES} most common": named and len(counts) == MOST_CATEGORIES,
+        "dotted: an empty cell": first.empty,
+    }
+    ax.set_xlabel("; ".join(filter(notes.get, notes)), fontsize=8)
 
 
 def _histogram(ax: Axes, places: np.ndarray, counts: np.ndarray, log: bool) -> None:

@@ -194,7 +194,7 @@ def test_any_names_survive_a_cp1252_console_without_a_display(tmp_path):
 
 def test_the_source_uses_nothing_that_windows_lacks():
     sources = "".join(path.read_text("utf-8") for path in Path(mg.__file__).parent.rglob("*.py"))
-    sources = re.sub(r'if sys.platform == "linux":\n +import resource', "", sources)
+    sources = re.sub(r'if sys.platform == "linux":.*\n +import (resource|fcntl)', "", sources)
     assert not re.search(r"import (fcntl|resource|pwd)|os\.fork|SIGALRM|\.(read|write)_text\(\)", sources)
 
 

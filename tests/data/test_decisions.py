@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.data.tables.fitting import NO_CYCLE
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X, Y = (np.random.default_rng(0).choice(range(100, 900), (2, 60), replace=False) / 100).tolist()
@@ -121,7 +122,16 @@ def test_a_row_of_units_is_skipped_with_a_note(load):
 
 
 @pytest.mark.parametrize(
-    "classes", [["AA", "Aa", "aa"], ["AaBb", "AAbb", "aaBB"], ["01", "1", "2"], ["A", "a", "b", "c"]]
+    "classes",
+    [
+        ["AA", "Aa", "aa"],
+        ["AA", "Aa", "aa", "BB"],
+        ["A", "a", "b"],
+        ["mM", "MM", "none"],
+        ["AaBb", "AAbb", "aaBB"],
+        ["01", "1", "2"],
+        ["A", "a", "b", "c"],
+    ],
 )
 def test_classes_that_may_be_the_same_need_the_flag(classes, load):
     with pytest.raises(ValueError, match="--categories y"):
@@ -155,7 +165,7 @@ def test_a_class_that_looks_empty_is_named_with_the_flag(load):
         (cycle(1, ""), {}, ["", "1"]),
         (cycle("01067", 10115, "1067"), {"categories": "C"}, ["01067", "10115", "1067"]),
         (cycle("AA", "Aa", "aa"), {"categories": "c"}, ["AA", "Aa", "aa"]),
-        (cycle("2021-03-03", "2021-03-04"), {"use": "c"}, ["2021-03-03", "2021-03-04"]),
+        (cycle("2021-03-03", "2021-03-04"), {"categories": "c"}, ["2021-03-03", "2021-03-04"]),
         (range(1961, 2021), {}, ()),
         (range(1, 61), {"use": "c"}, ()),
     ],
@@ -171,12 +181,11 @@ def test_a_column_is_used(cells, options, categories, load):
         (range(1, 61), "counts the rows"),
         (range(60), "counts the rows"),
         (["aBc", "abC", *(f"key {i}" for i in range(58))], "has another text in most rows"),
-        (cycle("03-Mar-2021", "04-Mar-2021"), "holds dates"),
-        (cycle('"Mar 3, 2021"', "Wed 14 April 21", "03MAR2021"), "holds dates"),
+        (cycle("03-Mar-2021", "04-Mar-2021"), NO_CYCLE),
     ],
 )
 def test_a_column_is_left_out(cells, reason, load):
-    data = load({"instant": cells})
+    data = load({"instant": cells}, split="random")
     assert data.columns.left_out == {"instant": reason} and data.fingerprint() == load({}).fingerprint()
 
 
@@ -196,9 +205,50 @@ def test_but_not_where_few_rows_are_possible(load):
     ("copy", "target"),
     [(cycle("no", "yes"), cycle(0, 1)), (cycle(5, 7), cycle("a", "b")), ([3 - y for y in Y], Y)],
 )
-def test_a_copy_of_the_target_gets_a_note(copy, target, load):
-    (note,) = load({"alive": copy, "y": target}).notes
-    assert "'alive' gives away 'y'" in note
+def test_a_copy_of_the_target_is_refused(copy, target, load):
+    with pytest.raises(ValueError, match="'alive' gives away 'y'.*--ignore alive.*--use alive"):
+        load({"alive": copy, "y": target})
+    data = load({"alive": copy, "y": target}, use="alive")
+    assert load({"alive": copy, "y": target}, stored=data.columns).fingerprint() == data.fingerprint()
+    assert len(load({"alive": copy, "y": target}, ignore="x").columns.inputs) == 1  # then it is a curve's x
+
+
+def test_but_not_where_so_few_rows_could_agree_by_chance(load):
+    rare = ["yes"] * 2 + ["no"] * 58
+    assert len(load({"flag": rare, "y": rare}, test=0, validation=0).columns.inputs) == 2
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_addresses_are_text_and_say_nothing_of_the_decimal_mark(separator, load):
+    table = {"ip": cycle("192.168.100.101", "192.168.100.102"), "x": range(100, 160)}
+    data = load(table | {"y": [f"{1 + 0.137 * (i % 17):.3f}" for i in range(60)]}, separator=separator)
+    assert data.columns.inputs[1].categories == ["192.168.100.101", "192.168.100.102"]
+    assert data.columns.target.high == 3.192
+
+
+def test_another_code_with_points_leaves_the_mark_in_doubt(load):
+    table = {"phone": cycle("555.123.456", "555.987.654"), "x": range(100, 160), "y": [f"{y:.3f}" for y in Y]}
+    with pytest.raises(ValueError, match="--decimal"):
+        load(table)
+    assert load(table, separator=";").columns.target.mean > 1000
+
+
+@pytest.mark.parametrize(
+    ("decimal", "good", "bad"),
+    [("comma", "21.301", "21.37"), ("comma", "2", "1,234.5"), ("point", "1.5", "21,37")],
+)
+def test_a_cell_against_the_given_mark_is_refused(decimal, good, bad, load):
+    table = {"x": [good, "7", bad, *range(57)], "y": range(100, 160)}
+    with pytest.raises(ValueError, match=f"line 4 has '{bad}'.*no number with a decimal {decimal}"):
+        load(table, separator=";", decimal=decimal)
+
+
+def test_names_that_differ_only_in_case_are_two_columns(load):
+    data = load({"t": X[::-1], "T": Y[::-1], "Y": cycle(1, 5, 2)})
+    assert [column.name for column in data.columns.inputs] == ["x", "t", "T", "Y"]
+    assert "T" in load({"t": X[::-1], "T": Y[::-1]}, ignore="T").columns.left_out
+    with pytest.raises(ValueError, match="has 2 columns named 'aB'"):
+        load({"ab": X[::-1], "AB": Y[::-1]}, ignore="aB")
 
 
 def test_stored_decisions_give_the_same_data_again(load):

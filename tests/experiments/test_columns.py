@@ -11,8 +11,10 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.cli import main
 from minigrad.train.effects import effects_of
+from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import render
 
+pytestmark = pytest.mark.filterwarnings("ignore:predict")
 CURVES = {
     "wave": lambda x: 30 * np.sin(2 * x),
     "cost in $ or $": lambda x: 15 * np.log(x),
@@ -89,7 +91,7 @@ def test_the_picture_names_the_columns_and_says_what_it_shows(additive, classes)
         figure = mg.viz.columns(run)
         text = render(figure, "svg").decode()
         assert (run / "columns.png").exists()
-        assert len(figure.axes) == 5
+        assert figure.axes[-1].get_title("left") == "importance" and len(figure.axes[-1].patches) == 5
         for piece in (words, ">cost in $ or $<", ">&lt;b&gt;step&lt;/b&gt;<", ">$a_$<", "an empty cell"):
             assert piece in text
     assert ">$mid_$<" in text
@@ -108,7 +110,7 @@ def test_a_model_on_plain_arrays_has_effects_too():
     first = effects_of(model, data).panels[0]
     assert first.column == "x1"
     assert np.allclose(np.diff(np.ravel(first.effects)), -3 * np.diff(first.values), atol=1e-5)
-    assert len(mg.viz.columns(model, data).axes) == 2
+    assert len(mg.viz.columns(model, data).axes) == 3
     with pytest.raises(ValueError, match="needs its data"):
         mg.viz.columns(model)
 
@@ -129,10 +131,37 @@ def test_the_summary_gives_the_error_of_a_constant_answer(tmp_path, capsys):
     assert "On those 12 test rows" in capsys.readouterr().out
 
 
-def test_a_number_at_the_mean_is_no_empty_cell(tmp_path):
-    rows = {"x": np.tile([1, 2, 3], 10), "y": np.arange(30) / 7}
-    data = mg.data.load_table(write(tmp_path / "t.csv", rows), "y", test=0, validation=0)
-    assert data.train.inputs.all()
+def test_a_table_draws_activations_only_if_it_has_learned_some(additive, classes):
+    assert sorted(file.name for file in additive.glob("*.png")) == ["columns.png", "training.png"]
+    titles = [layer.title for layer in RunFolder(classes).load_shapes()]
+    assert (classes / "activations.png").exists() and all("Fourier" in title for title in titles)
+
+
+def test_only_columns_that_matter_get_a_panel_and_a_wide_table_is_searched_in_groups():
+    x, weights = np.random.default_rng(0).normal(size=(200, 700)).astype("f"), np.full((1, 700), 0.01, "f")
+    weights[0, [650, 3, 333]] = 9, 4, 2
+    model, calls = nn.Linear(700, 1), []
+    model.load_state_dict({"weight": weights, "bias": np.zeros(1, "f")})
+    model.forward = lambda rows: calls.append(len(rows)) or nn.Linear.forward(model, rows)
+    drawn = effects_of(model, mg.data.from_arrays(x, x[:, :1]))
+    assert [panel.column for panel in drawn.panels] == list(drawn.importance)[:3] == ["x650", "x3", "x333"]
+    assert len(drawn.importance) == 30 and sum(calls) < 700 * 16
+
+
+def test_only_the_classes_and_categories_that_are_drawn_are_stored():
+    labels = np.r_[np.arange(400) % 40, [39, 30] * 20]
+    frame = {"town": [f"t{i % 31}" for i in range(440)], "y": [f"c{label:02}" for label in labels]}
+    data = mg.data.load_table(frame, "y")
+    drawn = effects_of(nn.Linear(31, 40), data)
+    assert np.shape(drawn.panels[0].effects) == (20, 6) and {"c30", "c39"} <= set(drawn.classes)
+
+
+def test_the_model_is_stored_before_its_effects_are_worked_out(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("minigrad.train.run_folders.run.effects_of", lambda *_: 1 / 0)
+        train(tmp_path, made_up(60, 0), epochs=[1])
+    assert len(mg.train.load_run(tmp_path / "run").predict(made_up(60, 0))) == 60
+    assert effects(train(tmp_path, made_up(60, 0), resume=True))["panels"]
 
 
 def test_bikes_shows_both_rush_hours(tmp_path):
@@ -155,7 +184,6 @@ def categories(tmp_path_factory):
     return train(tmp_path_factory.mktemp("categories"), {"city": rows["city"], "y": rows["y"]}, epochs=[2])
 
 
-@pytest.mark.filterwarnings("ignore:predict")
 @pytest.mark.parametrize("kind", ["additive", "classes", "categories"])
 def test_every_way_out_gives_the_same_answers(kind, request, tmp_path):
     torch, onnxruntime = pytest.importorskip("torch"), pytest.importorskip("onnxruntime")
@@ -185,4 +213,4 @@ def test_a_stored_run_of_format_3_gives_its_answers_and_its_picture():
     stored = Path(__file__).parents[1] / "fixtures"
     answers = mg.experiments.predict_table(stored / "format-3/table-run", stored / "format-2/table.csv")
     assert answers[:3] == pytest.approx([368.276, 413.297, 356.506], abs=0.01)
-    assert len(mg.viz.columns(stored / "format-3/table-run").axes) == 2
+    assert len(mg.viz.columns(stored / "format-3/table-run").axes) == 3

@@ -152,8 +152,8 @@ def test_every_row_is_tested_once_and_its_copies_with_it():
 def test_the_ranks_come_from_a_folds_training_rows(table):
     task = task_for(mg.data.load_table(table, "y"), None, may_fold=True)
     for fold in map(task.fold, range(5)):
-        knots = replace(arms.arms_from("relu,kaf")[0], width=2).build(fold)[0][0].knots.numpy()
-        assert set(knots[0]) <= set(fold.data.train.inputs[:, 0])
+        columns = fold.data.columns
+        assert set(columns.ranking.knots[0]) <= set(fold.data.train.values(columns)[:, 0])
 
 
 def test_more_rows_get_more_training():

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 from minigrad import experiments
 from minigrad.cli import main
 from minigrad.data import Preprocessor
-from minigrad.train import load_run
+from minigrad.train import adopt_model, load_run
 from tests.data.files import TEST, TRAIN, picture, write
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1" / "finished"
@@ -98,6 +98,8 @@ def test_a_white_digit_on_a_transparent_ground_is_refused(tmp_path, capsys):
 def test_a_run_that_gives_no_numbers_is_an_error(file, name, value, tmp_path, capsys):
     array = np.full_like(load_file(RELEASED / f"{file}.safetensors")[name], value)
     run = changed(tmp_path, file, **{name: array})
+    if value == 3e38:
+        adopt_model(run)
     assert main(["predict", str(run), *saved(tmp_path / "digits", DIGITS)]) == 2
     out, err = capsys.readouterr()
     assert not out and "NaN" in err and str(run) in err and err.count("\n") == 1

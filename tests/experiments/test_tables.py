@@ -10,6 +10,8 @@ import minigrad as mg
 from minigrad import cli
 from minigrad.experiments.table_prediction import answers_by_line, as_text
 
+pytestmark = pytest.mark.filterwarnings("ignore:predict. in . of the rows")
+
 
 def write(path, columns):
     rows = zip(*([name, *values] for name, values in columns.items()), strict=True)
@@ -46,7 +48,7 @@ def test_the_reported_error_is_the_rmse_in_those_units(flats):
         mg.data.load_table(flats / "price.csv", "price", validation=0.2),
     )
     truth = data.test.targets[:, 0] * data.columns.target.spread + data.columns.target.mean
-    rmse = np.sqrt(np.mean((run.predict(data.test.inputs) - truth) ** 2))
+    rmse = np.sqrt(np.mean((run.predict(data.test) - truth) ** 2))
     assert run.metrics["test_error"] == pytest.approx(rmse, rel=1e-3) and 1 < rmse < 15_000
     assert len(run.metrics["stages"]) == 2 and mg.nn.activation_parameters(run.model)
 
@@ -124,7 +126,6 @@ class Frame:
         return self.arrays[name]
 
 
-@pytest.mark.filterwarnings("ignore:predict. in 1 of the rows")
 @pytest.mark.parametrize("target", ["price", "band"])
 def test_python_takes_raw_values_and_answers_as_the_command_does(target, flats, tmp_path):
     cells = {"area": [50.125, "", 80], "town": ["South", "north", ""], "noise": [0, 0, 0]}
@@ -166,7 +167,7 @@ def test_raw_values_that_do_not_fit_are_named(given, message, flats):
 def loads(tmp_path_factory):
     """A run on numbers alone, whose file has marks between thousands beside decimal points."""
     folder = tmp_path_factory.mktemp("loads")
-    lines = [f'x,"{load:,}",{1.5 + load % 3},{load / 100}' for load in range(900, 1200, 5)]
+    lines = [f'x,"{load:,}",{1.5 + load % 3},{load / 100 + load % 3}' for load in range(900, 1200, 5)]
     (folder / "t.csv").write_text("\n".join(["tags,load,age,secs", *lines]))
     mg.experiments.train(
         data=folder / "t.csv", target="secs", out=folder / "run", epochs=(1, 0), progress=False

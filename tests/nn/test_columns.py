@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.nn.columns import REACH
+from minigrad.nn.columns import REACH, RankCurves
 
 
 @pytest.fixture
@@ -46,8 +46,21 @@ def test_a_value_beyond_the_range_counts_as_its_end(rows):
     assert np.allclose(far, layer(mg.tensor(np.stack([rows.max(0), rows.min(0)]))).numpy(), atol=1e-5)
 
 
-def test_a_zero_sets_an_input_only_where_training_saw_one(rows):
-    assert nn.ColumnCurves(rows, curves=0)(mg.zeros(1, 4)).numpy()[0, -3:].tolist() == [0, 0, 1]
+def test_a_zero_is_a_number(rows):
+    layer = nn.ColumnCurves(rows, curves=0)
+    near = layer(mg.tensor([[1, 0, 1, 0], [1, 0, 1, 1e-7]])).numpy()
+    assert np.allclose(*near, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (9, 3, 2)])
+def test_the_curves_fast_form_has_the_plain_values_and_gradients(shape):
+    count, columns, curves = shape
+    layer = RankCurves(columns + 1, range(1, columns + 1), curves, pieces=5).astype(np.float64)
+    x = mg.tensor(np.random.default_rng(0).uniform(-2, 2, (count, columns + 1)))
+    with mg.plain_ops():
+        plain = layer(x).numpy()
+    assert np.allclose(layer(x).numpy(), plain, atol=1e-12)
+    assert mg.gradcheck(lambda x, _: layer(x), [x, layer.shapes.weights], order=2)
 
 
 def test_its_gradients_are_right():

@@ -79,7 +79,7 @@ def test_a_users_basis_has_all_gradients_in_blocks_too(rng):
         lambda x, _: layer(x), [leaf(rng.normal(size=(4, 3, 2))), layer.coefficients], order=2
     )
     assert_matches_plain(
-        lambda x, w: learned(layer._operation(), x, w, None),
+        lambda x, w: learned(layer._formula(), x, w, None),
         [rng.normal(size=(50, 3, 1000)), rng.normal(size=(3, 7))],
     )
 

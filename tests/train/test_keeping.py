@@ -155,7 +155,7 @@ def test_epochs_that_share_a_checkpoint_end_on_the_same_bits(activation, tmp_pat
     run(tmp_path / "each", recipe)
     monkeypatch.setattr(running, "_is_due", lambda done, unsaved, seconds: unsaved >= 3)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        fail_from(patch, "replace", 8, KeyboardInterrupt)
+        fail_from(patch, "replace", 7, KeyboardInterrupt)
         run(tmp_path / "shared", recipe)
     assert len(RunFolder(tmp_path / "shared").load().metrics.stages[0]) == 3
     run(tmp_path / "shared", recipe, resume=True)

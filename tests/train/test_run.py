@@ -131,7 +131,7 @@ def test_a_run_broken_again_and_again_ends_on_the_same_bits(changes, tmp_path, m
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(unbroken, tmp_path, monkeypatch):
-    fail_at_write(monkeypatch, 17, OSError(errno.ENOSPC, "No space left on device"), "fsync")
+    fail_at_write(monkeypatch, 15, OSError(errno.ENOSPC, "No space left on device"), "fsync")
     with pytest.raises(OSError, match="No space.*checkpoint"):
         run(tmp_path)
     assert len(RunFolder(tmp_path).load().metrics.stages[0]) == 1 and not list(tmp_path.glob("*.partial"))

@@ -7,9 +7,9 @@ import numpy as np
 
 from minigrad.data import pictures
 from minigrad.data.dataset import Dataset, Split, notes_on_classes
-from minigrad.data.readers.numerals import fold
 from minigrad.data.readers.parts import Candidate, Part
 from minigrad.data.sources import File
+from minigrad.data.tables.numerals import fold
 
 _EMNIST = re.compile(r"(?<![a-z])emnist", re.IGNORECASE)
 

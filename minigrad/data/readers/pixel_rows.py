@@ -1,5 +1,6 @@
 """CSV with one image a row, as Kaggle has MNIST."""
 
+import json
 import re
 from collections import Counter
 from contextlib import suppress
@@ -8,10 +9,10 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.readers import parts
-from minigrad.data.readers.numerals import EMPTY, Numbers, fold, is_number
 from minigrad.data.readers.parts import FEWEST_PIXELS, FOR_TABLES, Candidate, Part, Reading, file_role
-from minigrad.data.readers.sheet import ROW_NUMBER, Sheet, counts_rows, decode
 from minigrad.data.sources import File
+from minigrad.data.tables.numerals import EMPTY, Numbers, fold, is_number
+from minigrad.data.tables.sheet import ROW_NUMBER, Sheet, counts_rows
 
 _LABEL_NAME = re.compile(
     r"(class[ _]?)?(labels?|class(es)?|targets?|y|digits?|category|character)", re.IGNORECASE
@@ -23,7 +24,8 @@ def find(files: list[File], any_table: bool = False) -> list[Candidate]:
     def is_table(file: File) -> bool:
         if any_table and (len(files) == 1 or re.search(r"\.[ct]sv(\.gz)?$", file.name.lower())):
             return True
-        lines = decode(file.read(_PEEK)).splitlines()[:50]
+        start = file.read(_PEEK)
+        lines = start.decode(json.detect_encoding(start), "replace").splitlines()[:50]
         rows = (re.split(r'["\s]*[,;|\s]["\s]*', line) for line in lines)
         return any(len(row) >= FEWEST_PIXELS and sum(map(is_number, row)) > 0.8 * len(row) for row in rows)
 
@@ -36,6 +38,7 @@ def _read(files: list[File]) -> Reading:
     for file in sorted(files, key=lambda file: file_role(file) in ("test", "validation")):
         sheet = _sheet(file)
         reading.notes += [f"{file.label}: {note}" for n, note in sheet.skipped.items() if n > min(sheet.rows)]
+        reading.notes += [f"{file.label}: {sheet.remark}"] if sheet.remark else []
         label, pixels = _label_and_pixels(sheet)
         if label is not None and not classes:
             label_name, classes = sheet.names[label], set(sheet.column(label))

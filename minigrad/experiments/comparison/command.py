@@ -12,7 +12,8 @@ from typing import Any
 from minigrad import backend
 from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
-from minigrad.data.tables import PACKAGED, Names
+from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
+from minigrad.data.tables.table import is_frame
 from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, TABLE_ARMS, Activations, arms_from, names_in
 from minigrad.experiments.comparison.contest import hold
@@ -32,7 +33,7 @@ _REPORT, _RECIPE = "comparison.json", "best.toml"
 
 
 def compare(
-    data: str | Path | Dataset | tuple[Any, Any] = "modular",
+    data: Any = "modular",
     *,
     model: MakeModel | None = None,
     activations: Activations | None = None,
@@ -44,6 +45,10 @@ def compare(
     use: Names = None,
     categories: Names = None,
     decimal: str | None = None,
+    dates: str | None = None,
+    encoding: str | None = None,
+    split: str | None = None,
+    test: Any = None,
     resize: int | None = None,
     width: int | None = None,
     steps: int | None = None,
@@ -57,9 +62,9 @@ def compare(
 ) -> dict[str, Any]:
     """What `minigrad compare` does. Returns what it writes to `comparison.json`.
 
-    - `data` is a demonstration, images by name or path, a CSV with a `target`, a `Dataset`, or (x, y).
-      A table is cross-validated, but a `Dataset` keeps its own split.
-    - `target_kind`, `ignore`, `use`, `categories` and `decimal` say how to read a CSV, as for `load_table`.
+    - `data` is a demonstration, images by name or path, a CSV or DataFrame with a `target`, a `Dataset`, or
+      (x, y). A table is cross-validated, unless `test` holds its test rows. A `Dataset` keeps its own split.
+    - The options from `target_kind` to `test` say how to read and split a table, as for `load_table`.
     - `model(activation, width)` builds your network. It calls `activation(units)` for each activation, and
       must grow with `width`. `activation()` is one function for the whole layer.
     - `activations` are names or classes, or a mapping from your own names to those or to `make(units)`.
@@ -77,7 +82,8 @@ def compare(
         raise ValueError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
     backend.module_for(device)
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
-    table |= {"categories": categories, "decimal": decimal}
+    table |= {"categories": categories, "decimal": decimal, "dates": dates, "encoding": encoding}
+    table |= {"split": split, "test": test}
     task = _task(data, model, table, resize, progress)
     judge = [str(name).strip() for name in (judge.split(",") if isinstance(judge, str) else judge or ())]
     if not isinstance(activations, Mapping):  # whose names are the user's, and stay as they are written
@@ -109,7 +115,7 @@ def compare(
     if progress:
         print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join([_REPORT, *pictures])}")
         if task.data.columns:
-            table["target"] = target or (None if data in [*PACKAGED] else task.data.columns.target.name)
+            table["target"] = target or (None if is_packaged(data) else task.data.columns.target.name)
         if best:
             print(f"To train {best['arm']}, the best built-in arm:\n  {_command(folder, data, table)}")
     return results
@@ -119,20 +125,21 @@ def _task(
     data: Any, model: MakeModel | None, table: dict[str, Any], resize: int | None, progress: bool
 ) -> Task:
     if isinstance(data, str) and data in DEMONSTRATIONS:
-        if resize or any(table.values()):
+        if resize or any(value is not None for value in table.values()):
             raise ValueError(f"{data}: is built in, and takes no target or size; for a file, write ./{data}")
         task = DEMONSTRATIONS[data]()
         if progress:
             print(f"{data}: a demonstration, chosen to show an effect")
         return task if model is None else replace(task, model=model, built_in=False)
     is_split = isinstance(data, Dataset) or (isinstance(data, (tuple, list)) and len(data) > 2)
-    if isinstance(data, (str, Path)):
-        names = [*DEMONSTRATIONS, *PACKAGED, *NAMES]
-        if data not in names and not Path(data).expanduser().exists():
-            raise ValueError(f"{data}: no such file, and none of {', '.join(names)}")
+    names = [*DEMONSTRATIONS, *PACKAGED, *NAMES]
+    if isinstance(data, (str, Path)) and data not in names and not Path(data).expanduser().exists():
+        raise ValueError(f"{data}: no such file, and none of {', '.join(names)}")
+    if isinstance(data, (str, Path)) or (is_frame(data) and not is_split):
         data = load_data(data, table, DataSettings(resize=(resize,) if resize else (), validation=0.2))
-        if progress:  # a table's parts are dealt anew for each fold
-            print(f"{data.name}:\n{data.columns.describe()}" if data.columns else describe(data))
+        is_split = table["test"] is not None
+        if progress:
+            print(describe(data, folded=not is_split))
     data = data if isinstance(data, Dataset) else from_arrays(*data)
     if len(data.classes) > max(len(data.train) / 2, 10):
         raise ValueError(
@@ -149,12 +156,15 @@ def _usual_folder(task: Task) -> Path:
 
 
 def _command(folder: Folder, data: Any, table: dict[str, Any]) -> str:
-    source = str(data) if isinstance(data, (str, Path)) else "YOUR_FILE"
-    words = ["minigrad", "train", str(folder.path / _RECIPE), "--data", source]
+    words = ["minigrad", "train", str(folder.path / _RECIPE), "--data", _word(data)]
     for name, value in table.items():
-        text = value if isinstance(value, str) else ",".join(value or ())
+        text = _word(value) if name == "test" or isinstance(value, str) else ",".join(value or ())
         words += [f"--{name}".replace("kind", "target-kind"), text] if text else []
     return shlex.join(words)
+
+
+def _word(value: Any) -> str:
+    return "" if value is None else str(value) if isinstance(value, (str, Path)) else "YOUR_FILE"
 
 
 def _is_recipe(file: Path) -> bool:

@@ -54,7 +54,7 @@ class Entry:
 
     def lead_over(self, other: "Entry") -> Lead:
         ours, theirs = ([outcome.test for outcome in entry.outcomes] for entry in (self, other))
-        rows = [self.task.fold(seed).tested for seed in range(len(ours))] if self.task.folded else None
+        rows = [self.task.tested(seed) for seed in range(len(ours))] if self.task.folded else None
         return lead_of(ours, theirs, bool(self.task.data.classes), rows)
 
     def model(self, seed: int) -> Module:

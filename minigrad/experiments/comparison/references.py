@@ -20,10 +20,15 @@ def references(task: Task) -> dict[str, list[float]]:
     errors: dict[str, list[float]] = {name: [] for name in models}
     for seed in range(task.seeds if task.folded else 1):
         fold = task.fold(seed)
-        data, unit = standardised(fold.data)
+        data, unit = standardised(_without_ranks(fold.data))
         for name, model in models.items():
             errors[name].append(model(data) * (1 if data.classes else unit * fold.unit))
     return {name: each if task.folded else each * task.seeds for name, each in errors.items()}
+
+
+def _without_ranks(data: Dataset) -> Dataset:
+    width = data.columns.ranks.start if data.columns else None
+    return data.map(lambda rows: rows[:, :width])
 
 
 def linear(data: Dataset) -> float:

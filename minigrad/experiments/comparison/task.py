@@ -12,7 +12,8 @@ from minigrad import nn
 from minigrad.backend import Array
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
-from minigrad.data.tables import originals
+from minigrad.data.tables.fitting import Rows, is_table, ranked
+from minigrad.data.tables.splits import latest, originals
 from minigrad.nn.columns import numeric_columns
 from minigrad.train.evaluation import guess_error
 from minigrad.train.recipes.build import build_model
@@ -57,7 +58,6 @@ class Task:
     view: View | None = None
     built_in: bool = True  # whether the model is ours, and so follows from the data
     folded: bool = False  # whether each seed splits the rows anew
-    tested: Any = None  # in a fold: the numbers of its test rows. Copies of a row share theirs
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,7 +74,10 @@ class Task:
 
     @property
     def takes_curves(self) -> bool:
-        return self.model is None and self.is_table and len(numeric_columns(self.data.train.inputs)) > 0
+        if self.model is not None or not self.is_table:
+            return False
+        columns, rows = self.data.columns, self.data.train.inputs
+        return len(columns.ranks if columns and columns.ranking else numeric_columns(rows)) > 0
 
     def recipe(self, width: int, curves: int) -> Recipe:
         """Our network, with ReLUs. It has two hidden layers for a table, and two convolutions for images."""
@@ -91,30 +94,64 @@ class Task:
             return self.model(activation, width)
         train, recipe = self.data.train, replace(self.recipe(width, curves), seed=seed)
         outputs = len(self.data.classes) or train.targets[0].size
-        layers: Any = build_model(recipe, train.inputs.shape[1:], outputs, train.inputs)
+        layers: Any = build_model(recipe, train.inputs.shape[1:], outputs, train.inputs, self.data.columns)
         return nn.Sequential(*(activation(1) if isinstance(each, nn.ReLU) else each for each in layers))
 
     def fold(self, seed: int) -> "Task":
-        """The task as one seed gets it. Five seeds in a row test every row once, and five more deal anew."""
+        """The task as one seed gets it. A table's columns are fitted anew on the fold's training rows."""
         if not self.folded:
             return self
-        (whole, firsts), (deal, fold) = self._rows, divmod(seed, FOLDS)
+        data, parts = self.data, self._rows(seed)
+        if isinstance(data.train, Rows):
+            data = data.train.source.dataset(data, *parts)
+            return replace(self, data=ranked(data) if self.model is None else data, folded=False)
+        train, validation, test = (self._whole[rows] for rows in parts)
+        return replace(self, data=replace(data, train=train, validation=validation, test=test), folded=False)
+
+    def tested(self, seed: int) -> Array:
+        """The numbers of a fold's test rows. Copies of a row share theirs."""
+        return self._firsts[self._rows(seed)[2]]
+
+    def _rows(self, seed: int) -> tuple[Array, Array, Array]:
+        """Training, validation and test. Five seeds in a row test every row once, and five more deal anew."""
+        (deal, fold), firsts = divmod(seed, FOLDS), self._firsts
+        if isinstance(self.data.train, Rows) and (times := self.data.train.source.times) is not None:
+            return _in_time(times, fold)
         order = np.random.default_rng(deal).permutation(np.unique(firsts))
         if self.data.classes:  # so that they keep their proportions
-            order = order[np.argsort(whole.targets[order], kind="stable")]
+            order = order[np.argsort(self._targets[order], kind="stable")]
         rest = np.delete(order, slice(fold, None, FOLDS))
         test = np.isin(firsts, order[fold::FOLDS])
         validation = np.isin(firsts, rest[fold :: max(FOLDS, len(rest) // _MOST_VALIDATION)])
-        train = whole[~(test | validation)]
-        data = replace(self.data, train=train, validation=whole[validation], test=whole[test])
-        return replace(self, data=data, folded=False, tested=firsts[test])
+        return np.flatnonzero(~(test | validation)), np.flatnonzero(validation), np.flatnonzero(test)
 
     @cached_property
-    def _rows(self) -> tuple[Split, Array]:
-        """All rows, and for each the first that is equal to it."""
+    def _whole(self) -> Split:
         parts = self.data.parts().values()
-        x, y = np.concatenate([p.inputs for p in parts]), np.concatenate([p.targets for p in parts])
-        return Split(x, y), originals([*x.T, *y.reshape(len(y), -1).T], self.data.columns)
+        return Split(np.concatenate([p.inputs for p in parts]), np.concatenate([p.targets for p in parts]))
+
+    @property
+    def _targets(self) -> Array:
+        return self.data.train.source.answers if isinstance(self.data.train, Rows) else self._whole.targets
+
+    @cached_property
+    def _firsts(self) -> Array:
+        """For each row, the first that is equal to it."""
+        if isinstance(self.data.train, Rows):
+            return self.data.train.source.firsts
+        return originals([*self._whole.inputs.T, *self._targets.reshape(len(self._whole), -1).T])
+
+
+def _in_time(times: Array, fold: int) -> tuple[Array, Array, Array]:
+    """The later half of the rows makes the folds, the latest first. Each trains on what came before it."""
+    before, blocks = np.arange(len(times)), []
+    for tenths in range(2 * FOLDS, FOLDS, -1):
+        before, test = latest(before, 1 / tenths, times)
+        train, validation = latest(before, min(_VALIDATION_SHARE, _MOST_VALIDATION / len(before)), times)
+        if not len(validation):
+            raise ValueError(f"compare: too few different times for {FOLDS} folds; say --split random")
+        blocks.append((train, validation, test))
+    return blocks[fold]
 
 
 def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> Task:
@@ -127,6 +164,8 @@ def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> 
         raise ValueError(f"compare: inputs {shape} are neither rows nor images (C, H, W), so pass a model")
     if model is None and not data.columns:
         data, unit = standardised(data)
+    if model is None and is_table(data):
+        data = ranked(data)
     task, count = Task(data, model, unit=unit, built_in=model is None), len(data.train)
     if task.is_table:
         is_small = sum(map(len, data.parts().values())) < _SMALL_TABLE

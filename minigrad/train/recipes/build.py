@@ -1,7 +1,7 @@
 """The network that a recipe describes, in each stage."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 
 from minigrad import backend, nn
 from minigrad.backend import Array
+from minigrad.data.tables.columns import Columns
 from minigrad.nn.activations import FIXED
-from minigrad.nn.columns import numeric_columns
+from minigrad.nn.columns import RankCurves, numeric_columns
 from minigrad.nn.module import layer_settings, load_own
 from minigrad.nn.named import LEARNED
 from minigrad.nn.places import units_for
@@ -25,31 +26,41 @@ _MOST_CURVES = 128
 
 
 def build_model(
-    recipe: Recipe, shape: Sequence[int], classes: int, images: Array | None = None
+    recipe: Recipe,
+    shape: Sequence[int],
+    classes: int,
+    examples: Array | None = None,
+    columns: Columns | None = None,
 ) -> nn.Sequential:
-    """Stage 1's network for images of `shape` (C, H, W), with weights drawn from the recipe's seed.
+    """Stage 1's network for inputs of `shape`, with weights drawn from the recipe's seed.
 
-    A whitening layer is fitted to `images`. Without them it waits for saved weights. For a table, `images`
-    are the training rows, which give the ranks.
+    A whitening layer is fitted to `examples`. Without them it waits for saved weights. A table's `columns`
+    say which inputs are ranks. If none are, a first layer ranks its inputs among the `examples`.
     """
     spec = recipe.model
     with backend.seeded(recipe.seed):
-        first = [_columns(spec.curves, images)] if spec.ranks or spec.curves else []
+        first = [_first_layer(spec.curves, examples, columns)] if spec.wants_ranks else []
         plan = Plan(recipe, [first[0].out_features] if first else shape, classes)
         model = (Mirrored if spec.mirror else nn.Sequential)(*first, *(make() for make in plan.layers))
     convolutions = [layer for layer in model if isinstance(layer, nn.Conv2d)]
     if spec.whitening:
-        whiten(convolutions.pop(0), images)
+        whiten(convolutions.pop(0), examples)
     for layer in convolutions if spec.blocks == "double" else ():
         start_as_identity(layer)
     return model
 
 
-def _columns(curves: int, rows: Array | None) -> nn.ColumnCurves:
+def _first_layer(curves: int, rows: Array | None, columns: Columns | None) -> RankCurves:
     """A wide table gets fewer curves for each column, and at least one."""
+
+    def each(ranks: Sized) -> int:
+        return min(curves, max(_MOST_CURVES // max(len(ranks), 1), 1))
+
+    if columns and columns.ranking:
+        return RankCurves(columns.width, columns.ranks, each(columns.ranks), marks=columns.marks)
     if rows is None or rows.ndim != 2:
         raise ValueError("model.ranks and model.curves need the rows of a table; name its --target column")
-    return nn.ColumnCurves(rows, min(curves, max(_MOST_CURVES // max(len(numeric_columns(rows)), 1), 1)))
+    return nn.ColumnCurves(rows, each(numeric_columns(rows)))
 
 
 class Plan:
@@ -169,12 +180,18 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
 
 
 def restore_model(
-    recipe: Recipe, shape: Sequence[int], classes: int, stage: int, state: Mapping[str, Array]
+    recipe: Recipe,
+    shape: Sequence[int],
+    classes: int,
+    stage: int,
+    state: Mapping[str, Array],
+    columns: Columns | None = None,
 ) -> nn.Sequential:
     """A stage's network with saved weights. Its activations also know again how they started."""
-    # Any rows with as many numeric columns give the first layer its shape. The saved ranks replace theirs.
+    shape = [columns.width] if columns else shape
+    # Any rows with as many numeric columns give `ColumnCurves` its shape. The saved ranks replace theirs.
     rows = np.outer([1, 2, 3], np.arange(shape[0]) < len(state.get("0.numeric", ())))
-    model = build_model(recipe, shape, classes, rows if len(shape) == 1 else None)
+    model = build_model(recipe, shape, classes, rows if columns else None, columns)
     if stage == 2:
         former = list(model)
         hand_over(recipe, model, np.zeros((1, *shape), np.float32))

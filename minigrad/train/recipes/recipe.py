@@ -58,6 +58,10 @@ class ModelSettings:
     ranks: bool = False
     curves: int = setting(0, below=1025)
 
+    @property
+    def wants_ranks(self) -> bool:
+        return self.ranks or self.curves > 0
+
 
 @dataclass(frozen=True)
 class FourierSettings:

@@ -4,13 +4,16 @@ import json
 import tomllib
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from minigrad.data.preprocess import Preprocessor
+from minigrad.data.tables.ranking import Ranking
 from minigrad.files import Folder, Kind, is_of, is_picture, set_aside
 from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
 from minigrad.train.recipes.recipe import Recipe, load_recipe
@@ -76,7 +79,7 @@ class RunFolder(Folder):
     def has_model(self, state: Checkpoint) -> bool:
         """Whether the model's file holds the weights of this checkpoint, as read from its file."""
         weights = load_tensors(self.model)[0]
-        return all(np.array_equal(weights[name], array, True) for name, array in state.model.items())
+        return all(np.array_equal(weights.get(name, ()), array, True) for name, array in state.model.items())
 
     def check_free(self) -> None:
         if taken := self.ours() or self.successor.ours():
@@ -126,48 +129,85 @@ class RunFolder(Folder):
 
     # Writing
 
-    def save(self, state: Checkpoint, preprocess: Preprocessor, mending: bool = False) -> None:
+    def save(self, state: Checkpoint, preprocessing: Mapping[str, Any], mending: bool = False) -> None:
         """The checkpoint first, then what follows from it. The metrics come last: they say "finished".
 
         `mending` is for a run that had finished before. Its model stays, since the user may have changed it.
         """
-        text, curves = state.metrics.to_json(), to_tensors(state.shapes)
+        text, metrics = state.metrics.to_json(), state.metrics
+        packed_here = partial(packed, run=metrics.mark)
         if not (mending and self.checkpoint.exists()):
-            tensors = (
-                prefixed("model", state.model) | prefixed("best", state.best) | prefixed("shapes", curves)
-            )
-            for position, slots in state.optimizer.items():
-                tensors |= prefixed(f"optimizer/{position}", slots)
-            if not state.metrics.finished and (misses := state.metrics.stages[-1].misses) is not None:
-                tensors["validation/misses"] = misses
-            self.write(self.checkpoint, packed(tensors, metrics=text))
+            self.save_checkpoint(state, text)
         if not self.recipe.exists():
-            self.write(self.recipe, state.metrics.recipe.to_toml().encode())
-        if not self.preprocessing.exists():
-            arrays = {name: array for name, array in vars(preprocess).items() if array is not None}
-            self.write(self.preprocessing, packed(arrays))
-        if state.metrics.finished and not (mending and self.model.exists()):
-            self.write(self.model, packed(state.model, layers=json.dumps(state.layers)))
+            self.write(self.recipe, metrics.recipe.to_toml().encode())
+        if metrics.finished and not (mending and self.preprocessing.exists()):
+            self.write(self.preprocessing, packed_here(preprocessing))
+        if metrics.finished and not (mending and self.model.exists()):
+            self.write(self.model, packed_here(state.model, layers=json.dumps(state.layers)))
         for file, kind in [(self.shapes, load_tensors), (self.metrics, read_metrics)] if mending else []:
             if file.is_file() and not is_of(kind, file.resolve()):
                 warnings.warn(f"{file}: was damaged, and is now {set_aside(file, 'damaged')}", stacklevel=1)
-        self.write(self.shapes, packed(curves))
-        self.write(self.metrics, text.encode())
+        # On Windows, a file that a reader holds open cannot be replaced. The next epoch tries again.
+        with nullcontext() if metrics.finished else suppress(PermissionError):
+            self.write(self.shapes, packed_here(to_tensors(state.shapes)))
+            self.write(self.metrics, text.encode())
+
+    def save_checkpoint(self, state: Checkpoint, metrics: str) -> None:
+        tensors = prefixed("model", state.model) | prefixed("best", state.best)
+        tensors |= prefixed("shapes", to_tensors(state.shapes))
+        for position, slots in state.optimizer.items():
+            tensors |= prefixed(f"optimizer/{position}", slots)
+        if not state.metrics.finished and (misses := state.metrics.kept.stages[-1].misses) is not None:
+            tensors["validation/misses"] = misses
+        self.write(self.checkpoint, packed(tensors, metrics=metrics, run=state.metrics.mark))
 
     # Reading
+
+    def check_together(self, metrics: Metrics, *files: Path) -> None:
+        """Refuse a file of another run than these metrics. One that cannot be read is left to its reader."""
+        for file in files:
+            try:
+                is_stranger = self._is_stranger(file, metrics)
+            except (ValueError, LookupError, TypeError, RecursionError):
+                continue
+            if is_stranger:
+                cure = f"If you trained its model further, call mg.train.adopt_model({str(self.path)!r})"
+                raise ValueError(
+                    f"{file}: is not of the same run as the files beside it, so the answers would be wrong. "
+                    + (cure if file == self.model else "Put the run's own files back")
+                )
+
+    def _is_stranger(self, file: Path, metrics: Metrics) -> bool:
+        metadata = {"run": read_metrics(file).mark} if file == self.metrics else metadata_of(file)
+        if metrics.mark or metadata.get("run"):
+            return metadata.get("run") != metrics.mark
+        # Before format 4 there was no mark. Then the list of files is a witness, and so is the checkpoint.
+        is_users = "starts" in metadata or "format_version" not in metadata  # by `save_weights` or PyTorch
+        if is_users or (self._listed() and self.owns(file) and self.owns(self.metrics)):
+            return False
+        state = self._load_checkpoint() if self.checkpoint.exists() else None
+        if state and state.metrics.data != metrics.data:
+            return True
+        if state and file == self.model:
+            return not self.has_model(state)
+        return bool(self._listed()) and self.owns(self.metrics)
+
+    def _load_checkpoint(self) -> Checkpoint:
+        tensors, metadata = load_tensors(self.checkpoint)
+        metrics, parts = parse_metrics(metadata.get("metrics", ""), self.checkpoint), grouped(tensors)
+        metrics.kept.stages[-1].misses = tensors.get("validation/misses")
+        slots = {int(position): slot for position, slot in grouped(parts.get("optimizer", {})).items()}
+        curves = from_tensors(parts.get("shapes", {}), self.checkpoint)
+        return Checkpoint(metrics, parts.get("model", {}), parts.get("best", {}), slots, curves)
 
     def load(self) -> Checkpoint | None:
         """The run's state, or None if it never got as far as a checkpoint."""
         if self.checkpoint.exists():
-            tensors, metadata = load_tensors(self.checkpoint)
-            metrics, parts = parse_metrics(metadata.get("metrics", ""), self.checkpoint), grouped(tensors)
-            metrics.stages[-1].misses = tensors.get("validation/misses")
-            slots = {int(position): slot for position, slot in grouped(parts.get("optimizer", {})).items()}
-            curves = from_tensors(parts.get("shapes", {}), self.checkpoint)
-            return Checkpoint(metrics, parts.get("model", {}), parts.get("best", {}), slots, curves)
+            return self._load_checkpoint()
         if self.model.exists():  # a finished run whose checkpoint was deleted
             if not self.load_metrics().finished:
                 raise ValueError(f"{self.checkpoint}: is missing, and the run cannot go on without it")
+            self.check_together(self.load_metrics(), self.model)
             curves = self.load_shapes() if self.shapes.exists() else []
             return Checkpoint(self.load_metrics(), load_tensors(self.model)[0], shapes=curves)
         return None
@@ -186,10 +226,20 @@ class RunFolder(Folder):
         return read_metrics(self.metrics)
 
     def load_shapes(self) -> list[LayerShapes]:
+        if is_of(read_metrics, self.metrics):
+            self.check_together(self.load_metrics(), self.shapes)
         return from_tensors(load_tensors(self.shapes)[0], self.shapes)
 
-    def load_preprocessor(self) -> Preprocessor:
+    def load_preprocessing(self) -> tuple[Preprocessor, Ranking | None]:
         arrays, _ = load_tensors(self.preprocessing)
-        if not {"offset", "spread"} <= arrays.keys() <= {"offset", "spread", "whitening"}:
-            raise ValueError(f"{self.preprocessing}: does not hold a run's preprocessing")
-        return Preprocessor(**arrays)
+        parts = grouped(arrays)
+        try:
+            ranking = Ranking(**parts.pop("ranking")) if "ranking" in parts else None
+            return Preprocessor(**{name: arrays[name] for name in parts}), ranking
+        except (TypeError, KeyError) as error:
+            raise ValueError(f"{self.preprocessing}: does not hold a run's preprocessing") from error
+
+
+def preprocessing_tensors(preprocess: Preprocessor, ranking: Ranking | None) -> dict[str, Any]:
+    arrays = {name: array for name, array in vars(preprocess).items() if array is not None}
+    return arrays | prefixed("ranking", vars(ranking) if ranking else {})

@@ -1,5 +1,8 @@
 """What a run measured, and its form in `metrics.json`."""
 
+from __future__ import annotations
+
+import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from minigrad.data.columns import Columns
+from minigrad.data.tables.columns import Columns
 from minigrad.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.effects import Effects
 from minigrad.train.history import Epoch, History
@@ -24,10 +27,14 @@ class DataFacts:
     columns: Columns | None = None  # for a table
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "DataFacts":
+    def from_dict(cls, values: dict[str, Any]) -> DataFacts:
         return cls(
             **{**values, "columns": Columns.from_dict(values["columns"]) if "columns" in values else None}
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {name: value for name, value in vars(self).items() if name != "columns"}
+        return own | ({"columns": self.columns.to_dict()} if self.columns else {})
 
     @property
     def outputs(self) -> int:
@@ -49,6 +56,14 @@ class Metrics:
     stages: list[History] = field(default_factory=list)
     finished: bool = False
     effects: Effects | None = None  # of a table's columns, once the run has finished
+    by_class: dict[str, Any] = field(default_factory=dict, compare=False)  # the log loss and the recalls
+    mark: str = field(default="", compare=False)  # which all files of this run carry
+    all_rows: Metrics | None = None  # of the training that follows a split by a column
+
+    @property
+    def kept(self) -> Metrics:
+        """Those of the model that the run keeps."""
+        return self.all_rows or self
 
     def to_dict(self) -> dict[str, Any]:
         epochs = [{"stage": n, **vars(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
@@ -66,23 +81,34 @@ class Metrics:
         ]
         return {
             "format_version": FORMAT_VERSION,
+            **({"run": self.mark} if self.mark else {}),
             "finished": self.finished,
             "test_error": self.data.error(chosen.test_loss, chosen.test_error),
             "lowest_test_error": min((error for error in test_errors if error is not None), default=None),
             "validation_error": self.data.error(chosen.validation_loss, chosen.validation_error),
+            **self.by_class,
             "seconds": sum(e.seconds for stage in self.stages for e in (stage.entering, *stage.epochs)),
             "seed": self.recipe.seed,
             "threads": self.threads,
             "environment": self.environment,
-            "data": {key: value for key, value in asdict(self.data).items() if value is not None},
+            "data": self.data.to_dict(),
             "recipe": self.recipe.to_dict(),
             "stages": stages,
             "history": epochs,
+            **({"all_rows": self.all_rows.to_dict()} if self.all_rows else {}),
             **({"effects": asdict(self.effects)} if self.effects else {}),
         }
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
+        """Until the run has finished it is one line, which is ten times quicker to write."""
+        return json.dumps(self.to_dict(), indent=2 if self.finished else None, allow_nan=False) + "\n"
+
+
+def mark_of(recipe: Recipe, data: DataFacts) -> str:
+    """A hash of what a run's weights mean. It is no random number, so the same run gives the same bytes."""
+    columns = (data.columns.target, *data.columns.features) if data.columns else ()
+    scales = [(column.name, column.mean, column.spread, list(column.categories)) for column in columns]
+    return hashlib.sha256(repr((recipe, data.sha256, data.classes, scales)).encode()).hexdigest()[:16]
 
 
 def read_metrics(path: Path) -> Metrics:
@@ -97,26 +123,29 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({_why(error)})") from error
     check_version(source, version)
     try:
-        stages = [_history(stage) for stage in values["stages"]]
-        for epoch in values["history"]:
-            stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
-        recipe = recipe_from_dict(values["recipe"], "recipe")
-        data = DataFacts.from_dict(values["data"])
-        if len(data.shape) != (1 if data.columns else 3) or any(
-            type(side) is not int or side < 1 for side in data.shape
-        ):
-            raise ValueError("data.shape must be three whole numbers, or one for a table")
-        if not isinstance(data.classes, list) or not isinstance(data.sha256, str):
-            raise ValueError("data.classes must be a list, and data.sha256 text")
-        if values["finished"] and not all(stages):
-            raise ValueError("a stage of a finished run has no epoch")
-        metrics = Metrics(
-            recipe, data, int(values["threads"]), values["environment"], stages, values["finished"]
-        )
-        metrics.effects = Effects.from_dict(values["effects"]) if "effects" in values else None
+        metrics = _metrics(values)
         metrics.to_dict()  # fails on a run without a stage
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise ValueError(f"{source}: is damaged ({_why(error)})") from error
+    return metrics
+
+
+def _metrics(values: dict[str, Any]) -> Metrics:
+    stages = [_history(stage) for stage in values["stages"]]
+    for epoch in values["history"]:
+        stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
+    recipe, data = recipe_from_dict(values["recipe"], "recipe"), DataFacts.from_dict(values["data"])
+    if len(data.shape) != (1 if data.columns else 3) or any(type(n) is not int or n < 1 for n in data.shape):
+        raise ValueError("data.shape must be three whole numbers, or one for a table")
+    if not isinstance(data.classes, list) or not isinstance(data.sha256, str):
+        raise ValueError("data.classes must be a list, and data.sha256 text")
+    if values["finished"] and not all(stages):
+        raise ValueError("a stage of a finished run has no epoch")
+    metrics = Metrics(recipe, data, int(values["threads"]), values["environment"], stages, values["finished"])
+    metrics.effects = Effects.from_dict(values["effects"]) if "effects" in values else None
+    metrics.by_class = {key: values[key] for key in ("log_loss", "recall") if key in values}
+    metrics.mark = str(values.get("run", ""))
+    metrics.all_rows = _metrics(values["all_rows"]) if "all_rows" in values else None
     return metrics
 
 

@@ -15,12 +15,14 @@ from minigrad._version import __version__
 from minigrad.core.tensor import tensor
 from minigrad.data.batches import augment
 from minigrad.data.dataset import Dataset
+from minigrad.data.tables.fitting import ranked
 from minigrad.devices import cpu_name
 from minigrad.nn.module import layer_settings
 from minigrad.ranks import ALONE, Ranks
 from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
 from minigrad.train.effects import effects_of
+from minigrad.train.evaluation import score_classes
 from minigrad.train.history import History
 from minigrad.train.loop import TrainingDiverged, fit
 from minigrad.train.progress import is_watched
@@ -28,8 +30,8 @@ from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences, flattened
 from minigrad.train.recipes.updates import batch_size_for, build_optimizer, build_schedule
-from minigrad.train.run_folders.folder import Checkpoint, RunFolder
-from minigrad.train.run_folders.metrics import DataFacts, Metrics
+from minigrad.train.run_folders.folder import Checkpoint, RunFolder, preprocessing_tensors
+from minigrad.train.run_folders.metrics import DataFacts, Metrics, mark_of
 from minigrad.train.run_folders.run_data import RunData
 from minigrad.train.run_folders.trained import load_run
 from minigrad.train.stages import probe_inputs
@@ -61,6 +63,7 @@ def run_recipe(
     data, folder = data if isinstance(data, RunData) else RunData(recipe.data, data), RunFolder(out)
     _check(recipe, data.raw)
     fresh = Metrics(recipe, data.facts, thread_count(), _environment(device, ranks))
+    fresh.mark = mark_of(recipe, data.facts)
     with folder.locked() if ranks.leads else nullcontext():
         state, target = None, folder
         if ranks.leads and resume:
@@ -91,34 +94,66 @@ class _Run:
         self, folder: RunFolder, state: Checkpoint, data: RunData, device: str, progress: bool, ranks: Ranks
     ) -> None:
         self.folder, self.state, self.progress, self.ranks = folder, state, progress, ranks
-        self.preprocess, self.data = data.prepared()
-        self.recipe, self.stages = state.metrics.recipe, state.metrics.stages
+        self.given, self.device = data, device
+        again = state.metrics.all_rows
+        self.take_up(data.with_all_rows(again.data.columns) if again else data)
+
+    def take_up(self, data: RunData) -> None:
+        """Make the inputs and the model of the training that is under way."""
+        metrics, state = self.state.metrics.kept, self.state
+        self.recipe, self.stages, columns = metrics.recipe, metrics.stages, metrics.data.columns
+        with_ranks = self.recipe.model.wants_ranks and not (columns and columns.ranked_by_model)
+        self.preprocess, self.data = data.prepared(with_ranks)
         self.probe = probe_inputs(self.data.train)
         self.unsaved_shapes: list[curves.LayerShapes] = []
         self.unsaved_epochs = 0
-        sizes = state.metrics.data.shape, state.metrics.data.outputs
+        sizes, columns = (self.probe.shape[1:], metrics.data.outputs), self.data.columns
+        if not self.stages:
+            examples = self.data.train.inputs if columns else self.probe
+            self.model = build.build_model(self.recipe, *sizes, examples, columns).to(self.device)
+            return
         try:
-            restored = self.stages and build.restore_model(self.recipe, *sizes, len(self.stages), state.model)
+            model = build.restore_model(self.recipe, *sizes, len(self.stages), state.model, columns)
         except ValueError as error:
-            raise ValueError(f"{folder.checkpoint}: {error}") from error
-        examples = self.data.train.inputs if self.data.columns else self.probe
-        self.model = (restored or build.build_model(self.recipe, *sizes, examples)).to(device)
+            raise ValueError(f"{self.folder.checkpoint}: {error}") from error
+        self.model = model.to(self.device)
 
     def finish(self) -> None:
-        was_finished = self.state.metrics.finished
+        state, metrics = self.state, self.state.metrics
+        was_finished = metrics.finished
         if not was_finished:
             if self.progress:
                 print(self.model)
-            for stage in range(max(len(self.stages), 1), 3 if self.recipe.stage2.epochs else 2):
-                self.train_stage(stage)
-            self.state.model, self.state.best, self.state.optimizer = self.model.state_dict(), {}, {}
-            self.state.metrics.effects = effects_of(self.model, self.data) if self.data.columns else None
-            self.state.metrics.finished = True
-        if not (was_finished and self.state.shapes):
+            self.train()
+            if self.data.classes and len(self.data.test):
+                metrics.by_class = score_classes(self.model, self.data.test, self.data.classes)
+            if self.data.columns and self.data.columns.split is not None and not metrics.all_rows:
+                self.train_on_all_rows()
+            state.model, state.best, state.optimizer = self.model.state_dict(), {}, {}
+            metrics.finished = metrics.kept.finished = True
+        if not (was_finished and state.shapes):
             self.capture_shapes(epoch=None)
         self.save(mending=was_finished)
+        if self.data.columns and not metrics.effects and self.ranks.leads:  # the model is safe by now
+            metrics.effects = effects_of(self.model, self.data)
+            self.folder.save_checkpoint(state, metrics.to_json())
+            self.save(mending=True)
         if was_finished and self.ranks.leads:
-            _check_kept_files(self.folder, self.state)
+            _check_kept_files(self.folder, state)
+
+    def train(self) -> None:
+        for stage in range(max(len(self.stages), 1), 3 if self.recipe.stage2.epochs else 2):
+            self.train_stage(stage)
+
+    def train_on_all_rows(self) -> None:
+        """A model that was tested on the latest rows has not learned from them, so a new one does."""
+        metrics, data = self.state.metrics, self.given.with_all_rows(None)
+        epochs = [max(stage.kept, 1) for stage in self.stages]  # as many as validation picked
+        settings = dict(zip(["train.epochs", "stage2.epochs"], epochs, strict=False)) | {"train.patience": 0}
+        metrics.all_rows = Metrics(self.recipe.updated(settings), data.facts, metrics.threads, {})
+        self.state.shapes = []
+        self.take_up(data)
+        self.train()
 
     def train_stage(self, stage: int) -> None:
         recipe, state = self.recipe, self.state
@@ -163,7 +198,7 @@ class _Run:
                 augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop, warp=recipe.data.warp),
                 seed=2 * recipe.seed + stage,
                 progress=self.progress and (is_watched() or "lines"),
-                title=f"stage {stage}",
+                title="all rows, " * bool(state.metrics.all_rows) + f"stage {stage}",
                 on_epoch=checkpoint,
                 history=history,
                 ranks=self.ranks,
@@ -184,7 +219,8 @@ class _Run:
             if self.unsaved_shapes:
                 self.state.shapes = curves.joined(self.state.shapes, self.unsaved_shapes)
             self.state.layers = layer_settings(self.model)
-            self.folder.save(self.state, self.preprocess, mending)
+            ranking = self.data.columns.ranking if self.data.columns else None
+            self.folder.save(self.state, preprocessing_tensors(self.preprocess, ranking), mending)
         self.unsaved_shapes, self.unsaved_epochs = [], 0
 
 
@@ -206,8 +242,9 @@ def _check(recipe: Recipe, data: Dataset) -> None:
         raise ValueError("train.batch_size must be at least 1; only for a table does 0 follow the data")
     if recipe.model.batch_norm and min(batch_size_for(recipe, len(data.train)), len(data.train)) < 2:
         raise ValueError("model.batch_norm needs batches of 2 or more examples")
+    data = ranked(data) if data.columns and recipe.model.wants_ranks else data
     rows = data.train.inputs
-    model = build.build_model(recipe, rows.shape[1:], len(data.classes) or 1, rows if data.columns else None)
+    model = build.build_model(recipe, rows.shape[1:], len(data.classes) or 1, columns=data.columns)
     if recipe.stage2.epochs:
         build.hand_over(recipe, model, rows[:1])
 
@@ -217,14 +254,15 @@ def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint 
     saved = folder.load_recipe() if state is None else state.metrics.recipe
     if changes := differences(saved or recipe, recipe):
         raise ValueError(f"{folder.path}: cannot resume with other settings: {changes}")
-    if state is not None and (old := state.metrics.data).sha256 != facts.sha256:
+    if state is None:
+        return None
+    folder.check_together(state.metrics, folder.metrics)
+    if ((old := state.metrics.data).sha256, old.classes) != (facts.sha256, facts.classes):
         raise ValueError(
             f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
             f"{old.sha256[:12]}), and this is '{facts.name}' (hash {facts.sha256[:12]}). "
             "Pass the same --data as before, and for a table the same flags or none"
         )
-    if state is None:
-        folder.remove([folder.preprocessing])  # nothing shows what data it was fitted on
     return state
 
 

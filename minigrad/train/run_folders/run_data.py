@@ -6,6 +6,8 @@ import numpy as np
 
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
+from minigrad.data.tables.columns import Columns
+from minigrad.data.tables.fitting import Rows, is_table, ranked
 from minigrad.threads import thread_count
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.train.run_folders.metrics import DataFacts
@@ -15,7 +17,7 @@ class RunData:
     """Runs with the same `[data]` settings can share one, and so whiten their images only once."""
 
     def __init__(self, settings: DataSettings, data: Dataset) -> None:
-        if data.columns is None and (data.train.inputs.ndim != 4 or len(data.classes) < 2):
+        if not is_table(data) and (data.train.inputs.ndim != 4 or len(data.classes) < 2):
             raise ValueError(
                 f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes, or a table "
                 "from load_table; otherwise use fit"
@@ -26,6 +28,7 @@ class RunData:
                 return part
             return part.divide(settings.limit / len(part), settings.split_seed)[1]
 
+        self.whole = data
         chosen = replace(data, train=limited(data.train), test=limited(data.test))
         self.settings, self.raw = settings, chosen.with_validation(settings.validation, settings.split_seed)
         examples = {name: len(part) for name, part in self.raw.parts().items()}
@@ -35,10 +38,17 @@ class RunData:
         )
         self._prepared: dict[int, tuple[Preprocessor, Dataset]] = {}  # by thread count, which moves last bits
 
-    def prepared(self) -> tuple[Preprocessor, Dataset]:
+    def with_all_rows(self, columns: Columns | None) -> "RunData":
+        """A table with nothing held out. `columns` are those that were fitted on it before, if any."""
+        rows: Rows = self.whole.train  # type: ignore[assignment]
+        every, none = np.arange(len(rows.source.answers)), rows.numbers[:0]
+        return RunData(self.settings, rows.source.dataset(self.whole, every, none, none, columns=columns))
+
+    def prepared(self, with_ranks: bool = False) -> tuple[Preprocessor, Dataset]:
         """The preprocessing fitted on the training part, and all parts after it."""
         if self.raw.columns:  # a table comes standardised
-            return Preprocessor(np.zeros(self.facts.shape, "f4"), np.ones(self.facts.shape, "f4")), self.raw
+            data = ranked(self.raw) if with_ranks else self.raw
+            return Preprocessor(np.zeros(self.facts.shape, "f4"), np.ones(self.facts.shape, "f4")), data
         threads = thread_count()
         if threads not in self._prepared:
             preprocess = Preprocessor.fit(self.settings.preprocess, self.raw.train.inputs)

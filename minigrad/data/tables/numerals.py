@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from numbers import Real
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from minigrad.backend import Array
 EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 NO_NUMBER = EMPTY | {"none", "-", "--", "–", "—", "."}  # in a column of text, the last ones may be meant
 _DECORATION = re.compile(r"[$€£¥%]|(?<=\d)[ '’](?=\d{3}(?!\d))")  # units, and gaps between thousands
-_LARGEST = 1e100  # squares of it can still be summed
 _FORMS = {  # The first that fits counts. A form that is named by a mark shows that it is the decimal one.
     "whole": r"\d+([eE][+-]?\d+)?",
     ". in doubt": r"[1-9]\d?\d?\.\d\d\d",
     ", in doubt": r"[1-9]\d?\d?,\d\d\d",
+    "dotted": r"[1-9]\d?\d?(\.\d\d\d)+",  # such as 1.234.567
     ".": r"(\d+\.\d*|\.\d+)([eE][+-]?\d+)?|[1-9]\d?\d?(,\d\d\d)+(\.\d*)?",
     ",": r"(\d+,\d*|,\d+)([eE][+-]?\d+)?|[1-9]\d?\d?(\.\d\d\d)+(,\d*)?",
 }
-_THOUSANDS = {".": ",", ",": "."}
+_CODES = {form: code for code, form in enumerate([*_FORMS, "empty", "word"])}
+_THOUSANDS = {".": ",", ",": ".", "dotted": "."}
 _NOT_FINITE = {"empty": "nan", "word": "inf"}
 _SHAPE = str.maketrans("0123456789\t", "99999999990")
 
@@ -29,22 +31,31 @@ _SHAPE = str.maketrans("0123456789\t", "99999999990")
 class Numbers:
     """A column, parsed once. `counts` says how many cells have each form, or are "empty" or a "word"."""
 
-    def __init__(self, cells: Sequence[str]) -> None:
-        self._forms = _forms(cells)
-        if "word" in self._forms:  # perhaps only a unit, or a mark for empty
-            cells = [_bare(c) if form == "word" else c for c, form in zip(cells, self._forms, strict=True)]
-            self._forms = _forms(cells)
-        self.counts = Counter(self._forms)
-        if self.counts["word"] or self.counts["empty"] or self.counts[","] or "," in "".join(cells):
-            cells = list(map(_plain, cells, self._forms))
+    def __init__(self, cells: Sequence[str], objects: Array | None = None) -> None:
+        """`objects` are the values that the cells were in Python. A float leaves no doubt about its mark."""
+        forms = _forms(cells)
+        if "word" in forms:  # perhaps only a unit, or a mark for empty
+            cells = [_bare(c) if form == "word" else c for c, form in zip(cells, forms, strict=True)]
+            forms = _forms(cells)
+        if objects is not None:
+            pairs = zip(forms, objects, strict=True)
+            forms = ["whole" if form[0] == "." and isinstance(value, Real) else form for form, value in pairs]
+        self.counts, self._codes = Counter(forms), np.array(list(map(_CODES.get, forms)), np.int8)
+        if self.counts.keys() - {"whole", ".", ". in doubt"} or "," in "".join(cells):
+            cells = list(map(_plain, cells, forms))
         self._values = np.array(cells, float)
 
     def values(self, decimal: str = "") -> Array:
         """NaN for an empty cell, infinity for a word. A mark in doubt is `decimal`, or parts thousands."""
-        values = np.where(abs(self._values) >= _LARGEST, np.inf, self._values)
-        if decimal and self.counts[grouped := f"{_THOUSANDS[decimal]} in doubt"]:
-            values = np.where([form == grouped for form in self._forms], np.rint(1000 * values), values)
+        values = self._values.copy()
+        if decimal:
+            grouped = self._codes == _CODES[f"{_THOUSANDS[decimal]} in doubt"]
+            values[grouped] = np.rint(1000 * values[grouped])
         return values
+
+    def against(self, decimal: str) -> Array:
+        """Which cells can be no numbers with this decimal mark."""
+        return np.isin(self._codes, [_CODES[form] for form in (["."] if decimal == "," else [",", "dotted"])])
 
 
 def is_number(cell: str) -> bool:

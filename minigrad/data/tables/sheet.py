@@ -4,19 +4,23 @@ Rows of pixels and tables of named columns both start from a `Sheet`.
 """
 
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, takewhile
 
 import numpy as np
 
-from minigrad.data.readers.numerals import EMPTY, Numbers, fold, is_number
-from minigrad.data.sources import File
+from minigrad.data.sources import BadData, File
+from minigrad.data.tables.numerals import EMPTY, Numbers, fold, is_number
 
+ENCODING = "cp1252"  # what Excel writes in Western countries
 ROW_NUMBER = re.compile(r"|unnamed: 0|id|index|image[ _-]?id|row([ _]?(no|num|number))?", re.IGNORECASE)
 _SEPARATORS = "\t;|,"  # a comma comes last, since it may also be a decimal mark
 _TOTAL = re.compile(r"(grand )?((totals?|sum|summe)|mean|average)\b.*", re.IGNORECASE)
+_GAP = re.compile(r'[\t\r\n ,;|"]')
 _SAMPLE = 50  # rows that decide the separator and the header
 
 
@@ -27,16 +31,28 @@ class Sheet:
     are the lines that hold only separators. `skipped` has a note for each other row that can be no example.
     """
 
-    def __init__(self, file: File, wanted: Sequence[str] = (), separator: str = "") -> None:
+    def __init__(
+        self,
+        file: File,
+        wanted: Sequence[str] = (),
+        separator: str = "",
+        encoding: str = ENCODING,
+        may_be_alone: bool = False,
+    ) -> None:
+        """With `may_be_alone`, a first line that is just the one wanted name heads a single column."""
         self.file, self.skipped = file, dict[int, str]()
-        text = decode(file.read()).replace("\xa0", " ").rstrip("\x1a")
+        text, self.remark = decode(file, encoding)
+        text = text.replace("\xa0", " ").rstrip("\x1a")
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        self.separator = separator or _separator(list(islice(filter(_has_text, lines), _SAMPLE)))
+        sample = list(islice(filter(_has_text, lines), _SAMPLE))
+        if may_be_alone and [fold(line.strip('"')) for line in sample[:1]] == list(map(fold, wanted)):
+            separator = "\t"
+        self.separator = separator or _separator(sample)
         records = dict(self._records(lines))
         self.rows = {number: row for number, row in records.items() if row.strip()}
         self.blanks = [number for number, row in records.items() if "\t" in row and not row.strip()]
         if not self.rows:
-            raise file.error("holds no rows")
+            raise self.error("holds no rows")
         header = self._take_header({fold(name) for name in wanted})
         self.names = ["", *header] if self._has_row_names(lines, len(header)) else header
         self._drop_comments(header)
@@ -44,6 +60,9 @@ class Sheet:
         for number in takewhile(self._closes, list(self.rows)[:0:-1][:_SAMPLE]):
             self._skip(number)
         self._check_widths()
+
+    def error(self, cause: str) -> BadData:
+        return self.file.error(cause + f". {self.remark}" * bool(self.remark))
 
     def cells(self, number: int) -> list[str]:
         return [cell.strip() for cell in self.rows[number].split("\t")]
@@ -58,13 +77,13 @@ class Sheet:
         for number, line in numbered:
             while line.count('"') % 2 and left_open.search(line):
                 if (following := next(numbered, None)) is None or following[0] > number + 100:
-                    raise self.file.error(f"line {number} has a quotation mark that is not closed")
+                    raise self.error(f"line {number} has a quotation mark that is not closed")
                 line += " " + following[1]
             if '"' in line:
                 try:
                     (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
                 except csv.Error as error:
-                    raise self.file.error(f"line {number} is not CSV ({error})") from error
+                    raise self.error(f"line {number} is not CSV ({error})") from error
                 yield number, "\t".join([cell.replace("\t", " ") for cell in cells])
             elif separator == " ":
                 yield number, "\t".join(line.split())
@@ -119,11 +138,12 @@ class Sheet:
         ]
 
     def _drop_comments(self, header: list[str]) -> None:
-        """And a header that comes again. A row may start with #DIV/0!, so "#" alone proves nothing."""
+        """And a header that comes again. A row may start with #ff0000, so a full one is no comment."""
         starts = ("#", "```", next(filter(None, header), "#"))
         for number in [number for number, row in self.rows.items() if row.lstrip().startswith(starts)]:
             cells = self.cells(number)
-            fits = 1 < _width(cells) <= len(self.names) <= len(cells)
+            padded = _width(cells) == 1 < len(self.names) and not re.fullmatch(r"#\S+", cells[0])
+            fits = _width(cells) <= len(self.names) <= len(cells) and not padded
             if cells[: len(header)] == header or (cells[0].startswith(starts[:2]) and not fits):
                 del self.rows[number]
 
@@ -162,7 +182,7 @@ class Sheet:
                 if extra < 0 or any(map(str.strip, beyond)):
                     has = "the header names" if self.has_header else "the other rows have"
                     cut = "; the file may be cut short" if extra < 0 and number == max(self.rows) else ""
-                    raise self.file.error(
+                    raise self.error(
                         f"line {number} has {len(self.names) + extra} values, but {has} "
                         f"{len(self.names)} columns{cut}"
                     )
@@ -172,11 +192,25 @@ def counts_rows(cells: Sequence[str]) -> bool:
     return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
 
 
-def decode(content: bytes) -> str:
-    """By its byte order mark, or as UTF-8, or as Excel saves it. The library would log a warning for b""."""
-    from bs4 import UnicodeDammit
+def decode(file: File, page: str) -> tuple[str, str]:
+    """The text, as UTF or else in this code page. A page is a guess, so it comes with a remark."""
+    content, cure = file.read(), "save it as UTF-8, or name a table's encoding with --encoding"
+    with suppress(UnicodeError):
+        return content.decode(json.detect_encoding(content)), ""
+    lead = f"It is not UTF, and was read as {page}"
+    try:
+        text = content.decode(page)
+    except UnicodeError as error:
+        word = _foreign_word(content.decode(page, "replace"), "\ufffd")
+        raise file.error(f"has bytes that are no text, in {word!r}. {lead}; {cure}") from error
+    word = _foreign_word(text, "[^\0-\x7f]")
+    return text, f"{lead}, which gives {word!r}. If that is wrong, {cure}"
 
-    return UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+def _foreign_word(text: str, letter: str) -> str:
+    start = found.start() if (found := re.search(letter, text)) else 0
+    before, after = text[max(start - 20, 0) : start], text[start : start + 20]
+    return _GAP.split(before)[-1] + _GAP.split(after)[0]
 
 
 def _has_text(line: str) -> bool:
