@@ -13,8 +13,8 @@ from typing import Any
 from benchmarks import report, steps
 from benchmarks.networks import ROWS
 from benchmarks.tiny_ops import LIBRARIES
-from minigrad import devices
-from minigrad.threads import cores
+from minigrad.core.threads import cores
+from minigrad.train import devices
 
 EXTRAS = ("tiny-ops", "scaling")
 

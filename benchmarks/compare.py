@@ -14,14 +14,14 @@ from statistics import mean
 from typing import Any
 
 from benchmarks import pages, power
-from minigrad.devices import cpu_name
 from minigrad.experiments import compare
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, arms_from, matched
 from minigrad.experiments.comparison.contest import Contest
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS, modular
 from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.text import markdown_table, number
-from minigrad.files import Folder
+from minigrad.storage.files import Folder
+from minigrad.train.devices import cpu_name
 from minigrad.train.progress import progress_bar
 
 PAGE, RESULTS = pages.REPORTS / "comparisons.md", pages.STORED / "compare"

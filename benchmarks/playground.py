@@ -6,9 +6,9 @@ import time
 from typing import Any
 
 from benchmarks import browser, pages
-from minigrad.devices import cpu_name
+from minigrad.core.threads import cores
 from minigrad.experiments.text import markdown_table
-from minigrad.threads import cores
+from minigrad.train.devices import cpu_name
 
 PAGE, RESULTS = pages.REPORTS / "benchmark.md", pages.STORED / "playground.json"
 _TITLES = {

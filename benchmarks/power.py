@@ -17,7 +17,7 @@ from minigrad.experiments.comparison.demonstrations import mlp
 from minigrad.experiments.comparison.report import contrast_of
 from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import task_for
-from minigrad.files import Folder
+from minigrad.storage.files import Folder
 
 TABLES = 100
 _HIDDEN_WEIGHT = (1 / 0.9**2 - 1) ** 0.5  # without this column, the best RMSE is 1/0.9 in place of 1

@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 import minigrad as mg
 from benchmarks import pages
 from benchmarks.networks import NETWORKS
-from minigrad import devices, nn
+from minigrad import nn
 from minigrad.experiments.text import markdown_table
 from minigrad.ranks import ALONE, Ranks
+from minigrad.train import devices
 
 RESULTS, PAGE = pages.STORED / "ranks.json", pages.REPORTS / "mpi.md"
 TITLES = {"cifar": "CIFAR network", "mnist": "MNIST CNN", "mlp": "MLP"}

@@ -16,8 +16,8 @@ import numpy as np
 
 import minigrad as mg
 from benchmarks import pages
-from minigrad.devices import cpu_name
 from minigrad.experiments.text import markdown_table, number
+from minigrad.train.devices import cpu_name
 
 PAGE, RESULTS = pages.REPORTS / "tables.md", pages.STORED / "tables"
 SEEDS = 1, 2, 3

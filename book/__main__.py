@@ -9,7 +9,7 @@ from pathlib import Path
 from sphinx.cmd.build import build_main
 
 from book import sources
-from minigrad.files import Folder
+from minigrad.storage.files import Folder
 
 parser = argparse.ArgumentParser(prog="python -m book", description=__doc__)
 parser.add_argument("--quick", action="store_true", help="run the lessons in their quick mode, for a draft")

@@ -10,9 +10,9 @@ import nbformat
 
 from book import lessons, listings, wheel
 from book.listings import PACKAGES, ROOT
+from minigrad.core.threads import thread_count
 from minigrad.course.copies import LESSONS, STEPS, stub_of
 from minigrad.experiments.jobs import run_jobs
-from minigrad.threads import thread_count
 
 _PAGES = [
     "README.md",

@@ -1,8 +1,13 @@
 """A small, fast autodiff engine whose networks learn their own activation functions."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 import minigrad.kernels  # the fast forms; all else works without this line
-import minigrad.numpy_functions  # noqa: F401
-from minigrad import backend, data, experiments, export, functional, nn, optim, ranks, stability, train, viz
+import minigrad.ops.numpy_functions  # noqa: F401
+from minigrad import backend as backend
+from minigrad import functional as functional
+from minigrad import nn as nn
+from minigrad import optim as optim
 from minigrad._version import __version__ as __version__
 from minigrad.backend import manual_seed as manual_seed
 from minigrad.core.engine import grad as grad
@@ -12,6 +17,7 @@ from minigrad.core.modes import detect_anomaly as detect_anomaly
 from minigrad.core.modes import enable_grad as enable_grad
 from minigrad.core.modes import no_grad as no_grad
 from minigrad.core.modes import plain_ops as plain_ops
+from minigrad.core.public import publish as _publish
 from minigrad.core.tensor import Tensor as Tensor
 from minigrad.core.tensor import record as record
 from minigrad.core.tensor import tensor as tensor
@@ -21,7 +27,15 @@ from minigrad.ops.creation import ones as ones
 from minigrad.ops.creation import rand as rand
 from minigrad.ops.creation import randn as randn
 from minigrad.ops.creation import zeros as zeros
-from minigrad.public import publish as _publish
 
-_PACKAGES = backend, data, experiments, export, functional, nn, optim, ranks, stability, train, viz
-_publish(globals(), _habits.FUNCTIONS, "__version__", *(p.__name__.partition(".")[2] for p in _PACKAGES))
+if _TYPE_CHECKING:  # the lab, which loads at its first use
+    from minigrad import data as data
+    from minigrad import experiments as experiments
+    from minigrad import export as export
+    from minigrad import ranks as ranks
+    from minigrad import stability as stability
+    from minigrad import train as train
+    from minigrad import viz as viz
+
+_LAB = "data", "experiments", "export", "ranks", "stability", "train", "viz"
+_publish(globals(), _habits.FUNCTIONS, "__version__", "backend", "functional", "nn", "optim", *_LAB)

@@ -1,5 +1,6 @@
 """The public names of the ops: `from minigrad import functional as F`."""
 
+from minigrad.core.public import publish as _publish
 from minigrad.ops import *  # noqa: F403
 from minigrad.ops.activations import elu as elu
 from minigrad.ops.activations import gelu as gelu
@@ -19,6 +20,5 @@ from minigrad.ops.losses import cross_entropy as cross_entropy
 from minigrad.ops.losses import mse_loss as mse_loss
 from minigrad.ops.pool import avg_pool2d as avg_pool2d
 from minigrad.ops.pool import max_pool2d as max_pool2d
-from minigrad.public import publish as _publish
 
 _publish(globals())

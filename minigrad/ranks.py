@@ -6,7 +6,8 @@ from typing import Any
 
 from minigrad import backend
 from minigrad.backend import Array
-from minigrad.threads import cores, set_limit, users_limit
+from minigrad.core.threads import cores, set_limit, users_limit
+from minigrad.guards.arguments import UsageError
 
 __all__ = ["Ranks", "join"]
 
@@ -81,12 +82,12 @@ def join() -> Ranks:
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second is mpi4py's word for a missing MPI library
-        raise ValueError(
+        raise UsageError(
             f"started as one of {started} MPI ranks, but mpi4py cannot be imported ({error}). "
             f"Install it with `pip install mpi4py`, or run without mpiexec{srun}"
         ) from error
     if MPI.COMM_WORLD.size != started:
-        raise ValueError(
+        raise UsageError(
             f"started as one of {started} MPI ranks, but mpi4py sees {MPI.COMM_WORLD.size}. "
             f"Use the mpiexec of the MPI library that mpi4py loads{srun}"
         )

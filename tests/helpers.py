@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
-from minigrad.train.tensor_files import load_tensors
+from minigrad.storage.tensor_files import load_tensors
 
 LESSONS = sorted((Path(__file__).parents[1] / "lessons").glob("[0-9]*.py"))
 TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-4}

@@ -10,9 +10,10 @@ import time
 import psutil
 import pytest
 
-from minigrad import devices, threads
+from minigrad.core import threads
 from minigrad.experiments.jobs import run_jobs
-from minigrad.workers import pool_for
+from minigrad.experiments.workers import pool_for
+from minigrad.train import devices
 
 
 def has_ended(process):
@@ -40,7 +41,7 @@ def test_a_stuck_worker_dies_where_there_is_no_pgrep(monkeypatch):
 def test_a_worker_in_a_loop_of_c_dies_with_its_parent():
     program = """
 import os
-from minigrad.workers import pool_for
+from minigrad.experiments.workers import pool_for
 with pool_for(lambda count: print(os.getpid(), flush=True) or sum(range(count)), 1) as submit:
     submit(10**13).result()
 """

@@ -18,9 +18,9 @@ from typing import Any
 import minigrad
 from benchmarks.gpu import report
 from benchmarks.gpu.step import ROWS
-from minigrad import devices
 from minigrad.backend import DeviceError
-from minigrad.files import write_atomically
+from minigrad.storage.files import write_atomically
+from minigrad.train import devices
 
 ROOT = Path(__file__).parents[2]
 _TOY_TESTS = "one_order or (convolution_matches and kernel0) or (updates and float32)"

@@ -12,6 +12,7 @@ from typing import NoReturn
 from minigrad._version import __version__
 from minigrad.backend import DeviceError
 from minigrad.cli import compare, devices, export, grade, lessons, play, plot, predict, reproduce, train
+from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, join
 from minigrad.train.loop import TrainingDiverged
 
@@ -24,7 +25,7 @@ _LONGEST = 1000  # letters in a message
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message} (see `{self.prog} --help`)")
+        raise UsageError(f"{message} (see `{self.prog} --help`)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -79,7 +80,7 @@ def _one_line(message: str) -> str:
 
 def _explained(error: BaseException) -> tuple[str | None, int]:
     """One line and an exit code. A fault of our own gets no line, and keeps its traceback."""
-    if isinstance(error, (ValueError, DeviceError)):
+    if isinstance(error, (UsageError, DeviceError)):
         return str(error), 2
     if isinstance(error, TrainingDiverged):
         return str(error), 1

@@ -2,8 +2,8 @@
 
 import argparse
 
-from minigrad import devices
 from minigrad.backend import DeviceError
+from minigrad.train import devices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import argparse
 
 from minigrad import export
+from minigrad.guards.arguments import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,5 +15,5 @@ def run(folder: str, out: str) -> None:
     try:
         export.to_onnx(folder, out)
     except ImportError as error:  # it says what to install, and needs no traceback
-        raise ValueError(str(error)) from error
+        raise UsageError(str(error)) from error
     print(out)

@@ -7,7 +7,8 @@ from typing import Any
 
 from minigrad import course
 from minigrad.course.grading import as_text
-from minigrad.files import check_file, write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import check_file, write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def run(table: Path | None, file: Path | None, solutions: bool, allow_unconfined
     flags["only"] = flags["only"].split(",") if flags["only"] else ()
     if table:
         if file or solutions:
-            raise ValueError("grade: --csv takes neither --json nor --solutions")
+            raise UsageError("grade: --csv takes neither --json nor --solutions")
         for row in course.mark_class(table=table, allow_unconfined=allow_unconfined, **flags):
             print("{points:5g} of {out_of:g}  {student}  {flags}  {note}".format(**row).rstrip())
         print(f"The marks are in {table}, and the feedback is in {table.with_name(table.stem)}-feedback.")

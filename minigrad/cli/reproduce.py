@@ -6,6 +6,7 @@ from typing import Any
 from minigrad import experiments
 from minigrad.cli.flags import add_settings
 from minigrad.experiments.paper.rows import ROWS, SCALES
+from minigrad.guards.arguments import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,5 +32,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(data: str | None, settings: list[tuple[str, Any]] | None, **flags: Any) -> None:
     paths = {name: path for name in ("mnist", "cifar10") if (path := flags.pop(name))}
     if paths and data:
-        raise ValueError("give either --data, or --mnist and --cifar10")
+        raise UsageError("give either --data, or --mnist and --cifar10")
     experiments.reproduce(data=data or paths, settings=dict(settings or ()), **flags)

@@ -12,7 +12,8 @@ from typing import Any
 from minigrad.course import answers
 from minigrad.course.checks import Check, Verdict, checks_in, failure
 from minigrad.course.copies import LESSONS, UNITS, chosen, solution_of
-from minigrad.files import read_bytes
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import read_bytes
 
 MISSING = "missing"
 
@@ -30,7 +31,7 @@ class Assignment:
         self, only: Sequence[str], seed: int | None, seconds: float, checks: str | Path | None
     ) -> None:
         if not 0 < seconds < 1e5 or (seed or 0) < 0:
-            raise ValueError(f"grade: needs seconds above 0 and a seed from 0 up, not {seconds} and {seed}")
+            raise UsageError(f"grade: needs seconds above 0 and a seed from 0 up, not {seconds} and {seed}")
         self.seed, self.seconds = secrets.randbelow(2**31) if seed is None else seed, seconds
         self.folder = None if checks is None else Path(checks).resolve()
         names, weights = chosen(only), self._weights(self.folder) if self.folder else {}
@@ -44,7 +45,7 @@ class Assignment:
             for unit in UNITS.values()
         }
         if not self.points:
-            raise ValueError(f"grade: {', '.join(names)} has no checks; name a lesson or a step too")
+            raise UsageError(f"grade: {', '.join(names)} has no checks; name a lesson or a step too")
 
     def judge_exercise(self, unit: str, file: Path, name: str, whole: bool, part: str | None) -> Any:
         """Without a part, this only loads the exercise, and says whether that was worth it."""
@@ -90,24 +91,24 @@ class Assignment:
         try:
             return checks_in(unit) | checks_in(unit, self.folder)
         except Exception as error:
-            raise ValueError(f"{self.folder / unit}.py: {failure(error).details}") from error
+            raise UsageError(f"{self.folder / unit}.py: {failure(error).details}") from error
 
     def _weights(self, folder: Path) -> dict[str, Any]:
         file, units = folder / "weights.toml", UNITS.values()
         strays = [f for f in folder.glob("*.py") if f.stem not in units and b"@check" in f.read_bytes()]
         if strays or not (file.exists() or any(folder.glob("*.py"))):
             names = "weights.toml, or checks under the names of ours, such as lesson_03.py or step3_matmul.py"
-            raise ValueError(f"{strays[0] if strays else folder}: --checks takes a folder with {names}")
+            raise UsageError(f"{strays[0] if strays else folder}: --checks takes a folder with {names}")
         try:
             given = tomllib.loads(read_bytes(file).decode("utf-8-sig")) if file.exists() else {}
         except (tomllib.TOMLDecodeError, UnicodeError) as error:
-            raise ValueError(f'{file}: {error}; it needs UTF-8 lines such as "step3/relu" = 2') from error
+            raise UsageError(f'{file}: {error}; it needs UTF-8 lines such as "step3/relu" = 2') from error
         weights = {re.sub(r"^\d\b", r"0\g<0>", key): value for key, value in given.items()}
         for key, value in weights.items():
             label = key.partition("/")[0]
             known = [f"{label}/{part}" for part in self._checks(UNITS[label])] if label in UNITS else []
             if key not in [*UNITS, *known]:
-                raise ValueError(f"{file}: {key!r} is none of {', '.join(known or UNITS)}")
+                raise UsageError(f"{file}: {key!r} is none of {', '.join(known or UNITS)}")
             if type(value) not in (int, float) or not 0 <= value < 1e6:
-                raise ValueError(f"{file}: the points of {key!r} must be a number from 0 up, not {value!r}")
+                raise UsageError(f"{file}: the points of {key!r} must be a number from 0 up, not {value!r}")
         return weights

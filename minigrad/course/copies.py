@@ -10,7 +10,8 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from minigrad.files import set_aside, write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import set_aside, write_file
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.
@@ -36,7 +37,7 @@ def copy_lessons(
     """What `minigrad lessons` does. Returns the new files. One that is there may hold answers, and stays."""
     names = chosen(only) if only or hunt is None else []
     if "hunt" in names and hunt is None:
-        raise ValueError("lessons: the bug hunt needs a seed, as in --hunt 17")
+        raise UsageError("lessons: the bug hunt needs a seed, as in --hunt 17")
     lessons = [path for number, path in LESSONS.items() if f"lesson_{number:02}" in names]
     workshop = [name for name in [*STEPS, *_SCRIPTS] if name in names]
     earlier = sorted({step for name in workshop for step in needed_by(name)} - set(names))
@@ -67,10 +68,10 @@ def copy_lessons(
 def take_solution(folder: str | Path, step: int) -> list[Path]:
     """Put our solution in the place of one workshop step. Returns its file, and that of the student's own."""
     if not 1 <= step <= len(STEPS):
-        raise ValueError(f"the workshop has the steps 1 to {len(STEPS)}, and no step {step}")
+        raise UsageError(f"the workshop has the steps 1 to {len(STEPS)}, and no step {step}")
     file = Path(folder, "workshop", f"{STEPS[step - 1]}.py")
     if not file.parent.is_dir():
-        raise ValueError(f"{folder}: has no workshop; `minigrad lessons {folder}` hands it out")
+        raise UsageError(f"{folder}: has no workshop; `minigrad lessons {folder}` hands it out")
     kept = [set_aside(file, "mine")] if os.path.lexists(file) else []
     write_file(file, solution_of(file.stem).read_bytes())
     return [file, *kept]
@@ -83,7 +84,7 @@ def chosen(only: Sequence[str]) -> list[str]:
     keys = [str(name).strip().lower().zfill(2) for name in only or known.keys() - {"hunt"}]
     if unknown := [name for name, key in zip(only, keys, strict=False) if key not in known or name == ""]:
         choices = f"0 to {max(LESSONS)}, step1 to step{len(STEPS)}, workshop, hunt, {', '.join(_SCRIPTS)}"
-        raise ValueError(f"--only: {unknown[0]!r} is none of {choices}")
+        raise UsageError(f"--only: {unknown[0]!r} is none of {choices}")
     return sorted({name for key in keys for name in known[key]})
 
 

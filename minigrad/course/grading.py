@@ -13,7 +13,7 @@ from minigrad.course.copies import STEPS, UNITS, needed_by, solution_of
 from minigrad.course.flags import flags_of
 from minigrad.course.sandbox import Reach, Run, sandbox
 from minigrad.course.submissions import course_in
-from minigrad.files import FORMAT_VERSION
+from minigrad.storage.files import FORMAT_VERSION
 
 _BEST_FIRST = [CORRECT, WRONG, NOT_DONE, MISSING]
 

@@ -19,6 +19,7 @@ from minigrad.course.checks import CORRECT, WRONG, Verdict, checks_in, solutions
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.download import fetch, is_cached
 from minigrad.data.loading import load
+from minigrad.guards.arguments import UsageError
 from minigrad.viz.style import Figure, save
 
 T = TypeVar("T")
@@ -72,7 +73,7 @@ class Lesson:
         with self.input_errors():
             data = load(source)
             if not len(data.test):
-                raise ValueError(f"{source}: has no test images")
+                raise UsageError(f"{source}: has no test images")
         if not self.full:
             most = min(most, 200) if self.quick else most
             data = replace(data, train=_at_most(data.train, most), test=_at_most(data.test, most // 4))

@@ -14,6 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from minigrad.core.threads import cores
 from minigrad.course.assignment import MISSING, Assignment, asked_of
 from minigrad.course.checks import CORRECT
 from minigrad.course.confinement import can_confine
@@ -21,8 +22,8 @@ from minigrad.course.copies import LESSONS, STEPS
 from minigrad.course.grading import as_text, results_of
 from minigrad.course.sandbox import Reach
 from minigrad.course.submissions import Submission, students_in
-from minigrad.files import Folder
-from minigrad.threads import cores
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import Folder
 
 _OURS = re.compile(r".*\.csv|.*-feedback")  # in the class's folder, these are no students
 _NOT_TEXT = re.compile(r"[\s\"=+@-]|(true|false)$|(?![1-9]\d{0,10}$)\d[\d\s.,:/e%-]*$", re.IGNORECASE)
@@ -48,12 +49,12 @@ def mark_class(
     loose = students.keys() & {"workshop", "hunt", *STEPS, *(path.stem for path in LESSONS.values())}
     if loose or not students:
         why = f"{students[min(loose)][0].name} belongs to no student" if loose else "it is empty"
-        raise ValueError(f"{folder}: is no class, as {why}. It needs a folder or a zip for each student")
+        raise UsageError(f"{folder}: is no class, as {why}. It needs a folder or a zip for each student")
     out, feedback = Folder(table.parent), table.with_name(f"{table.stem}-feedback")
     letters = [feedback / f"{name}.txt" for name in students]
     out.check([table, *letters])
     if not (can_confine() or allow_unconfined):
-        raise ValueError(
+        raise UsageError(
             "grade: here the students' code could read and change all your files. Mark the class on Linux "
             "from 6.2 on, with Landlock, or accept that with --allow-unconfined (allow_unconfined=True)"
         )
@@ -67,7 +68,7 @@ def mark_class(
         ):
             if row["status"] != CORRECT:
                 why = row["details"] or MISSING
-                raise ValueError(f"{checks}: the solution to {row['name']} fails: {why}")
+                raise UsageError(f"{checks}: the solution to {row['name']} fails: {why}")
         marking = pool.imap(lambda name: _mark(name, works[name], assignment, hidden), works)
         rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
 
@@ -87,7 +88,7 @@ def _write_table(out: Folder, table: Path, content: bytes) -> None:
     except (PermissionError, ValueError) as error:
         names = (table.with_stem(f"{table.stem}.new-{number}") for number in itertools.count(1))
         out.write(spare := next(name for name in names if not os.path.lexists(name)), content)
-        raise ValueError(
+        raise UsageError(
             f"{table}: is open or was edited, so it stays. The new marks are in {spare}"
         ) from error
 

@@ -19,9 +19,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
+from minigrad.core.threads import VARIABLES
 from minigrad.course.checks import WRONG, Verdict, failure, places
 from minigrad.course.confinement import confine, software
-from minigrad.threads import VARIABLES
 
 Run: TypeAlias = Callable[[Callable[[], Any]], Any]  # gives a task's result, or the verdict on its failure
 

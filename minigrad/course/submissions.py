@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from minigrad.course.copies import STEPS, UNITS
+from minigrad.guards.arguments import UsageError
 
 _CLUTTER = re.compile(r"\.\w.*|__MACOSX|__pycache__|site-packages|Thumbs\.db|desktop\.ini")
 # Moodle and Canvas put the student's name and number before the name of a file or a folder.
@@ -38,7 +39,7 @@ def course_in(folder: Path) -> tuple[Path, dict[str, list[Path]]]:
     found = [files(here)] if files(here) else list(filter(None, map(files, here.glob("*/"))))
     if len(found) != 1:
         held = f"{len(found)} copies of the course" if found else "no lessons and no workshop"
-        raise ValueError(f"{folder}: holds {held}; `minigrad lessons` writes one, and `--csv` marks a class")
+        raise UsageError(f"{folder}: holds {held}; `minigrad lessons` writes one, and `--csv` marks a class")
     return here, found[0]
 
 
@@ -97,11 +98,11 @@ class Submission:
     def _extract(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> Path:
         """`extract` stays inside the folder. With the usual methods, it also stops at the declared size."""
         if member.flag_bits & 1 or member.compress_type > zipfile.ZIP_DEFLATED:
-            raise ValueError("it has a password or a rare kind of compression; unpack the zip by hand")
+            raise UsageError("it has a password or a rare kind of compression; unpack the zip by hand")
         self._count(member.file_size)
         return Path(archive.extract(member, folder))
 
     def _count(self, size: int) -> None:
         if len(self._sizes) == _MOST_FILES or sum(self._sizes) + size > _MOST_MB * 1e6:
-            raise ValueError(f"a student may hand in {_MOST_FILES} files and {_MOST_MB} MB of code")
+            raise UsageError(f"a student may hand in {_MOST_FILES} files and {_MOST_MB} MB of code")
         self._sizes.append(size)

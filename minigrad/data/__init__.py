@@ -1,5 +1,6 @@
 """Data sets: reading them, splitting them, and preparing their batches. It knows arrays, never tensors."""
 
+from minigrad.core.public import publish as _publish
 from minigrad.data.batches import augment as augment
 from minigrad.data.batches import batches as batches
 from minigrad.data.dataset import Dataset as Dataset
@@ -9,6 +10,5 @@ from minigrad.data.download import fetch as fetch
 from minigrad.data.loading import load as load
 from minigrad.data.preprocess import Preprocessor as Preprocessor
 from minigrad.data.tables.loading import load_table as load_table
-from minigrad.public import publish as _publish
 
 _publish(globals())

@@ -14,6 +14,7 @@ import numpy as np
 
 from minigrad.backend import Array, device_of, to_device, to_host
 from minigrad.data.tables.columns import Columns
+from minigrad.guards.arguments import UsageError
 
 MAX_CLASSES = 100_000
 
@@ -54,9 +55,9 @@ class Split:
     def divide(self, share: float, seed: int = 0) -> tuple[Split, Split]:
         """(the rest, a random `share`), both in their former order. Classes keep their proportions."""
         if not 0 <= share < 1:
-            raise ValueError(f"the share to split off must be from 0 to below 1, not {share}")
+            raise UsageError(f"the share to split off must be from 0 to below 1, not {share}")
         if share and len(self) < 2:
-            raise ValueError(f"cannot split a part off {len(self)} example; at least 2 are needed")
+            raise UsageError(f"cannot split a part off {len(self)} example; at least 2 are needed")
         count = min(max(round(share * len(self)), 1), len(self) - 1) if share else 0
         order = np.random.default_rng(seed).permutation(len(self))
         if self.targets.ndim == 1 and self.targets.dtype.kind in "iu":
@@ -129,11 +130,11 @@ def from_arrays(
     inputs, targets = [_inputs(x) for x, _ in given], [to_host(y) for _, y in given]
     for x, y in zip(inputs, targets, strict=True):
         if y.shape[:1] != x.shape[:1] or not len(x):
-            raise ValueError(
+            raise UsageError(
                 f"from_arrays: x {x.shape} and y {y.shape} must have the same length, of 1 or more"
             )
         if (x.shape[1:], y.shape[1:]) != (inputs[0].shape[1:], targets[0].shape[1:]):
-            raise ValueError(
+            raise UsageError(
                 f"from_arrays: the test part has shapes {x.shape} and {y.shape}, "
                 f"but the training part {inputs[0].shape} and {targets[0].shape}"
             )
@@ -172,7 +173,7 @@ def notes_on_classes(source: str, train: Split, classes: Sequence[str]) -> list[
 def _inputs(x: Any) -> Array:
     x = np.array(to_host(x))
     if x.dtype.kind not in "biuf" or not x.ndim:
-        raise ValueError(f"from_arrays: x must be an array of numbers, not {x.dtype} of shape {x.shape}")
+        raise UsageError(f"from_arrays: x must be an array of numbers, not {x.dtype} of shape {x.shape}")
     if x.ndim == 1 or (x.ndim == 3 and x.dtype == np.uint8):
         x = x[:, None]
     return _finite("x", x)
@@ -184,24 +185,24 @@ def _targets(y: Array, classes: Sequence[str] | None) -> tuple[Array, list[str]]
         names = [str(name) for name in (np.unique(text) if classes is None else classes)]
         position = {name: i for i, name in enumerate(names)}
         if y.ndim != 1 or not position.keys() >= set(text.tolist()):
-            raise ValueError(f"from_arrays: y must be one class name per example, out of {names}")
+            raise UsageError(f"from_arrays: y must be one class name per example, out of {names}")
         return np.array([position[name] for name in text.tolist()], np.int64), names
     if y.dtype.kind not in "biuf":
-        raise ValueError(f"from_arrays: y must hold numbers or class names, not {y.dtype}")
+        raise UsageError(f"from_arrays: y must hold numbers or class names, not {y.dtype}")
     if y.dtype.kind == "f":
         return _finite("y", y), []
     y = y.astype(np.int64)
     if y.shape[1:] not in ((), (1,)) or not 0 <= y.min() <= y.max() < MAX_CLASSES:
         return y, []
     if classes is not None and y.max() >= len(classes):
-        raise ValueError(f"from_arrays: label {y.max()} is out of range for {len(classes)} classes")
+        raise UsageError(f"from_arrays: label {y.max()} is out of range for {len(classes)} classes")
     return y.reshape(-1), [str(name) for name in (range(y.max() + 1) if classes is None else classes)]
 
 
 def _finite(name: str, array: Array) -> Array:
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         row = np.argwhere(~np.isfinite(array))[0, 0]
-        raise ValueError(
+        raise UsageError(
             f"from_arrays: {name} holds NaN or infinity, first in example {row}; fill or drop those"
         )
     return array

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from minigrad.data.sources import BadData, on_disk
+from minigrad.guards.arguments import UsageError
 
 TIMEOUT = 30  # seconds without an answer
 
@@ -78,7 +79,7 @@ def _cache_of(name: str) -> Path:
     import pooch
 
     if name not in REMOTES:
-        raise ValueError(f"{name}: can only fetch {', '.join(REMOTES)}")
+        raise UsageError(f"{name}: can only fetch {', '.join(REMOTES)}")
     return Path(os.environ.get("MINIGRAD_DATA") or pooch.os_cache("minigrad")).expanduser() / name
 
 

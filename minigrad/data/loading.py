@@ -14,6 +14,7 @@ from minigrad.data.readers import arrays, cifar, folders, pixel_rows
 from minigrad.data.readers.assemble import assemble
 from minigrad.data.readers.parts import Candidate, role_of
 from minigrad.data.sources import BadData, File, listing
+from minigrad.guards.arguments import UsageError
 
 NAMES = ("sample", *REMOTES)
 _SAMPLE = Path(__file__).parent / "sample" / "mnist-5k.npz"
@@ -58,7 +59,7 @@ def load(
 def _size(resize: int | Sequence[int]) -> tuple[int, int]:
     sides = np.ravel(resize)
     if len(sides) not in (1, 2) or sides.dtype.kind not in "iu" or sides.min() < 1:
-        raise ValueError(f"resize must be one side in pixels, or a height and a width, not {resize!r}")
+        raise UsageError(f"resize must be one side in pixels, or a height and a width, not {resize!r}")
     return int(sides[0]), int(sides[-1])
 
 

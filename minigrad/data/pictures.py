@@ -15,6 +15,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.sources import MAX_TOTAL_BYTES, BadData, File
+from minigrad.guards.arguments import UsageError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _FAINT = 32  # a difference in brightness, of 255, below which a picture shows next to nothing
@@ -105,7 +106,7 @@ def _tiff(content: bytes, file: File) -> Any:
             opened.seek(page.index)
             return opened
         if math.prod(page.shaped) > 8 * (Image.MAX_IMAGE_PIXELS or math.inf):  # Pillow's limit, for 4 samples
-            raise ValueError(f"it has {math.prod(page.shaped):,} samples")
+            raise UsageError(f"it has {math.prod(page.shaped):,} samples")
         samples = np.dstack(list(page.asarray(squeeze=False)[:, 0]))  # (planes, H, W, C) -> (H, W, all)
         tags = {number: page.tags.valueof(number) for number in (262, _ORIENTATION)}
         profile = page.iccprofile

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.backend import Array, device_of, to_device, to_host
+from minigrad.guards.arguments import UsageError
 
 METHODS = ("minmax", "standardize", "gcn-zca")
 
@@ -36,9 +37,9 @@ class Preprocessor:
     @classmethod
     def fit(cls, method: str, images: Array) -> Preprocessor:
         if method not in METHODS:
-            raise ValueError(f"preprocessing must be one of {', '.join(METHODS)}, not {method!r}")
+            raise UsageError(f"preprocessing must be one of {', '.join(METHODS)}, not {method!r}")
         if images.ndim != 4 or not images.size:
-            raise ValueError(f"preprocessing needs images (N, C, H, W), not shape {images.shape}")
+            raise UsageError(f"preprocessing needs images (N, C, H, W), not shape {images.shape}")
         images, whitening, spread = to_host(images), None, np.ones(1)
         if method == "minmax":
             low, high = float(images.min()), float(images.max())
@@ -58,7 +59,7 @@ class Preprocessor:
     def __call__(self, images: Array) -> Array:
         if images.shape[1:] != self.offset.shape:
             found = images.shape[1:] if images.ndim == 4 else f"{images.shape}; it takes a batch (N, C, H, W)"
-            raise ValueError(f"preprocessing was fitted on images {self.offset.shape}, not {found}")
+            raise UsageError(f"preprocessing was fitted on images {self.offset.shape}, not {found}")
         device, images = device_of(images), to_host(images)
         out = np.empty(images.shape, np.float32)
         for run in _chunks(images):
@@ -74,7 +75,7 @@ def _fit_zca(images: Array) -> tuple[Array, Array]:
     """The mean image, and U·diag(1/√(λ + 0.1))·Uᵀ from the eigenvalues and vectors of the covariance."""
     size = images[0].size
     if size > _ZCA_MOST_VALUES:
-        raise ValueError(
+        raise UsageError(
             f"gcn-zca handles up to {_ZCA_MOST_VALUES:,} values an image, and these have {size:,}: "
             "resize them, or use 'standardize'"
         )

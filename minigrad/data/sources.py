@@ -20,6 +20,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
+from minigrad.guards.arguments import UsageError
+
 MAX_FILE_BYTES = 2 << 30  # one file, unpacked
 MAX_TOTAL_BYTES = 8 << 30  # all that archives hold, and a data set's pixels
 MAX_FILES = 1_000_000
@@ -63,7 +65,7 @@ _FOREIGN = {  # sound files of other programs, by their endings. Many of them ar
 }
 
 
-class BadData(ValueError):
+class BadData(UsageError):
     """Its message starts with the file's name."""
 
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from minigrad.checks import check_counts
-from minigrad.threads import VARIABLES, limited_to
-from minigrad.workers import pool_for
+from minigrad.core.threads import VARIABLES, limited_to
+from minigrad.experiments.workers import pool_for
+from minigrad.guards.arguments import UsageError, check_counts
 
 _MOST = {"seeds": 1000, "jobs": 1000, "steps": 10**6, "width": 10_000, "batch_size": 10_000, "resize": 8192}
 
@@ -18,7 +18,7 @@ def check_sizes(caller: str, **counts: int | None) -> None:
         if count is not None:
             check_counts(caller, **{name: count})
             if count > _MOST.get(name, count):
-                raise ValueError(f"{caller}: {name} must be at most {_MOST[name]:,}, not {count:,}")
+                raise UsageError(f"{caller}: {name} must be at most {_MOST[name]:,}, not {count:,}")
 
 
 def run_jobs(

@@ -10,6 +10,7 @@ from minigrad.backend import Array
 from minigrad.data import pictures
 from minigrad.data.preprocess import CONTRAST
 from minigrad.data.sources import on_disk
+from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
 
@@ -22,7 +23,7 @@ def predict(
     """
     trained = load_run(run, device)
     if trained.columns:
-        raise ValueError(f"{run}: was trained on a table, so it takes a CSV file; use predict_table")
+        raise UsageError(f"{run}: was trained on a table, so it takes a CSV file; use predict_table")
     channels, *size = trained.preprocess.offset.shape
     images = np.empty((len(files), channels, *size), np.uint8)
     for image, path in zip(images, files, strict=True):
@@ -39,7 +40,7 @@ def predict(
     try:
         return [(trained.classes[row.argmax()], float(row.max())) for row in trained.predict(images)]
     except ValueError as error:
-        raise ValueError(f"{run}: {error}") from error
+        raise UsageError(f"{run}: {error}") from error
 
 
 def _looks_inverted(image: Array, trained: TrainedModel) -> str | None:

@@ -11,6 +11,7 @@ from minigrad.data.loading import NAMES
 from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
 from minigrad.experiments.sources import describe, load_data
 from minigrad.experiments.summary import summary
+from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.recipes.recipe import Recipe, load_recipe
@@ -53,9 +54,9 @@ def train(
     `data` is a name, a path or a DataFrame. The options from `target` on are those of `load_table`.
     """
     if not out and (resume or overwrite):
-        raise ValueError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
+        raise UsageError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
     if target is not None and data is None:
-        raise ValueError("--target needs --data, the CSV file")
+        raise UsageError("--target needs --data, the CSV file")
     built_in = "default" if target is None and not is_packaged(data) else "table"
     folder = RunFolder(out or "")
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
@@ -71,7 +72,7 @@ def train(
     check_settings(chosen)
     former = ranks.broadcast(_former_data(latest) if reads else None)
     if data is None and former and former.name not in (*NAMES, *PACKAGED):  # it knows no path
-        raise ValueError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
+        raise UsageError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
     source = data if data is not None else former.name if former else "sample"
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
     table |= {"categories": categories, "decimal": decimal, "dates": dates, "encoding": encoding}
@@ -110,7 +111,7 @@ def plot(
     """Draw a run's pictures from its folder alone, into that folder or into `out`. Returns the files."""
     for kind in formats:
         if kind not in PICTURE_FORMATS:
-            raise ValueError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
+            raise UsageError(f"the format must be one of {', '.join(PICTURE_FORMATS)}, not {kind!r}")
     metrics = RunFolder(run).load_metrics()
     figures = {
         **({"columns": draw_effects([metrics.effects])} if metrics.effects else {}),
@@ -139,7 +140,7 @@ def _changed(
     settings: Mapping[str, Any],
 ) -> Recipe:
     if len(epochs) > 2:
-        raise ValueError(f"epochs are given for one or two stages, not {len(epochs)}")
+        raise UsageError(f"epochs are given for one or two stages, not {len(epochs)}")
     recipe = recipe.updated(dict(zip(["train.epochs", "stage2.epochs"], epochs, strict=False)))
     if activation is not None:  # where it goes depends on whether there is a stage 2
         stages = {key: value for key, value in settings.items() if key == "stage2.epochs"}

@@ -11,6 +11,7 @@ from minigrad.data.sources import BadData
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.loading import is_packaged, load_table
 from minigrad.data.tables.table import Table, is_frame
+from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import DataSettings
 
 
@@ -20,7 +21,7 @@ def load_data(
     """`table` holds options of `load_table`. `stored` are the columns of a run that is resumed."""
     given = {name: value for name, value in table.items() if value is not None}
     if stored and stored.test_file and "test" not in given:
-        raise ValueError(f"this run was tested on '{stored.test_file}'; pass its path with --test again")
+        raise UsageError(f"this run was tested on '{stored.test_file}'; pass its path with --test again")
     if stored and given.keys() <= {"target", "test"}:  # other options decide anew
         name = stored.target.name
         given |= {"target": name, "stored": stored} if given.get("target", name) == name else {}
@@ -29,7 +30,7 @@ def load_data(
         return load_table(source, **shares | given)
     if given:
         flag = next(iter(given)).replace("kind", "target-kind")
-        raise ValueError(f"--{flag} needs --target, the column to learn")
+        raise UsageError(f"--{flag} needs --target, the column to learn")
     try:
         return load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
     except BadData as error:

@@ -6,6 +6,7 @@ from typing import Any
 
 from minigrad.data.tables.loading import table_from
 from minigrad.data.tables.numerals import fold, is_number
+from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
 
@@ -35,9 +36,9 @@ def answers_by_line(
     """The answers of `predict_table`, each under the number of its row's line."""
     trained = run if isinstance(run, TrainedModel) else load_run(run, device)
     if (columns := trained.columns) is None:
-        raise ValueError("this run was trained on images, so it takes picture files and no table")
+        raise UsageError("this run was trained on images, so it takes picture files and no table")
     if (target := options.get("target")) is not None and fold(target) != fold(columns.target.name):
-        raise ValueError(f"this run has learned the column {columns.target.name!r}, not {target!r}")
+        raise UsageError(f"this run has learned the column {columns.target.name!r}, not {target!r}")
     names, page = [column.name for column in columns.inputs], options.get("encoding")
     rows = table_from(table, names, page or columns.encoding, every_row=True)
     columns.settle(rows, options.get("decimal"), options.get("dates"))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import nn
+from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
 __all__ = ["to_onnx", "to_torch"]
@@ -27,7 +28,7 @@ def to_torch(module: nn.Module | TrainedModel) -> Any:
 def to_onnx(run: str | Path | TrainedModel, path: str | Path) -> None:
     """Write a finished run as one ONNX file, which takes uint8 images or the raw values of a table."""
     if Path(path).suffix.lower() in (".pt", ".pth"):
-        raise ValueError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
+        raise UsageError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
     _require("export to ONNX", "torch", "onnx", "onnxscript")
     from minigrad.export.onnx_file import write_onnx
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.module import Parameter
 from minigrad.nn.sampling import UNIT_BUFFERS
 from minigrad.nn.snake import TINY
@@ -63,7 +64,7 @@ class Learned(torch.nn.Module):
             if count == 1:
                 continue
             if not 0 <= axis < x.ndim or x.shape[axis] != count:
-                raise ValueError(
+                raise UsageError(
                     f"{type(self).__name__}: has functions for units {self.units}, but the input "
                     f"{tuple(x.shape)} does not have those from axis {self.axis} on"
                 )

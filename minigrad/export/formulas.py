@@ -8,6 +8,7 @@ import numpy as np
 from minigrad import nn
 from minigrad.backend import Array
 from minigrad.export.notation import Notation
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.overrides import built_in_class
 from minigrad.nn.sampling import picked
 from minigrad.nn.snake import TINY
@@ -20,7 +21,7 @@ def formula(layer: nn.LearnedActivation, unit: int, latex: bool) -> str:
         raise IndexError(f"formula: unit must be from 0 to {layer.scale.size - 1}, not {unit}")
     one = picked(layer, [unit], dtype=np.float64)  # so that adding a change to its start rounds nothing
     if not np.isfinite(one.weights.numpy()).all():
-        raise ValueError(f"formula: the weights of unit {unit} hold NaN or infinity")
+        raise UsageError(f"formula: the weights of unit {unit} hold NaN or infinity")
     write = Notation(bool(latex), digits=4 if latex else 17 if layer.weights.dtype == np.float64 else 9)
     return write.with_definitions(_whole(write, one))
 

@@ -7,6 +7,7 @@ import torch
 
 from minigrad import nn
 from minigrad.export import activations
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.named import LEARNED
 from minigrad.nn.overrides import built_in_class
 from minigrad.train.recipes import parts
@@ -74,7 +75,7 @@ def converted(module: nn.Module) -> torch.nn.Module:
     with torch.random.fork_rng(devices=[]):  # new layers draw weights; the user's random numbers stay
         result = _layer(module, "", {})
     if lost := module.state_dict().keys() - result.state_dict().keys():
-        raise ValueError(f"to_torch: no built-in layer has a place for {', '.join(sorted(lost))}")
+        raise UsageError(f"to_torch: no built-in layer has a place for {', '.join(sorted(lost))}")
     return result
 
 

@@ -13,7 +13,8 @@ import torch
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from minigrad.export.runs import Predictor
-from minigrad.files import check_file, write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import check_file, write_file
 from minigrad.train.run_folders.trained import TrainedModel
 
 _MOST_BYTES = 2_000_000_000  # an ONNX file is one protobuf message, and those end at 2 GiB
@@ -23,7 +24,7 @@ def write_onnx(trained: TrainedModel, path: Path) -> None:
     check_file(path, _is_export)
     predictor: Any = Predictor(trained).eval()
     if sum(tensor.nbytes for tensor in predictor.state_dict().values()) > _MOST_BYTES:
-        raise ValueError(f"{path}: the run's weights take more than the 2 GB that one ONNX file can hold")
+        raise UsageError(f"{path}: the run's weights take more than the 2 GB that one ONNX file can hold")
     # An example of one row or image would fix N at 1.
     name, example = "images", torch.zeros(2, *trained.preprocess.offset.shape, dtype=torch.uint8)
     metadata: dict[str, Any] = {"classes": list(trained.classes)}

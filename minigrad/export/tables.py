@@ -9,6 +9,7 @@ from torch import Tensor
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.dates import CYCLES
 from minigrad.data.tables.ranking import MARK
+from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel
 
 _AGREEMENT = 5e-5  # of the target's spread
@@ -49,9 +50,9 @@ class Rows(torch.nn.Module):
 
     def forward(self: Any, rows: Tensor) -> Tensor:
         if rows.shape[1:] != (self.count,):
-            raise ValueError(f"the run takes rows of {self.count} columns, not {tuple(rows.shape)}")
+            raise UsageError(f"the run takes rows of {self.count} columns, not {tuple(rows.shape)}")
         if self.needs_digits and rows.dtype == torch.float32:
-            raise ValueError("the run has a column that needs more digits than float32 has; pass float64")
+            raise UsageError("the run has a column that needs more digits than float32 has; pass float64")
         values = rows.double()[:, self.source]
         if self.has_dates:
             seconds = values + self.shift

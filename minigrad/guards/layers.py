@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.core.modes import Switch
+from minigrad.guards.arguments import check_counts
 
 COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that say what a layer computes
 # Settings that a user may expect a built-in layer to have, and that none of them reads

@@ -22,8 +22,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from minigrad.backend import Array, xp
+from minigrad.core.threads import blas_is_threaded, blas_on_one_thread, thread_count
 from minigrad.kernels.allocator import keep_freed_memory
-from minigrad.threads import blas_is_threaded, blas_on_one_thread, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

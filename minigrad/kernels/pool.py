@@ -14,13 +14,13 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.modes import modes
 from minigrad.core.tensor import Tensor, record
+from minigrad.core.threads import thread_count
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda import pool as cuda
 from minigrad.kernels.graph import Plain, recorded, suits
 from minigrad.kernels.memory import contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
-from minigrad.threads import thread_count
 
 
 class Winners:

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.core.threads import thread_count
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout
 from minigrad.kernels.windows import overlap
 from minigrad.ops.windows import Slide
-from minigrad.threads import thread_count
 
 
 def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> bool:

@@ -21,11 +21,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.core.threads import thread_count
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Wanted
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout
 from minigrad.ops.windows import Slide
-from minigrad.threads import thread_count
 
 _POINTS = (1, -1, 0, 0.5, -2)  # and infinity. These round less than the usual 0, ±1 and ±2.
 _TILES = 240  # in a block: few enough for the cache, and for the path on which OpenBLAS copies nothing

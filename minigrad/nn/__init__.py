@@ -1,5 +1,6 @@
 """Layers, learned activations, and the hand-over from fixed activations to learned ones."""
 
+from minigrad.core.public import publish as _publish
 from minigrad.guards import habits as _habits
 from minigrad.nn.activations import ELU as ELU
 from minigrad.nn.activations import GELU as GELU
@@ -47,6 +48,5 @@ from minigrad.nn.rational import Rational as Rational
 from minigrad.nn.sequential import Sequential as Sequential
 from minigrad.nn.snake import Snake as Snake
 from minigrad.nn.spline import Spline as Spline
-from minigrad.public import publish as _publish
 
 _publish(globals(), _habits.NN)

@@ -7,8 +7,8 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, floating
+from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
 from minigrad.nn.module import Parameter

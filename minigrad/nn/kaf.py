@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, floating
+from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
 from minigrad.nn.module import Parameter

@@ -8,8 +8,8 @@ import numpy as np
 
 from minigrad import backend
 from minigrad import functional as F
-from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor, as_tensor
+from minigrad.guards.arguments import check_counts
 from minigrad.guards.layers import check_not_bytes
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.state import Settings

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor
+from minigrad.guards.arguments import check_counts
 from minigrad.nn.learned import LearnedActivation, Units
 from minigrad.nn.starts import Start
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array, xp
-from minigrad.checks import check_counts
 from minigrad.core.tensor import Tensor
+from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
 from minigrad.nn.overrides import overridden

@@ -4,6 +4,7 @@ This file lists the ops that an array library has, which are also at the top lev
 `minigrad.functional` adds those of networks.
 """
 
+from minigrad.core.public import publish as _publish
 from minigrad.core.tensor import Tensor as _Tensor
 from minigrad.core.tensor import where as where
 from minigrad.ops.activations import logsumexp as logsumexp
@@ -34,7 +35,6 @@ from minigrad.ops.shapes import stack as stack
 from minigrad.ops.shapes import take_along_axis as take_along_axis
 from minigrad.ops.shapes import tile as tile
 from minigrad.ops.shapes import transpose as transpose
-from minigrad.public import publish as _publish
 
 # These are a tensor's methods, so they stand in `core/tensor.py`. They take any array as well.
 abs = _Tensor.abs

@@ -1,5 +1,6 @@
 """Optimisers, learning-rate schedules and max-norm."""
 
+from minigrad.core.public import publish as _publish
 from minigrad.guards import habits as _habits
 from minigrad.optim.constraints import clip_grad_norm_ as clip_grad_norm_
 from minigrad.optim.constraints import max_norm as max_norm
@@ -14,6 +15,5 @@ from minigrad.optim.schedules import cosine as cosine
 from minigrad.optim.schedules import inverse_time as inverse_time
 from minigrad.optim.schedules import linear as linear
 from minigrad.optim.schedules import step_decay as step_decay
-from minigrad.public import publish as _publish
 
 _publish(globals(), _habits.OPTIM)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from minigrad.backend import Array, xp
-from minigrad.checks import check_counts
+from minigrad.guards.arguments import check_counts
 from minigrad.optim.optimizers import AdamW, Optimizer
 
 NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # Jordan's a, b and c

@@ -10,7 +10,8 @@ import webbrowser
 from contextlib import suppress
 from typing import Any
 
-from minigrad.threads import limited_to
+from minigrad.core.threads import limited_to
+from minigrad.guards.arguments import UsageError
 
 PORT, _LOOPBACK = 5006, "127.0.0.1"
 
@@ -18,9 +19,9 @@ PORT, _LOOPBACK = 5006, "127.0.0.1"
 def serve(port: int = PORT, browser: bool = True) -> None:
     """What `minigrad play` does. It runs until Ctrl-C. Port 0 takes any that is free."""
     if not 0 <= port <= 65535:
-        raise ValueError(f"the port must be from 0 to 65535, not {port}")
+        raise UsageError(f"the port must be from 0 to 65535, not {port}")
     if not importlib.util.find_spec("bokeh"):
-        raise ValueError(
+        raise UsageError(
             'the playground needs Bokeh: run `pip install bokeh`, or `pip install ".[play]"` in a clone'
         )
     for name in ("tornado.access", "bokeh.server.views.ws"):  # they warn of wrong addresses and closed tabs
@@ -46,7 +47,7 @@ async def _serve(port: int, browser: bool) -> None:
         sockets = bind_sockets(port, _LOOPBACK)
     except OSError as error:
         why = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
-        raise ValueError(f"port {port} {why}; pass another with --port") from error
+        raise UsageError(f"port {port} {why}; pass another with --port") from error
     sockets[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a picture is many small messages
     port = sockets[0].getsockname()[1]
     settings.resources = "server"  # and never Bokeh's own host, whatever the environment says

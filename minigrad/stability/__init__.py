@@ -1,6 +1,6 @@
 """Measuring what the two papers bound: how much one example moves SGD, and the generalisation gap."""
 
-from minigrad.public import publish as _publish
+from minigrad.core.public import publish as _publish
 from minigrad.stability.bound import bounded_loss as bounded_loss
 from minigrad.stability.bound import hardt_bound as hardt_bound
 from minigrad.stability.constants import hessian_vector_product as hessian_vector_product

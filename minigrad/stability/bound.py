@@ -5,6 +5,7 @@ from typing import Any
 
 from minigrad import functional as F
 from minigrad.core.tensor import Tensor
+from minigrad.guards.arguments import UsageError
 from minigrad.ops.losses import reduced
 
 
@@ -15,12 +16,12 @@ def hardt_bound(lipschitz: float, smoothness: float, rate: float, steps: int, ex
     one of n examples and of size at most c/t, where c is `rate`. From 1 up it says nothing.
     """
     if not (0 <= lipschitz < math.inf and 0 < smoothness < math.inf and 0 < rate < math.inf):
-        raise ValueError(
+        raise UsageError(
             "hardt_bound: needs lipschitz >= 0, smoothness > 0 and rate > 0, all finite, "
             f"not {lipschitz}, {smoothness} and {rate}"
         )
     if steps < 0 or examples < 2:
-        raise ValueError(f"hardt_bound: needs steps >= 0 and examples >= 2, not {steps} and {examples}")
+        raise UsageError(f"hardt_bound: needs steps >= 0 and examples >= 2, not {steps} and {examples}")
     q = smoothness * rate
     return (1 + 1 / q) / (examples - 1) * (2 * rate * lipschitz**2) ** (1 / (q + 1)) * steps ** (q / (q + 1))
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from minigrad.checks import check_counts
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Split
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.nn.running import as_input, in_mode
 from minigrad.train.evaluation import check_part
@@ -61,7 +61,7 @@ def hessian_vector_product(
 ) -> list[Tensor]:
     """H·v without H: it is the gradient of (gradient · v). `vector` has one part for each parameter."""
     if [np.shape(v) for v in vector] != [p.shape for p in parameters]:
-        raise ValueError("hessian_vector_product: the vector needs one part of each parameter's shape")
+        raise UsageError("hessian_vector_product: the vector needs one part of each parameter's shape")
     with enable_grad():
         return _along(grad(value, parameters, create_graph=True), parameters, vector)
 
@@ -80,7 +80,7 @@ def _along(
 
 def _losses(model: Module, examples: Split, loss: Loss | None) -> Iterator[Tensor]:
     if not len(examples):
-        raise ValueError("the constants are estimated on examples, and there are none")
+        raise UsageError("the constants are estimated on examples, and there are none")
     loss = loss or default_loss(examples)
     check_part("the examples", model, examples, loss)
     for i in range(len(examples)):
@@ -91,5 +91,5 @@ def _losses(model: Module, examples: Split, loss: Loss | None) -> Iterator[Tenso
 def _learned(model: Module) -> list[Tensor]:
     parameters: list[Tensor] = [p for p in model.parameters() if p.requires_grad]
     if not parameters:
-        raise ValueError("the constants are with respect to a model's parameters, and this one learns none")
+        raise UsageError("the constants are with respect to a model's parameters, and this one learns none")
     return parameters

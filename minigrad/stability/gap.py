@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.descent import MakeOptimizer, descend, draws
@@ -59,7 +59,7 @@ def generalisation_gap(model: Module, data: Dataset, loss: Loss | None = None) -
     """The mean loss on the training part and on the test part, both without dropout."""
     train, test = (evaluate(model, part, loss, 1000).loss for part in (data.train, data.test))
     if train is None or test is None:
-        raise ValueError("generalisation_gap: needs both training and test examples")
+        raise UsageError("generalisation_gap: needs both training and test examples")
     return Gap(train, test)
 
 

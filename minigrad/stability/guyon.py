@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, Split
+from minigrad.guards.arguments import UsageError, check_counts
 
 
 def guyon(
@@ -23,7 +23,7 @@ def guyon(
     """
     check_counts("guyon", train=train, test=test, informative=informative, clusters=clusters)
     if noise < 0 or not 2 * clusters <= 2**informative <= 2**62:
-        raise ValueError(
+        raise UsageError(
             f"guyon: needs noise >= 0 and a corner for each of the {2 * clusters} clusters, in up to 62 "
             f"dimensions, not noise={noise} and informative={informative}"
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, Split
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.constants import norm
@@ -49,7 +49,7 @@ def twin_runs(
     """
     check_counts("twin_runs", steps=steps, batch_size=batch_size, every=1 if every is None else every)
     if len(data.test) < 2 or not 0 <= replaced < len(data.train):
-        raise ValueError(
+        raise UsageError(
             f"twin_runs: needs 2 or more test examples, and `replaced` among the {len(data.train)} training "
             f"examples, not {len(data.test)} and {replaced}"
         )

@@ -1,6 +1,6 @@
 """Training: `fit` for your own model and arrays, and recipes that build on it and keep a run folder."""
 
-from minigrad.public import publish as _publish
+from minigrad.core.public import publish as _publish
 from minigrad.train.curves import ShapeLog as ShapeLog
 from minigrad.train.evaluation import evaluate as evaluate
 from minigrad.train.history import Epoch as Epoch

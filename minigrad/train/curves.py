@@ -9,12 +9,13 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.learned import is_learned
 from minigrad.nn.probe import by_function
 from minigrad.nn.running import infer
 from minigrad.nn.sampling import sample
+from minigrad.storage.tensor_files import grouped
 from minigrad.train.history import History
-from minigrad.train.tensor_files import grouped
 
 _POINTS, _BINS = 161, 40
 
@@ -150,4 +151,4 @@ def from_tensors(tensors: Mapping[str, Array], source: Any) -> list[LayerShapes]
         found = [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
         return [layer for layer in found if ".shapes: Polyline" not in layer.title]  # format 3 stored those
     except (KeyError, UnicodeDecodeError) as error:
-        raise ValueError(f"{source}: does not hold a run's activation shapes; it lacks {error}") from error
+        raise UsageError(f"{source}: does not hold a run's activation shapes; it lacks {error}") from error

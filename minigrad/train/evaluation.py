@@ -7,10 +7,10 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.backend import Array, to_host
-from minigrad.checks import check_counts
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Dataset, Split
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.nn.running import in_mode, infer
 from minigrad.ops.losses import check_labels
@@ -103,7 +103,7 @@ def check_data(caller: str, model: Module, data: Dataset, loss: Loss) -> None:
     """Stop at a wrong shape or label before any weight changes. A GPU checks no label later."""
     for name, part in data.parts().items():
         if len(part.targets) != len(part) or part.inputs.shape[1:] != data.train.inputs.shape[1:]:
-            raise ValueError(
+            raise UsageError(
                 f"{caller}: the {name} part has inputs {part.inputs.shape} and targets {part.targets.shape}"
             )
         check_part(f"{caller}, in the {name} part", model, part, loss)
@@ -115,10 +115,10 @@ def check_part(caller: str, model: Module, part: Split, loss: Loss) -> None:
         return
     output = infer(model, few.inputs)
     if not isinstance(output, Tensor) or output.shape[:1] != (len(few),):
-        raise ValueError(f"{caller}: for {len(few)} examples the model must return a tensor of as many rows")
+        raise UsageError(f"{caller}: for {len(few)} examples the model must return a tensor of as many rows")
     if are_labels(part.targets, output, loss):
         check_labels(caller, part.targets, output.shape[1])
     with np.errstate(invalid="ignore"):  # the loss may ignore all of these few labels
         value = loss(output, as_targets(few.targets, output, loss))
     if not isinstance(value, Tensor) or value.size != 1:
-        raise ValueError(f"{caller}: the loss must return one number as a tensor, not {np.shape(value)}")
+        raise UsageError(f"{caller}: the loss must return one number as a tensor, not {np.shape(value)}")

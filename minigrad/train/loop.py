@@ -10,12 +10,11 @@ import numpy as np
 
 from minigrad import backend
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor
 from minigrad.data.batches import batches
 from minigrad.data.dataset import Dataset, Split
-from minigrad.devices import free_gpu_bytes
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.learned import activation_parameters
 from minigrad.nn.module import Module, load_own
 from minigrad.nn.running import first_parameter, in_mode
@@ -23,6 +22,7 @@ from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train.data_parallel import average_gradients, follow_leader, forward
+from minigrad.train.devices import free_gpu_bytes
 from minigrad.train.evaluation import check_data, score_of
 from minigrad.train.history import PICKS, Epoch, History
 from minigrad.train.losses import Loss, as_targets, default_loss
@@ -90,14 +90,14 @@ def fit(
     """
     check_counts("fit", epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
     if pick not in PICKS:
-        raise ValueError(f"fit: pick must be one of {PICKS}, not {pick!r}")
+        raise UsageError(f"fit: pick must be one of {PICKS}, not {pick!r}")
     if not isinstance(data, Dataset):
         raise TypeError(
             f"fit: data must come from minigrad.data.load or from_arrays, not be {type(data).__name__}"
         )
     data, loss = data.with_validation(validation), loss or default_loss(data.train)
     if patience and not data.validation:
-        raise ValueError("fit: patience needs validation data, but validation is 0")
+        raise UsageError("fit: patience needs validation data, but validation is 0")
     check_data("fit", model, data, loss)
     _check_optimizer(model, optimizer)
     seed = ranks.broadcast(int(backend.rng().integers(2**63)) if seed is None else seed)
@@ -215,7 +215,7 @@ def _frozen_layers(model: Module) -> list[Module]:
 def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
     held = set(optimizer.parameters())
     if held.isdisjoint(model.parameters()):
-        raise ValueError("fit: the optimiser holds none of this model's parameters")
+        raise UsageError("fit: the optimiser holds none of this model's parameters")
     optimizer._check_newcomers(lambda new: new.requires_grad)
     if any(p.requires_grad and p not in held for p in activation_parameters(model)):
         warnings.warn(

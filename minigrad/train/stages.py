@@ -10,8 +10,8 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
-from minigrad.checks import check_counts
 from minigrad.data.dataset import Dataset, Split
+from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.optim.optimizers import Optimizer
 from minigrad.ranks import ALONE
 from minigrad.train.curves import LayerShapes, capture
@@ -38,7 +38,7 @@ def fit_two_stages(
     go to both of its calls. All others go to the swap, such as `hand_over`, `shape_step` or `order`.
     """
     if train not in ("all", "activations"):
-        raise ValueError(f"fit_two_stages: train must be 'all' or 'activations', not {train!r}")
+        raise UsageError(f"fit_two_stages: train must be 'all' or 'activations', not {train!r}")
     check_counts("fit_two_stages", **{f"epochs[{stage}]": epochs[stage] for stage in (0, 1)})
     swap = {
         name: options.pop(name) for name in list(options) if name not in inspect.signature(fit).parameters

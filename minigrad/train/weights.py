@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import backend, nn
+from minigrad.guards.arguments import UsageError
 from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import FIXED
 from minigrad.nn.hand_over import as_base, replace_modules
@@ -17,7 +18,7 @@ from minigrad.nn.module import layer_settings
 from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
 from minigrad.nn.state import Settings, StateDict
-from minigrad.train.tensor_files import load_tensors, save_tensors
+from minigrad.storage.tensor_files import load_tensors, save_tensors
 
 _BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in (*FIXED.values(), *LEARNED.values())}
 _MOST_START_VALUES = 20_000  # a starting shape is text in the file's header, so a larger one is left out
@@ -58,7 +59,7 @@ def load_weights(model: nn.Module, path: str | Path, strict: bool = True) -> Non
         replace_modules(model, swaps).load_state_dict(state, strict)
     except ValueError as error:
         replace_modules(model, {id(swaps[id(old)]): old for old in modules.values() if id(old) in swaps})
-        raise ValueError(f"{path}: {error}") from error
+        raise UsageError(f"{path}: {error}") from error
 
 
 def read_weights(path: Path) -> tuple[StateDict, str | None]:
@@ -71,7 +72,7 @@ def read_weights(path: Path) -> tuple[StateDict, str | None]:
         for name, arrays in json.loads(metadata.get("starts", "{}")).items():
             state.starts[name] = [np.array(array, np.float32) for array in arrays]
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path}: its layers' settings are damaged ({error})") from error
+        raise UsageError(f"{path}: its layers' settings are damaged ({error})") from error
     return state, metadata.get("format_version")
 
 
@@ -84,13 +85,13 @@ def _rebuilt(name: str, old: nn.Module, state: StateDict) -> nn.Module | None:
         with backend.seeded(0):  # loading leaves the user's random numbers alone
             return _learned_from(saved, name, old, state).train(old.training)
     except (TypeError, KeyError, ArithmeticError) as error:
-        raise ValueError(f"layer '{name}' cannot be built from its saved settings: {error}") from error
+        raise UsageError(f"layer '{name}' cannot be built from its saved settings: {error}") from error
 
 
 def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) -> nn.Module:
     kind: Any = _BUILT_IN.get(str(saved.get("class")))
     if kind not in LEARNED.values():
-        raise ValueError(
+        raise UsageError(
             f"layer '{name}' is a {saved.get('class')} of your own; call swap_activations first, "
             "once for each swap that the saved model had"
         )

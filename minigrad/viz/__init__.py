@@ -3,7 +3,7 @@
 matplotlib is imported only when something is drawn. No window opens, and its settings stay untouched.
 """
 
-from minigrad.public import publish as _publish
+from minigrad.core.public import publish as _publish
 from minigrad.viz.anatomy import overlay as overlay
 from minigrad.viz.anatomy import slopes as slopes
 from minigrad.viz.anatomy import terms as terms

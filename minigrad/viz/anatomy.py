@@ -6,6 +6,7 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.overrides import overridden
 from minigrad.nn.sampling import sample
 from minigrad.nn.starts import basis_size
@@ -25,7 +26,7 @@ def slopes(source: Source, ax: Any = None, *, most: int = 6) -> Figure:
     Takes a layer, a model or a finished run. `ax` is a pair of axes for each layer.
     """
     if most < 1:
-        raise ValueError(f"viz.slopes: most must be 1 or more, not {most}")
+        raise UsageError(f"viz.slopes: most must be 1 or more, not {most}")
     layers = learned_layers("slopes", source)
     axes = axes_for("slopes", ax, len(layers), 2, (4.2, 2.9))
     for (left, right), (title, layer) in zip(axes, layers.items(), strict=True):
@@ -78,7 +79,7 @@ def terms(source: Source, ax: Any = None, *, function: int = 0) -> Figure:
     axes = axes_for("terms", ax, 1, len(layers), (5.4, 3.6))[0]
     for panel, (title, layer) in zip(axes, layers.items(), strict=True):
         if not 0 <= function < layer.scale.size:
-            raise ValueError(
+            raise UsageError(
                 f"viz.terms: {title} has the functions 0 to {layer.scale.size - 1}, not {function}"
             )
         xs = _ranges(layer, np.array([function]))[0]

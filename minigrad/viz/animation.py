@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.files import is_picture, write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import is_picture, write_file
 from minigrad.train.curves import ShapeLog, evenly_spaced
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
@@ -19,7 +20,7 @@ def animate(run: ShapeLog | str | Path, path: str | Path, *, most: int = 6, seco
     Takes a run folder, or a `train.ShapeLog` that `fit` was given as `on_epoch`.
     """
     if Path(path).suffix.lower() != ".gif" or most < 1 or not seconds > 0:
-        raise ValueError(
+        raise UsageError(
             f"viz.animate: needs a .gif, most >= 1 and seconds > 0, not {path}, {most} and {seconds}"
         )
     write_file(Path(path), gif_of(run, most, seconds), is_picture)
@@ -32,7 +33,7 @@ def gif_of(run: ShapeLog | str | Path, most: int = 6, seconds: float = 5.0) -> b
     layers = run.layers if isinstance(run, ShapeLog) else RunFolder(run).load_shapes()
     epochs = sorted({int(epoch) for layer in layers for epoch in layer.epochs})
     if not epochs:
-        raise ValueError("viz.animate: no epoch of any activation has been recorded")
+        raise UsageError("viz.animate: no epoch of any activation has been recorded")
     epochs = [epochs[i] for i in evenly_spaced(len(epochs), _MOST_FRAMES)]
 
     axes, drawn = axes_for("animate", None, 1, len(layers), (3.9, 3.2))[0], []

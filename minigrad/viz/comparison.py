@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from minigrad.guards.arguments import UsageError
 from minigrad.train.history import Epoch, History
 from minigrad.viz.style import Axes, Figure, as_text, figure_of, line_styles, log_if_wide, new_figure, tidy
 from minigrad.viz.training import Run, stages_of
@@ -27,13 +28,13 @@ def compare(
     It is drawn against "epoch", "steps" or "seconds".
     """
     if figure not in (None, *_FIGURES) or against not in ("epoch", "steps", "seconds"):
-        raise ValueError(
+        raise UsageError(
             f"viz.compare: draws one of {', '.join(_FIGURES)} against epoch, steps or seconds, "
             f"not {figure!r} against {against!r}"
         )
     groups = {name: [stages_of(run) for run in _seeds(group)] for name, group in runs.items()}
     if not groups or not all(groups.values()):
-        raise ValueError("viz.compare: needs at least one name, and at least one run for each")
+        raise UsageError("viz.compare: needs at least one name, and at least one run for each")
     classifying = next(iter(groups.values()))[0][0].entering.test_error is not None
     figure = figure or ("test_error" if classifying else "test_loss")
     ax = ax or new_figure(6.4, 4.2).subplots()
@@ -43,7 +44,7 @@ def compare(
         # Runs may stop at different epochs. Each point is over those that got there.
         points = [np.array([p[key] for p in paths if key in p]) for key in sorted(set().union(*paths))]
         if not points:
-            raise ValueError(f"viz.compare: the runs of {name!r} have no {figure}")
+            raise UsageError(f"viz.compare: the runs of {name!r} have no {figure}")
         (xs, means), ys = np.array([point.mean(0) for point in points]).T, [point[:, 1] for point in points]
         marker = "." if len(xs) == 1 else None
         height = 2 + 1 / (1 + len(xs))  # shorter lines on top, or a run hides the one that it continues

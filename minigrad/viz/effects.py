@@ -10,6 +10,7 @@ import numpy as np
 from minigrad import nn
 from minigrad.data.dataset import Dataset
 from minigrad.data.tables.dates import CYCLES
+from minigrad.guards.arguments import UsageError
 from minigrad.train.effects import MOST_CATEGORIES, Effects, Panel, effects_of
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import BLUE, COLOURS, DARK, LIGHT, Axes, Figure, as_text, new_figure, tidy
@@ -24,11 +25,11 @@ def columns(source: nn.Module | str | Path, data: Dataset | None = None) -> Figu
     """
     if isinstance(source, nn.Module):
         if not isinstance(data, Dataset) or data.train.inputs.ndim != 2:
-            raise ValueError("viz.columns: a model needs its data, a table as `load_table` gives it")
+            raise UsageError("viz.columns: a model needs its data, a table as `load_table` gives it")
         return draw_effects([effects_of(source, data)])
     if effects := RunFolder(source).load_metrics().effects:
         return draw_effects([effects])
-    raise ValueError(f"{source}: stores no effects of columns; for a table, pass the model and its data")
+    raise UsageError(f"{source}: stores no effects of columns; for a table, pass the model and its data")
 
 
 def draw_effects(models: Sequence[Effects]) -> Figure:

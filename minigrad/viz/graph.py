@@ -6,6 +6,7 @@ import numpy as np
 
 from minigrad.core.engine import grad
 from minigrad.core.tensor import Tensor
+from minigrad.guards.arguments import UsageError
 from minigrad.viz.style import BLUE, DARK, LIGHT, ORANGE, Axes, Figure, as_text, figure_of, new_figure
 
 _MOST_NODES = 60
@@ -17,7 +18,7 @@ def graph(y: Tensor, ax: Axes | None = None, *, names: Mapping[str, Tensor] | No
     Call it before `backward`, which frees the graph. `names` labels tensors, as in {"x": x}.
     """
     if not y.parents:
-        raise ValueError(
+        raise UsageError(
             "viz.graph: this tensor has no graph; draw it before backward(), or pass retain_graph=True"
         )
     depths = _depths(y)
@@ -63,7 +64,7 @@ def _depths(y: Tensor) -> dict[Tensor, int]:
                 depths[parent] = depths[node] + 1
                 waiting.append(parent)
         if len(depths) > _MOST_NODES:
-            raise ValueError(f"viz.graph: draws up to {_MOST_NODES} tensors, and this graph has more")
+            raise UsageError(f"viz.graph: draws up to {_MOST_NODES} tensors, and this graph has more")
     return depths
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from minigrad import nn
 from minigrad.backend import Array, to_host
 from minigrad.data.dataset import Dataset
+from minigrad.guards.arguments import UsageError
 from minigrad.train.evaluation import probabilities
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 from minigrad.viz.sources import Source, model_of
@@ -22,7 +23,7 @@ def examples(data: Dataset, ax: Axes | None = None, *, per_class: int = 12) -> F
     data = data.to("cpu")
     images, classes = data.train.images, data.classes[:_MOST_CLASSES]
     if images.ndim != 4 or images.shape[1] not in (1, 3) or not classes:
-        raise ValueError(f"viz.examples: needs grey or colour images with classes, not inputs {images.shape}")
+        raise UsageError(f"viz.examples: needs grey or colour images with classes, not inputs {images.shape}")
     channels, height, width = images.shape[1:]
     low, high = float(images.min()), float(images.max())
     sheet = np.ones((len(classes), height + 2, per_class, width + 2, channels))
@@ -51,7 +52,7 @@ def filters(source: Source, ax: Axes | None = None, *, most: int = 96) -> Figure
     """
     layers = (layer for layer in model_of(source).modules() if isinstance(layer, (nn.Conv2d, nn.Linear)))
     if (layer := next(layers, None)) is None or layer.weight is None or most < 1:
-        raise ValueError("viz.filters: needs a model with a Conv2d or a Linear layer, and most >= 1")
+        raise UsageError("viz.filters: needs a model with a Conv2d or a Linear layer, and most >= 1")
     weights = layer.weight.numpy()[:most]
     if weights.ndim == 2:
         squares = [(c, *[math.isqrt(weights.shape[1] // c)] * 2) for c in (1, 3)]
@@ -77,11 +78,11 @@ def mistakes(source: Source, data: Dataset, ax: Axes | None = None, *, most: int
     """
     images, labels = to_host(data.test.images), to_host(data.test.labels)
     if images.ndim != 4 or images.shape[1] not in (1, 3) or not data.classes or not len(images) or most < 1:
-        raise ValueError(f"viz.mistakes: needs grey or colour test images with classes, not {images.shape}")
+        raise UsageError(f"viz.mistakes: needs grey or colour test images with classes, not {images.shape}")
     model = load_run(source) if isinstance(source, (str, Path)) else source
     chances = model.predict(images) if isinstance(model, TrainedModel) else probabilities(model, images)
     if chances.shape[1:] != (len(data.classes),):
-        raise ValueError(
+        raise UsageError(
             f"viz.mistakes: the model gives {chances.shape[1:]} values for {len(data.classes)} classes"
         )
     guesses = chances.argmax(1)

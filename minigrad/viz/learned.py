@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import nn
+from minigrad.guards.arguments import UsageError
 from minigrad.train.curves import LayerShapes, evenly_spaced
 from minigrad.viz import style
 from minigrad.viz.sources import shapes_of
@@ -24,13 +25,13 @@ def activations(
     each layer get a panel each. Given one `ax`, they are overlaid there; given one per layer, by layer.
     """
     if most < 1:
-        raise ValueError(f"viz.activations: most must be 1 or more, not {most}")
+        raise UsageError(f"viz.activations: most must be 1 or more, not {most}")
     layers = shapes_of("activations", model, inputs, most)
     if ax is None:
         return _grids(layers, most)
     axes = list(np.ravel(ax))
     if len(axes) not in (1, len(layers)):
-        raise ValueError(f"viz.activations: needs one ax, or one for each of the {len(layers)} layers")
+        raise UsageError(f"viz.activations: needs one ax, or one for each of the {len(layers)} layers")
     for i, layer in enumerate(layers):
         _overlay(axes[i % len(axes)], layer, most, COLOURS[i % len(COLOURS)])
     return figure_of(axes[0])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from minigrad import nn
+from minigrad.guards.arguments import UsageError
 from minigrad.guards.layers import check_is_module
 from minigrad.train.curves import LayerShapes, capture
 from minigrad.train.run_folders.folder import RunFolder
@@ -26,9 +27,9 @@ def shapes_of(caller: str, source: nn.Module | str | Path, inputs: Any, most: in
         return RunFolder(source).load_shapes()
     check_is_module(f"viz.{caller}", source)
     if inputs is None:
-        raise ValueError(f"viz.{caller}: a model needs a batch of inputs, to show what each layer receives")
+        raise UsageError(f"viz.{caller}: a model needs a batch of inputs, to show what each layer receives")
     if not (layers := capture(source, inputs, most)):
-        raise ValueError(f"viz.{caller}: the model calls no activation module, such as nn.Fourier or nn.ReLU")
+        raise UsageError(f"viz.{caller}: the model calls no activation module, such as nn.Fourier or nn.ReLU")
     return layers
 
 
@@ -40,7 +41,7 @@ def learned_layers(caller: str, source: Source) -> dict[str, nn.LearnedActivatio
         if isinstance(layer, nn.LearnedActivation)
     }
     if not layers:
-        raise ValueError(
+        raise UsageError(
             f"viz.{caller}: the model has no learned activation of the class nn.LearnedActivation"
         )
     return layers

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.guards.arguments import UsageError
 from minigrad.stability import GapCurve, Twins
 from minigrad.viz import style
 from minigrad.viz.style import DARK, Axes, Figure, as_text, axes_for, figure_of
@@ -42,7 +43,7 @@ def _panel(caller: str, ax: Axes, groups: Any, figure: str, label: str) -> None:
     for (name, runs), look in zip(groups.items(), style.line_styles(), strict=False):
         runs = runs if isinstance(runs, Sequence) else [runs]
         if not runs or any(not np.array_equal(run.steps, runs[0].steps) for run in runs):
-            raise ValueError(f"viz.{caller}: {name!r} needs one run or more, all measured at the same steps")
+            raise UsageError(f"viz.{caller}: {name!r} needs one run or more, all measured at the same steps")
         style.band(ax, runs[0].steps, [getattr(run, figure) for run in runs], as_text(name), look)
     ax.set(xlabel="step", ylabel=label)
     if any(groups):

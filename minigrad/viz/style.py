@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.files import is_picture, write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import is_picture, write_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +47,7 @@ def axes_for(caller: str, given: Any, rows: int, columns: int, size: tuple[float
     """The axes that the user gave, or new ones, as an array (rows, columns)."""
     axes = np.ravel(subplots(rows, columns, size)[1] if given is None else given)
     if len(axes) != rows * columns:
-        raise ValueError(f"viz.{caller}: needs {rows * columns} axes here, not {len(axes)}")
+        raise UsageError(f"viz.{caller}: needs {rows * columns} axes here, not {len(axes)}")
     return axes.reshape(rows, columns)
 
 

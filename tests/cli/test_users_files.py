@@ -15,7 +15,7 @@ import minigrad as mg
 from minigrad import nn, viz
 from minigrad.cli import main
 from minigrad.experiments import single_run
-from minigrad.files import Folder, is_picture
+from minigrad.storage.files import Folder, is_picture
 from minigrad.viz import style
 from tests.helpers import TINY_FLAGS
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import minigrad as mg
-from minigrad import cli, devices
+from minigrad import cli
+from minigrad.train import devices
 from tests.hardware import stand_in
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import cli, nn, workers
-from minigrad.experiments import reproduce
+from minigrad import cli, nn
+from minigrad.experiments import reproduce, workers
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, recipe_at, select
 from minigrad.train import load_recipe

@@ -13,8 +13,9 @@ import pytest
 
 import minigrad as mg
 from minigrad import cli
-from minigrad.threads import cores
-from minigrad.train.tensor_files import load_tensors
+from minigrad.core.threads import cores
+from minigrad.storage.files import Folder
+from minigrad.storage.tensor_files import load_tensors
 from tests.helpers import TINY_FLAGS
 
 ROOT = Path(__file__).parents[2]
@@ -133,7 +134,7 @@ def test_what_all_ranks_meet_is_said_once(flags, code, message, tmp_path):
 
 
 def test_a_taken_folder_stops_all_ranks(tmp_path):
-    mg.files.Folder(tmp_path).write(tmp_path / "recipe.toml", b"seed = 1")
+    Folder(tmp_path).write(tmp_path / "recipe.toml", b"seed = 1")
     result = mpiexec(*TRAIN, "--out", tmp_path)
     assert result.returncode == 2 and "already holds a run" in result.stderr
 

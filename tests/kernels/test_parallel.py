@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
+from minigrad.core.threads import _blas, blas_on_one_thread, limited_to, thread_count
 from minigrad.kernels import parallel
-from minigrad.threads import _blas, blas_on_one_thread, limited_to, thread_count
 
 LIKE = np.zeros(1)
 needs_blas_control = pytest.mark.skipif(not _blas(), reason="threadpoolctl cannot steer this BLAS")
@@ -105,7 +105,7 @@ def test_after_ctrl_c_in_a_kernels_clean_up_the_next_kernel_gives_blas_its_threa
         with pytest.raises(KeyboardInterrupt):
             parallel.each(work, range(2), LIKE)
         monkeypatch.undo()
-        assert mg.threads.thread_count() == 3
+        assert mg.core.threads.thread_count() == 3
         parallel.each(abs, range(2), LIKE)
         assert blas_threads() == before
 
@@ -124,10 +124,10 @@ threading.Thread(target=train).start()
 
 
 def test_with_a_blas_that_cannot_be_steered_the_limits_still_hold(monkeypatch):
-    monkeypatch.setattr(mg.threads, "_blas", list)
+    monkeypatch.setattr(mg.core.threads, "_blas", list)
     monkeypatch.setenv("OMP_NUM_THREADS", "5")
-    assert mg.threads.thread_count() == 5
-    with mg.threads.limited_to(1):
+    assert mg.core.threads.thread_count() == 5
+    with mg.core.threads.limited_to(1):
         assert set(parallel.each(lambda _: threading.get_ident(), range(40), LIKE)) == {threading.get_ident()}
 
 
@@ -137,7 +137,7 @@ def test_two_threads_are_always_the_same_two():
     code = """
 import threading, numpy as np
 from minigrad.kernels import parallel
-from minigrad.threads import limited_to
+from minigrad.core.threads import limited_to
 with limited_to(2):
     for _ in range(2000):
         parallel.each(abs, [1, 2], np.zeros(1))
@@ -169,7 +169,7 @@ def test_blas_has_its_threads_back_after_two_threads_overlap(
     limits, first_to_leave, blas, two_threads, monkeypatch
 ):
     libraries = {"real": _blas(), "per thread": [PerThreadBlas()], "unsteered": []}[blas]
-    monkeypatch.setattr(mg.threads, "_blas", lambda: libraries)
+    monkeypatch.setattr(mg.core.threads, "_blas", lambda: libraries)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     blocks, last = [ExitStack(), ExitStack()], 1 - first_to_leave
 
@@ -207,7 +207,7 @@ def test_a_limit_that_ends_during_another_threads_kernel_stays_ended(two_threads
 
 def test_helpers_hold_a_blas_that_counts_per_thread(monkeypatch):
     blas, all_three = PerThreadBlas(), threading.Barrier(3, timeout=30)
-    monkeypatch.setattr(mg.threads, "_blas", lambda: [blas])
+    monkeypatch.setattr(mg.core.threads, "_blas", lambda: [blas])
     assert parallel.each(lambda _: (all_three.wait(), blas.num_threads)[1], range(3), LIKE) == [1, 1, 1]
     assert blas.num_threads == 3
 

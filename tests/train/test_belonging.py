@@ -8,8 +8,8 @@ import pytest
 
 import minigrad as mg
 from minigrad import cli
+from minigrad.storage.tensor_files import load_tensors, packed
 from minigrad.train import adopt_model, load_run, run_recipe, save_weights
-from minigrad.train.tensor_files import load_tensors, packed
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 STORED = Path(__file__).parents[1] / "fixtures"

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad import files
+from minigrad.storage import files
+from minigrad.storage.tensor_files import load_tensors, save_tensors
 from minigrad.train import load_run, run_recipe
 from minigrad.train.history import Epoch, History
 from minigrad.train.run_folders import run as running
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.tensor_files import load_tensors, save_tensors
 from tests.helpers import outcome, tiny_recipe
 
 DATA = mg.data.load("sample")

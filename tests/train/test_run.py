@@ -10,10 +10,11 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import minigrad as mg
-from minigrad import nn, threads
+from minigrad import nn
+from minigrad.core import threads
+from minigrad.storage.tensor_files import load_tensors, save_tensors
 from minigrad.train import load_run, run_recipe
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.train.tensor_files import load_tensors, save_tensors
 from tests.helpers import outcome, tiny_recipe
 
 DATA = mg.data.load("sample")

@@ -11,9 +11,9 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.nn.sampling import sample
+from minigrad.storage.tensor_files import load_tensors, save_tensors
 from minigrad.train import load_weights, save_weights
 from minigrad.train.curves import capture
-from minigrad.train.tensor_files import load_tensors, save_tensors
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.data.sources import File
+from minigrad.guards.arguments import UsageError
 
 _NAMES = re.compile(
     r"numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)"
@@ -53,7 +54,7 @@ class _TextKeys(UserDict[str, Any]):
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> _StandIn:
         if not _NAMES.fullmatch(f"{module}.{name}"):
-            raise ValueError(f"it asks to call {module}.{name}, and only arrays and plain values are allowed")
+            raise UsageError(f"it asks to call {module}.{name}, and only arrays and plain values are allowed")
         return _StandIn(name)
 
     def persistent_load(self, items: Any) -> _TextKeys:
@@ -67,7 +68,7 @@ def load(file: File) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore"):
             found = _Unpickler(_checked(content), encoding="latin-1").load()
         if not isinstance(found, _TextKeys):
-            raise ValueError(f"it holds a {type(found).__name__}, not a dict")
+            raise UsageError(f"it holds a {type(found).__name__}, not a dict")
         return {
             key: [_value(v) for v in item] if isinstance(item, (list, tuple)) else _value(item)
             for key, item in found.items()
@@ -82,9 +83,9 @@ def _checked(content: bytes) -> io.BytesIO:
     arg: Any
     for count, (opcode, arg, start) in enumerate(pickletools.genops(stream)):  # raises at a false length
         if count > _MOST_OPCODES:
-            raise ValueError(f"it has over {_MOST_OPCODES:,} opcodes, which is the limit")
+            raise UsageError(f"it has over {_MOST_OPCODES:,} opcodes, which is the limit")
         if opcode.name in _REFUSED or (opcode.name.endswith("PUT") and arg > count):
-            raise ValueError(f"its {opcode.name} at byte {start} belongs to no array or plain value")
+            raise UsageError(f"its {opcode.name} at byte {start} belongs to no array or plain value")
         checked += _REPLACED.get(opcode.name, content[start : stream.tell()])
     return io.BytesIO(checked)
 
@@ -105,7 +106,7 @@ def _value(item: Any) -> Any:
         order = "F" if fortran else "C"
     code = _bytes(dtype.state[1]).decode() + _bytes(dtype.args[0]).decode()
     if not re.fullmatch(r"[<>|=](b1|[ui][1248]|f[48])", code):
-        raise ValueError(f"it holds an array of type {code!r}, and only numbers are allowed")
+        raise UsageError(f"it holds an array of type {code!r}, and only numbers are allowed")
     return np.frombuffer(_bytes(content), code).reshape(shape, order="F" if order == "F" else "C")
 
 
@@ -113,5 +114,5 @@ def _bytes(item: Any) -> bytes:
     """Python 2 wrote bytes as text, and Python 3 in the old protocols as a call of `encode`."""
     item = item.args[0] if isinstance(item, _StandIn) and item.name == "encode" else item
     if not isinstance(item, (str, bytes, bytearray)):
-        raise ValueError(f"it has a {type(item).__name__} where text belongs")
+        raise UsageError(f"it has a {type(item).__name__} where text belongs")
     return item.encode("latin-1") if isinstance(item, str) else bytes(item)

@@ -13,6 +13,7 @@ from minigrad.data.tables.dates import is_date
 from minigrad.data.tables.numerals import EMPTY, NO_NUMBER, fold
 from minigrad.data.tables.sheet import ROW_NUMBER
 from minigrad.data.tables.table import Table
+from minigrad.guards.arguments import UsageError
 
 COUNTER = "counts the rows"
 _FEW = 10  # different numbers, which may as well be categories
@@ -164,7 +165,7 @@ def _numbered_classes(table: Table, name: str) -> Read:
     return Read(labels.astype(np.int64), [f"{value:.15g}" for value in distinct])
 
 
-def _in_doubt(table: Table, name: str, texts: list[str]) -> ValueError:
+def _in_doubt(table: Table, name: str, texts: list[str]) -> UsageError:
     return table.error(
         f"the column {name!r} has {' and '.join(map(repr, texts))}, which may or may not be the same. "
         f"Spell them alike, or keep them apart with --categories {name}"

@@ -17,6 +17,7 @@ from minigrad.data.tables.columns import Column, Columns
 from minigrad.data.tables.fitting import CONSTANT, NO_CYCLE, Judged, fitted
 from minigrad.data.tables.sheet import ENCODING
 from minigrad.data.tables.table import Table
+from minigrad.guards.arguments import UsageError
 
 TARGET_KINDS = ("classes", "number")
 PACKAGED = {"bikes": (Path(__file__).parents[1] / "sample" / "bikes.csv.gz", "rentals")}  # with their targets
@@ -69,10 +70,10 @@ def load_table(
     `.columns` says how. Each part also remembers its raw values.
     """
     if kind not in (None, *TARGET_KINDS):
-        raise ValueError(f"the target's kind must be {' or '.join(TARGET_KINDS)}, not {kind!r}")
+        raise UsageError(f"the target's kind must be {' or '.join(TARGET_KINDS)}, not {kind!r}")
     apart = not isinstance(test, (int, float, np.number))
     if apart and split not in (None, "random"):
-        raise ValueError("--test gives the test rows, so --split has none to choose; leave one of them out")
+        raise UsageError("--test gives the test rows, so --split has none to choose; leave one of them out")
     file, usual = PACKAGED[path] if is_packaged(path) else (path, None)
     page = stored.encoding if stored else encoding or ENCODING
     target = usual if target is None else str(target)
@@ -135,7 +136,7 @@ def table_from(source: Any, wanted: Sequence[str], page: str, every_row: bool = 
     try:
         "a".encode(page)
     except LookupError:
-        raise ValueError(f"--encoding must name one, such as cp1250 or gbk, not {page!r}") from None
+        raise UsageError(f"--encoding must name one, such as cp1250 or gbk, not {page!r}") from None
     if isinstance(source, (str, PathLike)):
         return Table.read(Path(source), wanted, page, every_row)
     return Table.of(name_of(source), source, wanted if every_row else ())

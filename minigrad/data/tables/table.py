@@ -12,6 +12,7 @@ from minigrad.data.sources import BadData, on_disk
 from minigrad.data.tables import dates
 from minigrad.data.tables.numerals import NO_NUMBER, Numbers, fold
 from minigrad.data.tables.sheet import ENCODING, Sheet
+from minigrad.guards.arguments import UsageError
 
 DECIMALS = {"point": ".", "comma": ","}
 _BLOCK = 500  # rows that are cut into cells at a time
@@ -70,14 +71,14 @@ class Table:
             rows = np.array(given if isinstance(given, (list, tuple)) else to_host(given), object)
             if rows.ndim != 2 or rows.shape[1] != len(names):
                 listed = f", or rows of the {len(names)} values {', '.join(names)}" if names else ""
-                raise ValueError(f"{label}: takes a DataFrame, a dict of columns{listed}; not {rows.shape}")
+                raise UsageError(f"{label}: takes a DataFrame, a dict of columns{listed}; not {rows.shape}")
             given = dict(zip(names, rows.T, strict=True))
         wanted = set(map(fold, names))
         pairs = [(name, values) for name, values in _columns_of(given) if fold(name) in wanted or not wanted]
         columns = [_as_array(values) for _, values in pairs]
         shapes = sorted({column.shape for column in columns}) or [(0,)]
         if len(shapes) > 1 or len(shapes[0]) > 1:
-            raise ValueError(f"{label}: the columns must be lists of one length, not {shapes}")
+            raise UsageError(f"{label}: the columns must be lists of one length, not {shapes}")
         return cls(label, [name for name, _ in pairs], columns, np.arange(*shapes[0]))
 
     def keep(self, rows: Array) -> None:
@@ -171,7 +172,7 @@ class Table:
     def settle_order(self, dated: Sequence[str], given: str | None, known: str = "") -> None:
         """Decide whether 1/2/2021 is in February. `known` is the order of a run's training file."""
         if given not in (None, *dates.ORDERS):
-            raise ValueError(f"the order of dates must be {', '.join(dates.ORDERS)}, not {given!r}")
+            raise UsageError(f"the order of dates must be {', '.join(dates.ORDERS)}, not {given!r}")
         self.order = given or known
         fitting = {name: self._fitting(name) for name in dated}
         for name, orders in fitting.items():
@@ -188,7 +189,7 @@ class Table:
         `known` is the mark of a run's training file, and `of` is that file's separator.
         """
         if given not in (None, *DECIMALS):
-            raise ValueError(f"the decimal mark must be {' or '.join(DECIMALS)}, not {given!r}")
+            raise UsageError(f"the decimal mark must be {' or '.join(DECIMALS)}, not {given!r}")
         counts = {name: self.parsed(name).counts for name in numeric}
         for name in counts if given else ():
             if (wrong := self.parsed(name).against(DECIMALS[str(given)])).any():

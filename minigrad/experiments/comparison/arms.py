@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from minigrad import backend, nn
 from minigrad.experiments.comparison.task import MakeActivation, Task
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.activations import FIXED
 from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
@@ -48,7 +49,7 @@ class Arm:
         with backend.seeded(seed):
             model = task.network(activation, self.width, self.curves, seed)
         if not isinstance(model, nn.Module) or not calls:
-            raise ValueError("compare: model(activation, width) must call activation(), and return a Module")
+            raise UsageError("compare: model(activation, width) must call activation(), and return a Module")
         if self.kind == "control":
             for parameter in nn.activation_parameters(model) if self.curves else shapes:
                 parameter.requires_grad = False
@@ -76,14 +77,14 @@ def arms_from(activations: Activations, judge: Sequence[str] = ()) -> list[Arm]:
     controls = [arm.frozen() for arm in arms if arm.kind == "learned"]
     names = [arm.name for arm in (*arms, *controls)]
     if twice := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"compare: two arms are named {twice[0]!r}")
+        raise UsageError(f"compare: two arms are named {twice[0]!r}")
     if judge and (len(judge) != 2 or len(set(judge) & set(names)) != 2):
-        raise ValueError(
+        raise UsageError(
             f"compare: judge must name two of the arms {', '.join(names)}, not {','.join(judge)!r}. "
             "They must differ, and --activations must list them"
         )
     if not judge and {arm.kind for arm in arms} != {"fixed", "learned"}:
-        raise ValueError(
+        raise UsageError(
             f"compare: needs a fixed activation ({', '.join(FIXED)}) and a learned one "
             f"({', '.join(LEARNED)}, columns), or --judge with any two arms"
         )
@@ -99,7 +100,7 @@ def names_in(text: str) -> list[str]:
 def matched(arms: Sequence[Arm], task: Task) -> tuple[list[Arm], int]:
     """The arms at their widths, and the budget: the largest arm's parameters at the task's width."""
     if any(arm.curves for arm in arms) and not task.takes_curves:
-        raise ValueError("compare: the arm columns needs our network, and a table with a numeric column")
+        raise UsageError("compare: the arm columns needs our network, and a table with a numeric column")
     budget = max(replace(arm, width=task.width).parameters(task) for arm in arms)
     return [sized(arm, task, budget) for arm in arms], budget
 
@@ -113,7 +114,7 @@ def sized(arm: Arm, task: Task, budget: int) -> Arm:
     enough = task.width
     while count(enough) < budget:
         if (enough := 2 * enough) > _WIDEST * task.width:
-            raise ValueError("compare: model(activation, width) must grow with the width, to match the sizes")
+            raise UsageError("compare: model(activation, width) must grow with the width, to match the sizes")
     width = bisect.bisect_left(range(enough), budget, max(task.width, enough // 2), key=count)
     return replace(arm, width=width - 1 if arm.kind == "learned" and count(width) > budget else width)
 
@@ -126,13 +127,13 @@ def _arm(name: str | None, given: Any) -> Arm:
         if key not in NAMED:
             close = difflib.get_close_matches(key, NAMED, 1)
             hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(NAMED)}"
-            raise ValueError(f"compare: there is no activation {given!r}; {hint}")
+            raise UsageError(f"compare: there is no activation {given!r}; {hint}")
         name, given = name or key, partial(NAMED[key], base="relu") if key in LEARNED else NAMED[key]
     name = name or getattr(given, "__name__", type(given).__name__).lower()
     is_fixed = isinstance(given, type) and issubclass(given, nn.Activation)
     make = (lambda units: given()) if is_fixed else given
     if isinstance(given, nn.Module) or not callable(given) or not isinstance(layer := make(1), nn.Module):
-        raise ValueError(
+        raise UsageError(
             f"compare: {name!r} must be an activation's name or class, or make a new Module from `units`"
         )
     learns = built_in == "columns" or any(p.requires_grad for p in layer.parameters())

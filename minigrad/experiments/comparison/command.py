@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import backend
+from minigrad.core.threads import thread_count
 from minigrad.data.dataset import Dataset, from_arrays
 from minigrad.data.loading import NAMES
 from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
@@ -24,8 +25,8 @@ from minigrad.experiments.comparison.task import MakeModel, Task, task_for
 from minigrad.experiments.comparison.winner import best_of
 from minigrad.experiments.jobs import check_sizes
 from minigrad.experiments.sources import describe, load_data
-from minigrad.files import Folder, Kind, check_version, is_picture, read_bytes
-from minigrad.threads import thread_count
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import Folder, Kind, check_version, is_picture, read_bytes
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.viz.style import render
 
@@ -77,9 +78,9 @@ def compare(
     sizes: dict[str, Any] = {"seeds": seeds, "width": width, "steps": steps, "batch_size": batch_size}
     check_sizes("compare", jobs=jobs, resize=resize, **sizes)
     if rates is not None and not (len(rates) and all(0 < rate < math.inf for rate in rates)):
-        raise ValueError(f"compare: rates must be one or more numbers above 0, not {rates}")
+        raise UsageError(f"compare: rates must be one or more numbers above 0, not {rates}")
     if reuse is not None and not (isinstance(reuse, str) and reuse):
-        raise ValueError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
+        raise UsageError(f"compare: reuse must name this version of your code, such as 'v2', not {reuse!r}")
     backend.module_for(device)
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}
     table |= {"categories": categories, "decimal": decimal, "dates": dates, "encoding": encoding}
@@ -100,7 +101,7 @@ def compare(
     with folder.locked():
         file = folder.path / _REPORT
         if file.exists() and _data_of(file) != task.fingerprint:  # other arms or settings may share a folder
-            raise ValueError(f"{file}: holds a comparison on other data; pass another --out")
+            raise UsageError(f"{file}: holds a comparison on other data; pass another --out")
         folder.check(folder.path / name for name in kinds)
         jobs = jobs or (thread_count() if device == "cpu" else 1)
         standings = hold(task, arms, judge, Shelf(folder, task, device, reuse), jobs, progress)
@@ -126,7 +127,7 @@ def _task(
 ) -> Task:
     if isinstance(data, str) and data in DEMONSTRATIONS:
         if resize or any(value is not None for value in table.values()):
-            raise ValueError(f"{data}: is built in, and takes no target or size; for a file, write ./{data}")
+            raise UsageError(f"{data}: is built in, and takes no target or size; for a file, write ./{data}")
         task = DEMONSTRATIONS[data]()
         if progress:
             print(f"{data}: a demonstration, chosen to show an effect")
@@ -134,7 +135,7 @@ def _task(
     is_split = isinstance(data, Dataset) or (isinstance(data, (tuple, list)) and len(data) > 2)
     names = [*DEMONSTRATIONS, *PACKAGED, *NAMES]
     if isinstance(data, (str, Path)) and data not in names and not Path(data).expanduser().exists():
-        raise ValueError(f"{data}: no such file, and none of {', '.join(names)}")
+        raise UsageError(f"{data}: no such file, and none of {', '.join(names)}")
     if isinstance(data, (str, Path)) or (is_frame(data) and not is_split):
         data = load_data(data, table, DataSettings(resize=(resize,) if resize else (), validation=0.2))
         is_split = table["test"] is not None
@@ -142,7 +143,7 @@ def _task(
             print(describe(data, folded=not is_split))
     data = data if isinstance(data, Dataset) else from_arrays(*data)
     if len(data.classes) > max(len(data.train) / 2, 10):
-        raise ValueError(
+        raise UsageError(
             f"compare: the targets make {len(data.classes):,} classes for {len(data.train):,} examples. "
             "For a regression, pass them as floats"
         )
@@ -177,6 +178,6 @@ def _data_of(file: Path) -> str:
         former = json.loads(read_bytes(file))
         version, fingerprint = former["format_version"], former["data"]["sha256"]
     except (ValueError, LookupError, TypeError) as error:
-        raise ValueError(f"{file}: is damaged or no comparison; move it, or pass another --out") from error
+        raise UsageError(f"{file}: is damaged or no comparison; move it, or pass another --out") from error
     check_version(file, version)
     return fingerprint

@@ -13,7 +13,7 @@ from minigrad.experiments.comparison.references import references
 from minigrad.experiments.comparison.task import FOLDS
 from minigrad.experiments.comparison.verdict import Lead, is_ahead
 from minigrad.experiments.text import markdown_table, number
-from minigrad.files import FORMAT_VERSION
+from minigrad.storage.files import FORMAT_VERSION
 
 _HEADER = (
     "arm | kind | width | parameters | rate | gain | decay | seeds | validation | test | ± | gap | seconds"

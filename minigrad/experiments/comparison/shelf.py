@@ -7,8 +7,8 @@ import numpy as np
 
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Outcome, Trial
-from minigrad.files import Folder, is_free
-from minigrad.train.tensor_files import grouped, load_tensors, packed, prefixed
+from minigrad.storage.files import Folder, is_free
+from minigrad.storage.tensor_files import grouped, load_tensors, packed, prefixed
 
 
 def _hash_of_source() -> str:

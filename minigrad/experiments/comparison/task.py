@@ -14,6 +14,7 @@ from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.fitting import Rows, is_table, ranked
 from minigrad.data.tables.splits import latest, originals
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.columns import numeric_columns
 from minigrad.train.evaluation import guess_error
 from minigrad.train.recipes.build import build_model
@@ -149,7 +150,7 @@ def _in_time(times: Array, fold: int) -> tuple[Array, Array, Array]:
         before, test = latest(before, 1 / tenths, times)
         train, validation = latest(before, min(_VALIDATION_SHARE, _MOST_VALIDATION / len(before)), times)
         if not len(validation):
-            raise ValueError(f"compare: too few different times for {FOLDS} folds; say --split random")
+            raise UsageError(f"compare: too few different times for {FOLDS} folds; say --split random")
         blocks.append((train, validation, test))
     return blocks[fold]
 
@@ -158,10 +159,10 @@ def task_for(data: Dataset, model: MakeModel | None, may_fold: bool = False) -> 
     """The user's data, with the user's model or with a small one of ours. Ours gets standardised data."""
     data = data.to("cpu").with_validation(min(_VALIDATION_SHARE, _MOST_VALIDATION / len(data.train)))
     if len(data.test) < 2 or not data.validation:
-        raise ValueError(f"{data.name}: a comparison needs a validation part, and 2 or more test examples")
+        raise UsageError(f"{data.name}: a comparison needs a validation part, and 2 or more test examples")
     unit, shape = data.columns.target.spread if data.columns else 1.0, data.train.inputs.shape[1:]
     if model is None and (len(shape) not in (1, 3) or data.train.targets.ndim > 2):
-        raise ValueError(f"compare: inputs {shape} are neither rows nor images (C, H, W), so pass a model")
+        raise UsageError(f"compare: inputs {shape} are neither rows nor images (C, H, W), so pass a model")
     if model is None and not data.columns:
         data, unit = standardised(data)
     if model is None and is_table(data):

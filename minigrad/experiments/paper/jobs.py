@@ -12,7 +12,8 @@ import numpy as np
 from minigrad import functional as F
 from minigrad.data.dataset import Split
 from minigrad.experiments.paper.rows import Row
-from minigrad.files import write_file
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import write_file
 from minigrad.train.evaluation import evaluate, outputs_of
 from minigrad.train.loop import train_step
 from minigrad.train.recipes import build
@@ -53,7 +54,7 @@ class Job:
         saved = read_metrics(path)
         other_data = "the data differs" * (saved.data.sha256 != facts.sha256)
         if changes := differences(saved.recipe, self.recipe) or other_data:
-            raise ValueError(f"{path}: is of another experiment ({changes}); pass another --out")
+            raise UsageError(f"{path}: is of another experiment ({changes}); pass another --out")
         for number, stage in enumerate(saved.stages):
             left[number] -= len(stage)
         return None if path == self.result else left

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from minigrad import workers
+from minigrad.core.threads import limited_to, thread_count
 from minigrad.data.loading import load
+from minigrad.experiments import workers
 from minigrad.experiments.jobs import check_sizes, run_jobs
 from minigrad.experiments.paper import results
 from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epoch
 from minigrad.experiments.paper.rows import recipe_at, select
+from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, Ranks
-from minigrad.threads import limited_to, thread_count
 from minigrad.train.loop import TrainingDiverged
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.run_folders.run_data import RunData
@@ -39,7 +40,7 @@ def reproduce(
     """
     check_sizes("reproduce", seeds=seeds, jobs=jobs, epochs=epochs)
     if "seed" in (settings or {}):
-        raise ValueError("reproduce: the seeds run from 0 up; give their number with --seeds")
+        raise UsageError("reproduce: the seeds run from 0 up; give their number with --seeds")
     recipes = {row: recipe_at(row, scale, epochs).updated(settings or {}) for row in select(rows, scale)}
     for recipe in recipes.values():
         check_settings(recipe)
@@ -119,15 +120,15 @@ def _load(plan: Sequence[Job], sources: Mapping[str, str | Path] | str | Path | 
     needed = {job.row.data: job.recipe.data for job in plan}
     if isinstance(sources, (str, Path)):
         if len(needed) > 1:
-            raise ValueError("these rows need both data sets: give --mnist and --cifar10 in place of --data")
+            raise UsageError("these rows need both data sets: give --mnist and --cifar10 in place of --data")
         sources = dict.fromkeys(needed, sources)
     if unknown := set(sources or {}) - {"mnist", "cifar10"}:
-        raise ValueError(f"reproduce: the data sets are 'mnist' and 'cifar10', not {min(unknown)!r}")
+        raise UsageError(f"reproduce: the data sets are 'mnist' and 'cifar10', not {min(unknown)!r}")
     loaded = {}
     for name, spec in needed.items():
         source = (sources or {}).get(name, name)
         data = load(source, resize=spec.resize or None, test=spec.test, seed=spec.split_seed)
         if not len(data.test):
-            raise ValueError(f"{source}: has no test images, so there is no test error to report")
+            raise UsageError(f"{source}: has no test images, so there is no test error to report")
         loaded[name] = RunData(spec, data)
     return loaded

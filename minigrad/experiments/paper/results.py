@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
 from minigrad.experiments.text import markdown_table
-from minigrad.files import Folder, is_picture
+from minigrad.storage.files import Folder, is_picture
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, new_figure, render
 

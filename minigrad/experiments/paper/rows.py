@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 
 SCALES = ("laptop", "paper")
@@ -71,13 +72,13 @@ def select(names: Sequence[str], scale: str) -> list[Row]:
     At the paper's scale, rows beyond the paper run only when they are named.
     """
     if scale not in SCALES:
-        raise ValueError(f"the scale must be {' or '.join(SCALES)}, not {scale!r}")
+        raise UsageError(f"the scale must be {' or '.join(SCALES)}, not {scale!r}")
     groups = {"mnist": "mnist", "cifar": "cifar10", "cifar10": "cifar10"}
     for name in names:
         if name not in ROWS and name not in groups:
             close = " or ".join(difflib.get_close_matches(name, ROWS, 2))
             hint = f"did you mean {close}?" if close else "`minigrad reproduce --help` lists them"
-            raise ValueError(f"there is no row {name!r}; {hint}")
+            raise UsageError(f"there is no row {name!r}; {hint}")
     whole = {groups[name] for name in names or groups if name in groups}
     usual = [row for row in _ROWS if row.data in whole and (scale == "laptop" or row.mean is not None)]
     return [row for row in _ROWS if row in usual or row.name in names]
@@ -105,5 +106,5 @@ def recipe_at(row: Row, scale: str, epochs: int | None = None) -> Recipe:
     second = recipe.stage2.epochs
     second = second and max(1, round(Fraction(epochs * second, recipe.train.epochs + second)))
     if epochs <= second:
-        raise ValueError(f"{row.name} needs at least one epoch for each stage, and {epochs} is too few")
+        raise UsageError(f"{row.name} needs at least one epoch for each stage, and {epochs} is too few")
     return recipe.updated({"train.epochs": epochs - second, "stage2.epochs": second})

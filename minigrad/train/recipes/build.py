@@ -11,6 +11,7 @@ import numpy as np
 from minigrad import backend, nn
 from minigrad.backend import Array
 from minigrad.data.tables.columns import Columns
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.activations import FIXED
 from minigrad.nn.columns import RankCurves, numeric_columns
 from minigrad.nn.module import layer_settings, load_own
@@ -59,7 +60,7 @@ def _first_layer(curves: int, rows: Array | None, columns: Columns | None) -> Ra
     if columns and columns.ranking:
         return RankCurves(columns.width, columns.ranks, each(columns.ranks), marks=columns.marks)
     if rows is None or rows.ndim != 2:
-        raise ValueError("model.ranks and model.curves need the rows of a table; name its --target column")
+        raise UsageError("model.ranks and model.curves need the rows of a table; name its --target column")
     return nn.ColumnCurves(rows, each(numeric_columns(rows)))
 
 
@@ -136,7 +137,7 @@ class Plan:
     def slide(self, kernel: int, stride: int, padding: int) -> None:
         self.sides = [Slide(side, kernel, stride, padding).out for side in self.sides]
         if min(self.sides) < 1:
-            raise ValueError(
+            raise UsageError(
                 f"images of {self.image[1]}x{self.image[2]} are too small for {len(self.spec.channels)} "
                 "convolution and pooling layers: set fewer model.channels, or a larger data.resize"
             )
@@ -165,7 +166,7 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
         if recipe.model.whitening:  # its ReLU only parts each signal into its two signs
             fixed = fixed[1:]
         if not fixed:
-            raise ValueError(
+            raise UsageError(
                 "stage 2 has no fixed activation to replace: set stage2.activation=keep or stage2.epochs=0"
             )
         options: Any = {
@@ -176,7 +177,7 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
         with backend.seeded(recipe.seed):
             nn.swap_activations(model, _maker(recipe, spec.activation), inputs, only=fixed, **options)
     if recipe.stage2.train == "activations" and not nn.activation_parameters(model):
-        raise ValueError("stage2.train is 'activations', but the network has no learned ones")
+        raise UsageError("stage2.train is 'activations', but the network has no learned ones")
 
 
 def restore_model(
@@ -199,7 +200,7 @@ def restore_model(
             if isinstance(new, nn.LearnedActivation) and new is not old and recipe.stage2.hand_over != "tanh":
                 new.start_as(old, state.get(f"{i}.scale", 1))
     if other := differences(getattr(state, "settings", {}), layer_settings(model)):
-        raise ValueError(f"is not of this run's network: {'; '.join(other)}")
+        raise UsageError(f"is not of this run's network: {'; '.join(other)}")
     load_own(model, state)
     return model
 
@@ -214,7 +215,7 @@ def _maker(recipe: Recipe, activation: str) -> Callable[..., nn.LearnedActivatio
 
 def _with_dropout(key: str, widths: Sequence[int], chances: Sequence[float]) -> list[tuple[int, float]]:
     if len(chances) not in (1, len(widths)) and widths:
-        raise ValueError(
+        raise UsageError(
             f"model.{key} needs one value, or one for each of the {len(widths)} layers, not {len(chances)}"
         )
     return list(zip(widths, tuple(chances) * len(widths), strict=False))

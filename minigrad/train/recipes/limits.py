@@ -3,6 +3,7 @@
 They are not part of reading a recipe, so the folder of any run can still be read and drawn.
 """
 
+from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import flattened
 
@@ -29,18 +30,18 @@ def check_settings(recipe: Recipe) -> None:
             for value in values[key] if isinstance(values[key], tuple) else [values[key]]:
                 if value and not least <= value <= most:
                     bound = f"at most {most:,}" if value > most else f"at least {least}"
-                    raise ValueError(f"{key} must be {bound}, not {value}")
+                    raise UsageError(f"{key} must be {bound}, not {value}")
     for key in ("train.epochs", "stage2.epochs"):
         if values[key] > _MOST_EPOCHS and not 0 < recipe.train.patience <= _MOST_EPOCHS:
-            raise ValueError(f"{key} must be at most {_MOST_EPOCHS:,}, not {values[key]}")
+            raise UsageError(f"{key} must be at most {_MOST_EPOCHS:,}, not {values[key]}")
     if (layers := len(recipe.model.channels + recipe.model.hidden)) > _MOST_LAYERS:
-        raise ValueError(f"model.channels and model.hidden may list {_MOST_LAYERS:,} layers, not {layers:,}")
+        raise UsageError(f"model.channels and model.hidden may list {_MOST_LAYERS:,} layers, not {layers:,}")
 
 
 def check_size(weights: int, largest: int) -> None:
     for what, count in {"weights": weights, "values in one layer for one image": largest}.items():
         if count > _MOST_VALUES:
-            raise ValueError(
+            raise UsageError(
                 f"the network would have {count:,} {what}, and the limit is {_MOST_VALUES:,}: "
                 "set a smaller model.channels, model.hidden, model.kernel, model.padding or data.resize"
             )

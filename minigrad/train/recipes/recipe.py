@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.preprocess import METHODS
-from minigrad.files import FORMAT_VERSION, check_version, read_bytes
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.activations import FIXED
 from minigrad.nn.hand_over import HAND_OVERS, SHAPE_STEP
 from minigrad.nn.named import LEARNED
 from minigrad.nn.starts import STARTS
+from minigrad.storage.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.history import PICKS
 from minigrad.train.recipes.settings import setting, updated
 
@@ -178,7 +179,7 @@ class Recipe:
     def with_activation(self, name: str) -> "Recipe":
         """A learned activation takes the place of the recipe's learned ones; a fixed one, of all."""
         if (name := name.lower()) not in ACTIVATIONS:
-            raise ValueError(f"the activation must be one of {', '.join(ACTIVATIONS)}, not {name!r}")
+            raise UsageError(f"the activation must be one of {', '.join(ACTIVATIONS)}, not {name!r}")
         layers = {
             "model.conv_activation": self.model.conv_activation,
             "model.dense_activation": self.model.dense_activation,
@@ -216,14 +217,14 @@ def load_recipe(source: str | Path = "default") -> Recipe:
     """
     path = _BUILT_IN / f"{source}.toml" if source in built_in_recipes() else Path(source)
     if not path.exists():
-        raise ValueError(f"{source}: no such recipe file; {_built_in_like(source)}")
+        raise UsageError(f"{source}: no such recipe file; {_built_in_like(source)}")
     content = read_bytes(path)
     try:  # Windows editors and shells may write a byte order mark, or UTF-16
         values = tomllib.loads(content.decode(json.detect_encoding(content)))
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path}: is not valid TOML in UTF-8: {error}") from error
+        raise UsageError(f"{path}: is not valid TOML in UTF-8: {error}") from error
     if not values:
-        raise ValueError(f"{path}: holds no settings")
+        raise UsageError(f"{path}: holds no settings")
     return recipe_from_dict(values, path)
 
 
@@ -231,7 +232,7 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
     check_version(source, values.get("format_version", 1))
     base = values.get("based_on")
     if base is not None and base not in built_in_recipes():
-        raise ValueError(
+        raise UsageError(
             f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
         )
     own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
@@ -248,7 +249,7 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
             recipe = recipe.updated({"stage2.shape_step": 0})
         return recipe
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from error
+        raise UsageError(f"{source}: {error}") from error
 
 
 def _built_in_like(name: Any) -> str:

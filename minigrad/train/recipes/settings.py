@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
+from minigrad.guards.arguments import UsageError
+
 Settings = TypeVar("Settings", bound=Any)
 
 
@@ -21,7 +23,7 @@ def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> 
     for key, value in values.items():
         name, dot, rest = key.partition(".")
         if name not in known or (dot and not is_dataclass(getattr(settings, name))):
-            raise ValueError(
+            raise UsageError(
                 f"unknown setting '{prefix}{key}'; {_suggestion(key, flattened(settings), prefix)}"
             )
         current, value = getattr(settings, name), {rest: value} if dot else value
@@ -30,7 +32,7 @@ def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> 
         elif isinstance(value, Mapping):
             value = updated(current, value, f"{prefix}{name}.")
         else:
-            raise ValueError(
+            raise UsageError(
                 f"'{prefix}{name}' is a table, with the settings {', '.join(flattened(current))}"
             )
         settings = replace(settings, **{name: value})
@@ -67,12 +69,12 @@ def _checked(key: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
         return tuple(_checked(key, item, typing.get_args(kind)[0], limits) for item in items)
     if type(value) is not kind and (kind, type(value)) != (float, int):
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
-        raise ValueError(f"{key} must be {wanted}, not {value!r}")
+        raise UsageError(f"{key} must be {wanted}, not {value!r}")
     if kind in (int, float):
         least, below = limits.get("least", 0), limits.get("below", math.inf)
         if not least <= value < below or (type(value) is int and value >= 2**63):  # TOML's largest
             upper = "finite" if below == math.inf else f"below {below}"
-            raise ValueError(f"{key} must be at least {least} and {upper}, not {value}")
+            raise UsageError(f"{key} must be at least {least} and {upper}, not {value}")
     if limits.get("choices") and (value := value.lower()) not in limits["choices"]:
-        raise ValueError(f"{key} must be one of {', '.join(limits['choices'])}, not {value!r}")
+        raise UsageError(f"{key} must be one of {', '.join(limits['choices'])}, not {value!r}")
     return kind(value)

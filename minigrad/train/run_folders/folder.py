@@ -14,12 +14,13 @@ import numpy as np
 
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.ranking import Ranking
-from minigrad.files import Folder, Kind, is_of, is_picture, set_aside
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import Folder, Kind, is_of, is_picture, set_aside
+from minigrad.storage.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
 from minigrad.train.recipes.recipe import Recipe, load_recipe
 from minigrad.train.recipes.settings import differences
 from minigrad.train.run_folders.metrics import Metrics, parse_metrics, read_metrics
-from minigrad.train.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 
 PICTURES, PICTURE_FORMATS = ("activations", "changes", "columns", "training"), ("png", "pdf", "svg")
 ANIMATION = "activations.gif"
@@ -83,7 +84,7 @@ class RunFolder(Folder):
 
     def check_free(self) -> None:
         if taken := self.ours() or self.successor.ours():
-            raise ValueError(
+            raise UsageError(
                 f"{self.path}: already holds a run ({taken[-1].name}). Pass --resume to go on with it, "
                 "--overwrite to replace it, or another --out"
             )
@@ -92,7 +93,7 @@ class RunFolder(Folder):
         """Refuse if a file of the user's is in a run's way. Their recipe.toml may stay if it is the run's."""
         if not self.owns(self.recipe) and is_of(load_recipe, self.recipe.resolve()):
             if changes := differences(load_recipe(self.recipe), recipe):
-                raise ValueError(
+                raise UsageError(
                     f"{self.recipe}: is not what minigrad wrote, and this run differs from it ({changes}). "
                     "Make that change in the file, or pass another --out"
                 )
@@ -104,7 +105,7 @@ class RunFolder(Folder):
         """Where a run that overwrites this one trains. This one stays whole until that one has finished."""
         path = self.path / "new-run.partial"
         if path.is_symlink():  # it may lead to another run, which must not be taken apart
-            raise ValueError(f"{path}: is a link, where minigrad needs a folder. Move or delete it")
+            raise UsageError(f"{path}: is a link, where minigrad needs a folder. Move or delete it")
         return RunFolder(path)
 
     def to_resume(self) -> "RunFolder":
@@ -172,7 +173,7 @@ class RunFolder(Folder):
                 continue
             if is_stranger:
                 cure = f"If you trained its model further, call mg.train.adopt_model({str(self.path)!r})"
-                raise ValueError(
+                raise UsageError(
                     f"{file}: is not of the same run as the files beside it, so the answers would be wrong. "
                     + (cure if file == self.model else "Put the run's own files back")
                 )
@@ -206,7 +207,7 @@ class RunFolder(Folder):
             return self._load_checkpoint()
         if self.model.exists():  # a finished run whose checkpoint was deleted
             if not self.load_metrics().finished:
-                raise ValueError(f"{self.checkpoint}: is missing, and the run cannot go on without it")
+                raise UsageError(f"{self.checkpoint}: is missing, and the run cannot go on without it")
             self.check_together(self.load_metrics(), self.model)
             curves = self.load_shapes() if self.shapes.exists() else []
             return Checkpoint(self.load_metrics(), load_tensors(self.model)[0], shapes=curves)
@@ -220,9 +221,9 @@ class RunFolder(Folder):
 
     def load_metrics(self) -> Metrics:
         if not self.metrics.exists() and self.to_resume().checkpoint.exists():
-            raise ValueError(f"{self.metrics}: is missing; repeat the run's `minigrad train` with --resume")
+            raise UsageError(f"{self.metrics}: is missing; repeat the run's `minigrad train` with --resume")
         if not self.metrics.exists():
-            raise ValueError(f"{self.path}: is not a run folder; it has no {self.metrics.name}")
+            raise UsageError(f"{self.path}: is not a run folder; it has no {self.metrics.name}")
         return read_metrics(self.metrics)
 
     def load_shapes(self) -> list[LayerShapes]:
@@ -237,7 +238,7 @@ class RunFolder(Folder):
             ranking = Ranking(**parts.pop("ranking")) if "ranking" in parts else None
             return Preprocessor(**{name: arrays[name] for name in parts}), ranking
         except (TypeError, KeyError) as error:
-            raise ValueError(f"{self.preprocessing}: does not hold a run's preprocessing") from error
+            raise UsageError(f"{self.preprocessing}: does not hold a run's preprocessing") from error
 
 
 def preprocessing_tensors(preprocess: Preprocessor, ranking: Ranking | None) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.tables.columns import Columns
-from minigrad.files import FORMAT_VERSION, check_version, read_bytes
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.effects import Effects
 from minigrad.train.history import Epoch, History
 from minigrad.train.recipes.recipe import Recipe, recipe_from_dict
@@ -120,13 +121,13 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
         values = json.loads(text)
         version = values["format_version"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ValueError(f"{source}: is damaged, or does not hold a run's metrics ({_why(error)})") from error
+        raise UsageError(f"{source}: is damaged, or does not hold a run's metrics ({_why(error)})") from error
     check_version(source, version)
     try:
         metrics = _metrics(values)
         metrics.to_dict()  # fails on a run without a stage
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{source}: is damaged ({_why(error)})") from error
+        raise UsageError(f"{source}: is damaged ({_why(error)})") from error
     return metrics
 
 
@@ -136,11 +137,11 @@ def _metrics(values: dict[str, Any]) -> Metrics:
         stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
     recipe, data = recipe_from_dict(values["recipe"], "recipe"), DataFacts.from_dict(values["data"])
     if len(data.shape) != (1 if data.columns else 3) or any(type(n) is not int or n < 1 for n in data.shape):
-        raise ValueError("data.shape must be three whole numbers, or one for a table")
+        raise UsageError("data.shape must be three whole numbers, or one for a table")
     if not isinstance(data.classes, list) or not isinstance(data.sha256, str):
-        raise ValueError("data.classes must be a list, and data.sha256 text")
+        raise UsageError("data.classes must be a list, and data.sha256 text")
     if values["finished"] and not all(stages):
-        raise ValueError("a stage of a finished run has no epoch")
+        raise UsageError("a stage of a finished run has no epoch")
     metrics = Metrics(recipe, data, int(values["threads"]), values["environment"], stages, values["finished"])
     metrics.effects = Effects.from_dict(values["effects"]) if "effects" in values else None
     metrics.by_class = {key: values[key] for key in ("log_loss", "recall") if key in values}
@@ -153,7 +154,7 @@ def _history(stage: dict[str, Any]) -> History:
     kept = stage["best_epoch"]
     lowest = stage.get("lowest_epoch", kept)  # the same up to version 2
     if not all(type(number) is int and number >= 0 for number in (kept, lowest)):
-        raise ValueError("best_epoch and lowest_epoch must be whole numbers")
+        raise UsageError("best_epoch and lowest_epoch must be whole numbers")
     return History(_epoch(stage["entering"]), kept=kept, lowest=lowest)
 
 
@@ -163,7 +164,7 @@ def _epoch(values: dict[str, Any]) -> Epoch:
         if not (type(value) in (int, float) and math.isfinite(value)) and not (
             value is None and "None" in kind
         ):
-            raise ValueError(f"{name} must be a number")
+            raise UsageError(f"{name} must be a number")
     return Epoch(**{name: values[name] for name in Epoch.__annotations__})
 
 

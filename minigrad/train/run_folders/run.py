@@ -13,14 +13,15 @@ import numpy as np
 from minigrad import nn, optim
 from minigrad._version import __version__
 from minigrad.core.tensor import tensor
+from minigrad.core.threads import limited_to, thread_count
 from minigrad.data.batches import augment
 from minigrad.data.dataset import Dataset
 from minigrad.data.tables.fitting import ranked
-from minigrad.devices import cpu_name
+from minigrad.guards.arguments import UsageError
 from minigrad.nn.module import layer_settings
 from minigrad.ranks import ALONE, Ranks
-from minigrad.threads import limited_to, thread_count
 from minigrad.train import curves
+from minigrad.train.devices import cpu_name
 from minigrad.train.effects import effects_of
 from minigrad.train.evaluation import score_classes
 from minigrad.train.history import History
@@ -58,7 +59,7 @@ def run_recipe(
     the first alone touches the folder. `first_stage` may hold a run that spares a resumed one stage 1.
     """
     if resume and overwrite:
-        raise ValueError("a run can be resumed or overwritten, not both")
+        raise UsageError("a run can be resumed or overwritten, not both")
     ranks.use(device)
     data, folder = data if isinstance(data, RunData) else RunData(recipe.data, data), RunFolder(out)
     _check(recipe, data.raw)
@@ -75,7 +76,7 @@ def run_recipe(
             folder.check_room(recipe)
         state, theirs = ranks.broadcast((state or Checkpoint(fresh), fresh))
         if (theirs.recipe, theirs.data.sha256) != (recipe, data.facts.sha256):
-            raise ValueError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
+            raise UsageError(f"rank {ranks.rank} has read another recipe or other data than rank 0")
         threads = state.metrics.threads if ranks.size == 1 else min(state.metrics.threads, fresh.threads)
         with limited_to(threads):
             live = _Run(target, state, data, device, progress and ranks.leads, ranks)
@@ -115,7 +116,7 @@ class _Run:
         try:
             model = build.restore_model(self.recipe, *sizes, len(self.stages), state.model, columns)
         except ValueError as error:
-            raise ValueError(f"{self.folder.checkpoint}: {error}") from error
+            raise UsageError(f"{self.folder.checkpoint}: {error}") from error
         self.model = model.to(self.device)
 
     def finish(self) -> None:
@@ -235,30 +236,33 @@ def _is_due(done: int, unsaved: int, seconds_per_epoch: float) -> bool:
 def _check(recipe: Recipe, data: Dataset) -> None:
     """Find what is wrong with the settings as a whole, stage 2's included, before the folder is touched."""
     if recipe.train.patience and not data.validation:
-        raise ValueError("train.patience needs validation data, but data.validation is 0")
+        raise UsageError("train.patience needs validation data, but data.validation is 0")
     if data.columns and (keys := [key for key in _FOR_IMAGES if flattened(recipe)[key]]):
-        raise ValueError(f'a table cannot use {" or ".join(keys)}; start the recipe with based_on = "table"')
+        raise UsageError(f'a table cannot use {" or ".join(keys)}; start the recipe with based_on = "table"')
     if not (data.columns or recipe.train.batch_size):
-        raise ValueError("train.batch_size must be at least 1; only for a table does 0 follow the data")
+        raise UsageError("train.batch_size must be at least 1; only for a table does 0 follow the data")
     if recipe.model.batch_norm and min(batch_size_for(recipe, len(data.train)), len(data.train)) < 2:
-        raise ValueError("model.batch_norm needs batches of 2 or more examples")
+        raise UsageError("model.batch_norm needs batches of 2 or more examples")
     data = ranked(data) if data.columns and recipe.model.wants_ranks else data
     rows = data.train.inputs
-    model = build.build_model(recipe, rows.shape[1:], len(data.classes) or 1, columns=data.columns)
-    if recipe.stage2.epochs:
-        build.hand_over(recipe, model, rows[:1])
+    try:
+        model = build.build_model(recipe, rows.shape[1:], len(data.classes) or 1, columns=data.columns)
+        if recipe.stage2.epochs:
+            build.hand_over(recipe, model, rows[:1])
+    except ValueError as error:  # a layer refuses a setting
+        raise UsageError(str(error)) from error
 
 
 def _resumed(folder: RunFolder, recipe: Recipe, facts: DataFacts) -> Checkpoint | None:
     state = folder.load()
     saved = folder.load_recipe() if state is None else state.metrics.recipe
     if changes := differences(saved or recipe, recipe):
-        raise ValueError(f"{folder.path}: cannot resume with other settings: {changes}")
+        raise UsageError(f"{folder.path}: cannot resume with other settings: {changes}")
     if state is None:
         return None
     folder.check_together(state.metrics, folder.metrics)
     if ((old := state.metrics.data).sha256, old.classes) != (facts.sha256, facts.classes):
-        raise ValueError(
+        raise UsageError(
             f"{folder.path}: cannot resume with other data: the run used '{old.name}' (hash "
             f"{old.sha256[:12]}), and this is '{facts.name}' (hash {facts.sha256[:12]}). "
             "Pass the same --data as before, and for a table the same flags or none"
@@ -272,7 +276,7 @@ def _check_kept_files(folder: RunFolder, state: Checkpoint) -> None:
         folder.load_recipe()
         load_run(folder.path)
     except ValueError as error:
-        raise ValueError(f"{error}. If you delete that file, --resume writes it again") from error
+        raise UsageError(f"{error}. If you delete that file, --resume writes it again") from error
     if not folder.has_model(state):
         warnings.warn(
             f"{folder.model}: was replaced, and stays. The metrics describe the original", stacklevel=1

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from minigrad.core.threads import thread_count
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.fitting import Rows, is_table, ranked
-from minigrad.threads import thread_count
+from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.train.run_folders.metrics import DataFacts
 
@@ -18,7 +19,7 @@ class RunData:
 
     def __init__(self, settings: DataSettings, data: Dataset) -> None:
         if not is_table(data) and (data.train.inputs.ndim != 4 or len(data.classes) < 2):
-            raise ValueError(
+            raise UsageError(
                 f"{data.name}: recipes need images (N, C, H, W) of 2 or more classes, or a table "
                 "from load_table; otherwise use fit"
             )

@@ -15,13 +15,14 @@ from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.fitting import Rows
 from minigrad.data.tables.table import Table
-from minigrad.files import write_atomically
+from minigrad.guards.arguments import UsageError
+from minigrad.storage.files import write_atomically
+from minigrad.storage.tensor_files import load_tensors, packed
 from minigrad.train.evaluation import outputs_of, probabilities
 from minigrad.train.recipes.build import restore_model
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.metrics import Metrics
-from minigrad.train.tensor_files import load_tensors, packed
 from minigrad.train.weights import read_weights
 
 _FAR = 10  # standard deviations, which no standardised table reaches in every row
@@ -54,7 +55,7 @@ class TrainedModel:
         images = to_host(images.inputs if isinstance(images, Split) else images)
         from_bytes = self.preprocess.offset.min() > 2
         if from_bytes and images.dtype.kind == "f" and 0 < images.max(initial=0) <= 1:
-            raise ValueError("predict: these pixels end at 1, but the run's went up to 255; multiply by 255")
+            raise UsageError("predict: these pixels end at 1, but the run's went up to 255; multiply by 255")
         return self.answers(images)
 
     def answers(self, values: Array) -> Array:
@@ -67,7 +68,7 @@ class TrainedModel:
             else:
                 result = probabilities(self.model, inputs)
         if np.isnan(result).any():
-            raise ValueError("the prediction is NaN; the weights or the preprocessing may be damaged")
+            raise UsageError("the prediction is NaN; the weights or the preprocessing may be damaged")
         return result
 
 
@@ -80,7 +81,7 @@ def _cells_of(given: Any, columns: Columns) -> tuple[Table, Any]:
         rows = to_host(given)
         is_standardised = rows.shape[1] != len(columns.inputs) or not (abs(rows) > _FAR).any(1).all()
     if is_standardised:
-        raise ValueError(
+        raise UsageError(
             "predict: these rows may be standardised by load_table. Pass such rows as their part, as in "
             "predict(data.test), and raw values as rows.tolist() or as a dict of columns"
         )
@@ -92,7 +93,7 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
     folder = RunFolder(path)
     metrics = folder.load_metrics()
     if not metrics.finished:
-        raise ValueError(f"{path}: this run has not finished; repeat its `minigrad train` with --resume")
+        raise UsageError(f"{path}: this run has not finished; repeat its `minigrad train` with --resume")
     folder.check_together(metrics, folder.preprocessing)
     trained = _trained(folder, metrics, device)
     folder.check_together(metrics, folder.model)  # last, since a model that cannot be adopted has said why
@@ -113,12 +114,12 @@ def _trained(folder: RunFolder, metrics: Metrics, device: str) -> TrainedModel:
     state, _ = read_weights(folder.model)
     for name, array in state.items():
         if not np.isfinite(array).all():
-            raise ValueError(f"{folder.model}: '{name}' holds NaN or infinity, so the model cannot predict")
+            raise UsageError(f"{folder.model}: '{name}' holds NaN or infinity, so the model cannot predict")
     recipe, data, (preprocess, ranking) = metrics.recipe, metrics.kept.data, folder.load_preprocessing()
     columns = replace(data.columns, ranking=ranking) if data.columns else None
     try:
         model = restore_model(recipe, data.shape, data.outputs, len(metrics.stages), state, columns)
     except ValueError as error:
-        raise ValueError(f"{folder.model}: {error}") from error
+        raise UsageError(f"{folder.model}: {error}") from error
     model.to(device).eval()
     return TrainedModel(model, preprocess, data.classes, recipe, metrics.to_dict(), columns)

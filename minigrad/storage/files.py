@@ -23,6 +23,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from minigrad.guards.arguments import UsageError
+
 FORMAT_VERSION = 4  # of recipes, metrics and tensor files alike
 
 Kind: TypeAlias = Callable[[Path], Any]  # is this file one that we write? It may raise on others
@@ -47,7 +49,7 @@ def check_file(path: Path, kind: Kind | None) -> None:
     """Refuse as `write_file` would, so that a caller can do so before its work."""
     if not is_free(path, kind):
         what = "a link" if path.is_symlink() else "a folder" if path.is_dir() else "not what minigrad wrote"
-        raise ValueError(f"{path}: is {what}, so it stays. Move or delete it, or write to another place")
+        raise UsageError(f"{path}: is {what}, so it stays. Move or delete it, or write to another place")
 
 
 def is_free(path: Path, kind: Kind | None) -> bool:
@@ -141,10 +143,10 @@ class Folder:
                 # A soft lock is a file, which would outlive a kill and keep the next run out.
                 held.enter_context(filelock.FileLock(self.path / ".lock", timeout=0, fallback_to_soft=False))
             except filelock.Timeout as error:
-                raise ValueError(f"{self.path}: another run is writing to this folder") from error
+                raise UsageError(f"{self.path}: another run is writing to this folder") from error
             except OSError as error:
                 if error.errno not in _NO_LOCKS:
-                    raise ValueError(f"{self.path}: cannot be used as a folder: {error.strerror}") from error
+                    raise UsageError(f"{self.path}: cannot be used as a folder: {error.strerror}") from error
                 warnings.warn(
                     f"{self.path}: this file system has no locks; start no other run here", stacklevel=1
                 )
@@ -251,14 +253,14 @@ def read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise ValueError(f"{path}: cannot be read: {error.strerror}") from error
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
 
 
 def check_version(path: Any, version: Any) -> None:
     if not str(version).isdecimal() or int(version) < 1:
-        raise ValueError(f"{path}: format_version must be a whole number from 1 up, not {version!r}")
+        raise UsageError(f"{path}: format_version must be a whole number from 1 up, not {version!r}")
     if int(version) > FORMAT_VERSION:
-        raise ValueError(
+        raise UsageError(
             f"{path}: has format version {version}, from a newer minigrad; this one reads up to "
             f"{FORMAT_VERSION}. Upgrade minigrad to open it"
         )

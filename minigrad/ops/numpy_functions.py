@@ -4,13 +4,13 @@ import operator
 
 import numpy as np
 
-from minigrad import functional as F
+from minigrad import ops
 from minigrad.core.tensor import Tensor, operands
 from minigrad.guards.interop import OPS
 
-OPS.update({getattr(np, name): getattr(F, name) for name in vars(F)["__all__"] if hasattr(np, name)})
-OPS.update({np.amax: F.max, np.amin: F.min, np.fabs: F.abs, np.ravel: Tensor.flatten})
-OPS.update({np.negative: operator.neg, np.linalg.norm: F.norm})
+OPS.update({getattr(np, name): getattr(ops, name) for name in vars(ops)["__all__"] if hasattr(np, name)})
+OPS.update({np.amax: ops.max, np.amin: ops.min, np.fabs: ops.abs, np.ravel: Tensor.flatten})
+OPS.update({np.negative: operator.neg, np.linalg.norm: ops.norm})
 
 # `array * tensor` reaches us as np.multiply(array, tensor).
 for function, symbol in [

@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 
+class UsageError(ValueError):
+    """A mistake in a command, a setting or a file. The command line shows it without a traceback."""
+
+
 def check_counts(caller: str, **counts: Any) -> None:
     for name, count in counts.items():
         if not isinstance(count, (int, np.integer)) or count < 1:
-            raise ValueError(f"{caller}: {name} must be a whole number from 1 up, not {count!r}")
+            raise UsageError(f"{caller}: {name} must be a whole number from 1 up, not {count!r}")
