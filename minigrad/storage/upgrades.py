@@ -1,0 +1,66 @@
+"""All that minigrad knows of its earlier formats. The rest of the package sees only today's.
+
+Each function takes plain dicts and arrays, as a file holds them. docs/files.md lists the formats.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def recipe(settings: Mapping[str, Any], version: int, base: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's settings, between those that its version implied. Later keys win.
+
+    `base` has the settings of the recipe that the file is based on, under dotted keys. It may be empty.
+    """
+    implied = {"stage2.hand_over": "fit", "train.pick": "lowest"} if version < 3 and not base else {}
+    inherited, table = {**base, **implied}, settings.get("stage2")
+    own = {f"stage2.{key}": value for key, value in table.items()} if isinstance(table, Mapping) else {}
+    chosen = {**inherited, **settings, **own}
+    hand_over = str(chosen.get("stage2.hand_over")).lower()
+    no_gain = {"stage2.shape_step": 0}
+    if version < 3 and hand_over == "exact" and inherited["stage2.hand_over"] != "exact":
+        return {**implied, **no_gain, **settings}
+    if version < 4 and hand_over == "fit" and chosen.get("stage2.epochs") != 0:
+        return {**implied, **settings, **no_gain}
+    return {**implied, **settings}
+
+
+def metrics(values: dict[str, Any]) -> None:
+    """Fill in what a run's metrics lack."""
+    for stage in values["stages"]:
+        stage.setdefault("lowest_epoch", stage["best_epoch"])  # up to format 2
+    if columns := values["data"].get("columns"):
+        if columns.pop("decimal_commas", False):  # format 2
+            columns.update(decimal=",", separator=";")
+        columns.setdefault("ranked_by_model", True)  # up to format 3
+        for column in (columns["target"], *columns["inputs"]):  # format 3 has no ranges and no dates
+            column.setdefault("low", column["mean"] - 10 * column["spread"])
+            column.setdefault("high", column["mean"] + 10 * column["spread"])
+            column.setdefault("cycles", {})
+    if effects := values.get("effects"):  # format 3 has a bar for each of the first 30 panels
+        bars = {panel["column"]: panel["importance"] for panel in effects["panels"][:30]}
+        effects.setdefault("importance", bars)
+
+
+def shapes(layers: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Format 3 also sampled the curves of a table's columns, which are no activations."""
+    return [layer for layer in layers if b".shapes: Polyline" not in layer["title"].tobytes()]
+
+
+def belongs_to_unmarked_run(metadata: Mapping[str, str], listed: bool | None, agrees: bool | None) -> bool:
+    """Up to format 3, a run's files have no mark. Two witnesses stand in, and None is one that is missing.
+
+    `listed`: the folder's list has the file. `agrees`: the checkpoint has the same data and weights.
+    """
+    is_users = "starts" in metadata or "format_version" not in metadata  # by `save_weights` or PyTorch
+    return is_users or bool(listed or agrees) or (listed is None and agrees is None)
+
+
+def is_unmarked_export(names: Sequence[str], metadata_keys: Sequence[str]) -> bool:
+    """An ONNX file of format 2 does not name its producer. `names` are those of its inputs and outputs."""
+    return list(names) == ["images", "probabilities"] and "classes" in metadata_keys
+
+
+def is_unmarked_weights(metadata: Mapping[str, str]) -> bool:
+    """`save_weights` of format 1 wrote nothing but the version."""
+    return metadata == {"format_version": "1"}
