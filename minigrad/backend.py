@@ -56,6 +56,10 @@ def module_for(device: str) -> Any:
         return np
     if device != "cuda":
         raise ValueError(f"unknown device {device!r}: use 'cpu' or 'cuda'")
+    return _working_cupy()
+
+
+def _working_cupy() -> Any:
     try:
         import cupy
     except Exception as error:  # a broken CuPy raises all kinds

@@ -4,12 +4,18 @@ An op is a value and one *rule* per input. A rule takes the gradient of the op's
 output itself, and returns the gradient of its input. Rules are written with tensors, so running
 them while still recording gives a graph of the gradient, and so derivatives of any order.
 `record`, in `tensor.py`, notes an op. This file is the walk back.
+
+One clock ticks for each recorded op and each edit in place. It gives the order of the walk. It also shows
+that an op is stale: memory that it used was edited after its tick.
 """
 
 from __future__ import annotations
 
+import itertools
+import operator
+import weakref
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,27 +26,35 @@ from minigrad.guards import graph as guards
 Gradient: TypeAlias = Any  # a tensor: the walk back adds, sums, reshapes and casts it
 T = TypeVar("T", bound="Node")
 
+tick = itertools.count(1).__next__
+_edited_at: dict[int, int] = {}  # id of an owning array -> tick
+_latest_edit = 0  # ops recorded after it need no look-up at all
+
 
 class Node:
     """A tensor's place in the graph, which is all that the engine knows of it. `Tensor` adds the ops."""
 
-    data: Array
-    _data: Array  # the same without its guard against edits, which costs time
+    _leaf: ClassVar[Any]  # the class `Tensor`, which makes a new leaf around an array
+    _data: Array  # `data` without its watch on edits, which costs time
     grad: Gradient = None
+    op: str | None = None
     parents: tuple[Any, ...] = ()
-    _op: str | None = None
     _rules: Any = None
     _tick = _replaced_at = 0  # when its op ran, and when its array was last replaced
     _requires_grad = _retains_grad = False
 
-    @staticmethod
-    def _leaf(array: Array, requires_grad: bool = False) -> Gradient:
-        """A new tensor around this array."""
-        raise NotImplementedError
+    def _replace_data(self, value: Any) -> None:
+        """`x.data = value` takes an array or a tensor. A graph that used the former values is then stale."""
+        global _latest_edit
+        array = value._data if isinstance(value, Node) else self._leaf(value)._data
+        guards.check_new_data(self, array.dtype)
+        if array is self._data:  # as after `x.data -= step`
+            note_edit(array)
+        else:
+            self._data = array
+            self._replaced_at = _latest_edit = tick()
 
-    @property
-    def op(self) -> str | None:
-        return self._op and self._op.strip("_")
+    data: Any = property(operator.attrgetter("_data"), _replace_data, doc="The bare array.")
 
     @property
     def requires_grad(self) -> bool:
@@ -48,10 +62,7 @@ class Node:
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
-        if value and isinstance(value, (type, np.dtype, str)):  # where NumPy has its dtype
-            raise TypeError(f"requires_grad is True or False, not {value!r}: pass a dtype as dtype=")
-        if value and (dtype := self._data.dtype).kind != "f":
-            raise TypeError(f"only floats have gradients, not {dtype}: write 3.0 for 3, or pass a dtype")
+        guards.check_requires_grad(value, self._data.dtype)
         self._requires_grad = bool(value)
 
     def retain_grad(self: T) -> T:
@@ -96,7 +107,7 @@ def _propagate(
     output: Node, given: Any, targets: set[Node] | None, retain_graph: bool | None, create_graph: bool
 ) -> dict[Node, Gradient]:
     """The chain rule. Returns the gradients of `targets`, or of all leaves if there are none."""
-    seed = guards.first_gradient(output, given)
+    seed = _first_gradient(output, given)
     order, needed = _plan(output, targets)
     keep = create_graph if retain_graph is None else retain_graph
     watch = modes.anomaly
@@ -105,7 +116,7 @@ def _propagate(
         while order:
             node = order.pop()  # every op that used it has run, so its gradient is complete
             gradient = gradients.pop(node)
-            if (node._op is None or node._retains_grad) if targets is None else (node in targets):
+            if (node.op is None or node._retains_grad) if targets is None else (node in targets):
                 found[node] = gradient
             parts = _apply_rules(node, gradient, needed) if node.parents else []
             for parent, part in parts:
@@ -116,7 +127,16 @@ def _propagate(
             if parts and not keep:
                 node.parents, node._rules = (), None
             needed.discard(node)
-    return found if create_graph else guards.unshared(found, seed)
+    return found if create_graph else _unshared(found, seed)
+
+
+def _first_gradient(output: Node, given: Any) -> Gradient:
+    """Where the walk starts: at the gradient that the caller gave, or at 1 for a scalar."""
+    module, data = xp(output), output._data
+    seed: Gradient = module.ones(data.shape, data.dtype) if given is None else given
+    seed = seed if isinstance(seed, Node) else output._leaf(module.asarray(seed, dtype=data.dtype))
+    guards.check_start(output, None if given is None else seed)
+    return seed.astype(data.dtype)
 
 
 def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node]]:
@@ -128,7 +148,7 @@ def _plan(output: Node, targets: set[Node] | None) -> tuple[list[Node], set[Node
         order.append(node)
         if node._tick <= oldest:  # a leaf, or too old to depend on any target
             continue
-        guards.check_usable(node)
+        guards.check_usable(node, _stale(node) if _latest_edit > node._tick else ())
         for parent in node.parents:
             if parent._requires_grad and parent not in seen:
                 seen.add(parent)
@@ -159,7 +179,8 @@ def _apply_rules(node: Node, gradient: Gradient, needed: set[Node]) -> list[tupl
 def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     """Give a rule's result its input's shape and dtype. This undoes broadcasting for all ops."""
     if not isinstance(gradient, Node):
-        gradient = guards.wrapped(gradient, node)
+        guards.check_bare_gradient(gradient, node, modes.recording)
+        gradient = node._leaf(gradient)
     have, want = gradient._data, parent._data
     if have.shape != want.shape:
         guards.check_broadcast(have.shape, want.shape, node)
@@ -167,3 +188,36 @@ def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
         stretched = [extra + axis for axis, size in enumerate(want.shape) if size != have.shape[extra + axis]]
         gradient = gradient.sum((*range(extra), *stretched)).reshape(want.shape)
     return gradient if have.dtype == want.dtype else gradient.astype(want.dtype)
+
+
+def _unshared(found: dict[Node, Gradient], seed: Gradient) -> dict[Node, Gradient]:
+    """Rules such as addition's pass one array to several inputs. Give each its own memory."""
+    taken = {id(owner(seed.data))}
+    for node, gradient in found.items():
+        array, memory = gradient.data, owner(gradient.data)
+        shared = id(memory) in taken or memory.size != array.size or 0 in array.strides
+        taken.add(id(memory))
+        found[node] = node._leaf(array.copy() if shared else array)
+    return found
+
+
+def owner(array: Any) -> Any:
+    """The array whose memory this one views, or the array itself."""
+    while isinstance(array.base, type(array)):
+        array = array.base
+    return array
+
+
+def note_edit(array: Any) -> None:
+    """Call this on changing an array in place, as optimisers do. All views of its memory share the note."""
+    global _latest_edit
+    array = owner(array)
+    if id(array) not in _edited_at:
+        weakref.finalize(array, _edited_at.pop, id(array))  # ids are reused once an array is gone
+    _edited_at[id(array)] = _latest_edit = tick()
+
+
+def _stale(node: Node) -> list[Node]:
+    """The tensors of this op that have changed since it ran."""
+    used = node, *node.parents
+    return [x for x in used if max(x._replaced_at, _edited_at.get(id(owner(x._data)), 0)) > node._tick]

@@ -7,25 +7,28 @@ grad·slope, and is 0 wherever grad is 0.
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import EllipsisType, NoneType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad import backend
 from minigrad.backend import Array, xp
-from minigrad.core.engine import Node
+from minigrad.core.engine import Node, note_edit, tick
 from minigrad.core.forms import fast_or_plain
+from minigrad.core.in_place import augmented
+from minigrad.core.interop import ForNumPy, Size
 from minigrad.core.modes import modes
-from minigrad.guards import edits, habits, in_place, interop
-from minigrad.guards.decorators import counts, takes_axis
+from minigrad.guards import habits
+from minigrad.guards.decorators import Op, takes_axis
 from minigrad.guards.graph import check_for_nan, check_rules
-from minigrad.guards.indices import check_bounds
+from minigrad.guards.tensors import check_bounds, check_devices, check_edit, check_matmul
 
 Axis: TypeAlias = int | Sequence[int] | None
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
@@ -52,8 +55,8 @@ def record(
         check_for_nan(out, inputs, name or sys._getframe(1).f_code.co_name, "value")
     if modes.recording and any(map(_wants_gradient, inputs)) and out._data.dtype.kind == "f":
         check_rules(inputs, rules)
-        out._op, out.parents, out._rules = name or sys._getframe(1).f_code.co_name, tuple(inputs), rules
-        out._requires_grad, out._tick = True, edits.tick()
+        out.op = (name or sys._getframe(1).f_code.co_name).strip("_")
+        out.parents, out._rules, out._requires_grad, out._tick = tuple(inputs), rules, True, tick()
     return out
 
 
@@ -75,6 +78,19 @@ def spared(value: Tensor, factor: Tensor, axis: int | None = None) -> Tensor:
     return record(xp(value).where(kept.data, value.data, 0), [value], [lambda grad, y: where(kept, grad, 0)])
 
 
+def counts(op: Op) -> Op:
+    """Marks an op that sums or counts along an axis. It does so in float32, since float16 ends at 65,504."""
+
+    @functools.wraps(op)
+    def widened(*args: Any, **kwargs: Any) -> Any:
+        if not args or getattr(args[0], "dtype", None) != np.float16:
+            return op(*args, **kwargs)
+        floats = [x.dtype for x in (*args, *kwargs.values()) if isinstance(x, Tensor) and x.dtype.kind == "f"]
+        return op(args[0].astype(np.float32), *args[1:], **kwargs).astype(np.result_type("f2", *floats))
+
+    return cast(Op, takes_axis(widened, sums=True))
+
+
 def _masking(compare: Callable[[Array, Array], Array]) -> Callable[[Tensor, Any], Tensor]:
     """The method behind a comparison. It gives a mask, which has no gradient."""
 
@@ -85,7 +101,7 @@ def _masking(compare: Callable[[Array, Array], Array]) -> Callable[[Tensor, Any]
 
 
 @habits.refusing(habits.TENSOR_METHODS, "a tensor")
-class Tensor(Node, in_place.Editable, interop.ForNumPy):
+class Tensor(ForNumPy):
     """An array in a graph. `Tensor(array)` wraps the array itself; `tensor(array)` copies it.
 
     `data` is the bare array, and `grad` the gradient that `backward` has summed up. `op` names the
@@ -96,15 +112,12 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
 
     grad: Tensor | None
     parents: tuple[Tensor, ...]
+    _is_buffer = False
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self._data = data if type(data) is np.ndarray else _as_array(data)
         if requires_grad:
             self.requires_grad = requires_grad
-
-    @staticmethod
-    def _leaf(array: Array, requires_grad: bool = False) -> Tensor:
-        return Tensor(array, requires_grad)
 
     def detach(self) -> Tensor:
         """The same memory, outside the graph."""
@@ -122,7 +135,7 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
 
     @property
     def size(self) -> int:
-        return habits.Size(self._data.size)
+        return Size(self._data.size)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -231,10 +244,7 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
     def __matmul__(self, other: Any) -> Tensor:
         """Y = A·B, so dA = dY·Bᵀ and dB = Aᵀ·dY. A vector stands in as a matrix of one row or column."""
         a, b = operands(self, other)
-        if not a.ndim or not b.ndim or a.shape[-1] != b.shape[max(b.ndim - 2, 0)]:
-            raise ValueError(
-                f"matmul: shapes {a.shape} and {b.shape} do not line up as (…, n, k) @ (…, k, m)"
-            )
+        check_matmul(a.shape, b.shape)
         if b.ndim == 1:
             return (a @ b[:, None])[..., 0]
         if a.ndim == 1:
@@ -269,10 +279,16 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
         return self
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        """An edit, which records nothing. `guards/in_place.py` has the rule for `x += y`."""
+        """An edit, which records nothing. `in_place.py` has the rule for `x += y`."""
         value = operands(self, value)[1]
-        in_place.check_no_graph(self, value)
-        in_place.write(self, _bare_index(index, self), value)
+        check_edit(self, value, modes.recording)
+        self._data[_bare_index(index, self)] = value._data
+        note_edit(self._data)
+
+    __iadd__, __isub__ = augmented(operator.add), augmented(operator.sub)
+    __imul__, __itruediv__ = augmented(operator.mul), augmented(operator.truediv)
+    __ipow__, __imatmul__ = augmented(operator.pow), augmented(operator.matmul)
+    __iand__, __ior__ = augmented(operator.and_), augmented(operator.or_)
 
     # Comparisons
 
@@ -478,6 +494,9 @@ class Tensor(Node, in_place.Editable, interop.ForNumPy):
         return Tensor(self.data.any(axis))
 
 
+Node._leaf = Tensor
+
+
 def tensor(data: Any, requires_grad: bool = False, dtype: Any = None, device: str | None = None) -> Tensor:
     """A new leaf with a copy of `data`. Arrays keep their dtype, and Python floats become float32."""
     array = _as_array(data.data if isinstance(data, Tensor) else data, dtype).copy()
@@ -532,11 +551,6 @@ def same_floats(*values: Any) -> list[Tensor]:
     tensors = [operands(leader, value)[1] for value in values]
     widest = max((t.dtype for t in tensors), key=lambda dtype: dtype.itemsize)
     return [t.astype(widest) for t in tensors]
-
-
-def check_devices(a: Tensor, b: Tensor) -> None:
-    if type(a._data) is not type(b._data):
-        raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
 
 
 def axes_of(x: Tensor, axis: Axis) -> tuple[int, ...]:

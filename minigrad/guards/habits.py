@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 
@@ -93,14 +93,3 @@ def refusing(names: dict[str, str], what: str) -> Callable[[type[T]], type[T]]:
         return kind
 
     return decorate
-
-
-class Size(int):
-    """`x.size` is a number here, and a method in PyTorch."""
-
-    def __call__(self, *axis: Any, **named: Any) -> NoReturn:
-        raise TypeError("x.size is the number of elements. For PyTorch's x.size(0), write x.shape[0]")
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
-        """NumPy would take a subclass of int for an int64, and turn float32 into float64."""
-        return getattr(ufunc, method)(*(int(a) if a is self else a for a in args), **kwargs)

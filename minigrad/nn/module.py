@@ -8,9 +8,10 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from minigrad import backend
+from minigrad.core.engine import note_edit
 from minigrad.core.modes import modes
 from minigrad.core.tensor import Tensor, as_tensor, record, tensor
-from minigrad.guards import edits, habits
+from minigrad.guards import habits
 from minigrad.guards import layers as guards
 from minigrad.nn.state import Settings, StateDict, differences
 from minigrad.nn.ties import conflicts
@@ -194,7 +195,7 @@ class Module:
             warnings.warn(f"load_state_dict: {'; '.join(other)}", stacklevel=2)
         for name, value in given.items():
             own[name].data[...] = value.to(own[name].device).data
-            edits.note_edit(own[name].data)
+            note_edit(own[name].data)
         loaded = {own[name] for name in given}
         for name, module in self.named_modules():
             if hasattr(type(module), "_starting_shape") and not loaded.isdisjoint(module.parameters()):

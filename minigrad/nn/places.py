@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minigrad.core.engine import owner
 from minigrad.core.tensor import Tensor
-from minigrad.guards import edits
 from minigrad.nn.activations import FIXED, Activation
 from minigrad.nn.layers import Dropout, Embedding, Identity, LayerNorm, Linear
 from minigrad.nn.learned import LearnedActivation, is_learned
@@ -127,7 +127,7 @@ def _is_output(call: Call, calls: Sequence[Call], output: Any) -> bool:
     if not call.name or call.y is None:
         return False
     results = list(_tensors_in(output))
-    if any(edits.owner(result.data) is edits.owner(call.y.data) for result in results):
+    if any(owner(result.data) is owner(call.y.data) for result in results):
         return True
     later = [other.layer for other in calls[calls.index(call) + 1 :]]
     weighted = any(layer.parameters() for layer in later if len(layer.modules()) == 1)

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from minigrad.core.engine import owner
 from minigrad.core.tensor import Tensor
-from minigrad.guards import edits
 
 
 def conflicts(own: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> list[str]:
     """In words, the values of `given` that loading into `own` would lose."""
     sharing = defaultdict(list)
     for name in given:
-        sharing[id(edits.owner(own[name].data))].append(name)
+        sharing[id(owner(own[name].data))].append(name)
     return [
         f"{' and '.join(names)} are tied in the model, but their saved values differ"
         for names in sharing.values()

@@ -6,8 +6,7 @@ import numpy as np
 
 from minigrad.backend import special, surely_finite, xp
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Axis, Tensor, axes_of, chain, floating, record, spared, where
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import Axis, Tensor, axes_of, chain, counts, floating, record, spared, where
 from minigrad.ops.elementwise import expm1
 
 

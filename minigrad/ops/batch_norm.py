@@ -4,8 +4,8 @@ import numpy as np
 
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, check_devices, floating, same_floats
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import Tensor, counts, floating, same_floats
+from minigrad.guards.tensors import check_devices
 
 
 def plain_moments(x: Tensor) -> tuple[Tensor, Tensor]:

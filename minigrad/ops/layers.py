@@ -7,8 +7,7 @@ import numpy as np
 
 from minigrad import backend
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor, floating, same_floats, tensor, where
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import Tensor, counts, floating, same_floats, tensor, where
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -6,8 +6,7 @@ from typing import Any
 from minigrad.backend import Array, xp
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, chain, floating, operands, record, tensor, where
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import Tensor, chain, counts, floating, operands, record, tensor, where
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
 

@@ -5,8 +5,8 @@ import operator
 import numpy as np
 
 from minigrad import ops
+from minigrad.core.interop import OPS
 from minigrad.core.tensor import Tensor, operands
-from minigrad.guards.interop import OPS
 
 OPS.update({getattr(np, name): getattr(ops, name) for name in vars(ops)["__all__"] if hasattr(np, name)})
 OPS.update({np.amax: ops.max, np.amin: ops.min, np.fabs: ops.abs, np.ravel: Tensor.flatten})

@@ -7,8 +7,7 @@ import numpy as np
 
 from minigrad.backend import like, xp
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.tensor import Tensor, floating, record, where
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import Tensor, counts, floating, record, where
 from minigrad.ops.shapes import stack
 from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 

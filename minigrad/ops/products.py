@@ -7,8 +7,18 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import surely_finite, xp
-from minigrad.core.tensor import Axis, Rule, Tensor, axes_of, floating, operands, record, spared, where
-from minigrad.guards.decorators import counts
+from minigrad.core.tensor import (
+    Axis,
+    Rule,
+    Tensor,
+    axes_of,
+    counts,
+    floating,
+    operands,
+    record,
+    spared,
+    where,
+)
 from minigrad.ops.shapes import alike, moveaxis
 
 

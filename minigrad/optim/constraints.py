@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from minigrad.backend import xp
+from minigrad.core.engine import note_edit
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor
 from minigrad.functional import norm, stack
-from minigrad.guards import edits
 
 
 def is_frozen(tensor: Tensor) -> bool:
@@ -28,7 +28,7 @@ def max_norm(params: Iterable[Tensor], radius: float) -> None:
     for parameter in [params] if isinstance(params, Tensor) else params:
         if not is_frozen(parameter):
             fast_or_plain("max_norm", _limit, parameter, radius=float(radius))
-            edits.note_edit(parameter.data)
+            note_edit(parameter.data)
 
 
 def _limit(parameter: Tensor, radius: float) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Never
 
 from minigrad.backend import Array, to_device, to_host, xp
+from minigrad.core.engine import note_edit
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, as_tensor, tensor
-from minigrad.guards import edits
 from minigrad.optim.constraints import is_frozen, max_norm
 from minigrad.optim.rates import SCHEDULE_KEYS, initial_rate, was_changed
 
@@ -52,7 +52,7 @@ class Optimizer:
             stepped = [p for p in group["params"] if p.grad is not None and not is_frozen(p)]
             for parameter in stepped:
                 self.state.setdefault(parameter, {"step": 0})["step"] += 1
-                edits.note_edit(parameter.data)
+                note_edit(parameter.data)
             if stepped:
                 fast_or_plain("update", _update_each, *stepped, optimizer=self, group=group)
             if group["max_norm"] is not None:

@@ -3,13 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from minigrad.backend import Array, to_host
+from minigrad.core.engine import Node, note_edit
 from minigrad.core.modes import modes
-from minigrad.guards import edits
 
 OPS: dict[Any, Callable[..., Any]] = {}  # by the NumPy function that an op stands for
 
@@ -32,10 +32,21 @@ _WITHOUT_GRADIENT = {
 }
 
 
-class ForNumPy:
+class Size(int):
+    """`x.size` is a number here, and a method in PyTorch."""
+
+    def __call__(self, *axis: Any, **named: Any) -> NoReturn:
+        raise TypeError("x.size is the number of elements. For PyTorch's x.size(0), write x.shape[0]")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+        """NumPy would take a subclass of int for an int64, and turn float32 into float64."""
+        return getattr(ufunc, method)(*(int(a) if a is self else a for a in args), **kwargs)
+
+
+class ForNumPy(Node):
     """The part of `Tensor` that NumPy calls."""
 
-    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if self.requires_grad and modes.recording:
             raise TypeError(
                 "turning this tensor into an array would drop its graph: use .numpy() or .detach()"
@@ -77,7 +88,7 @@ def call(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     result = _run(function, args, kwargs, lambda t: t.data)
     for t, former in zip(tensors, before, strict=True):
         if to_host(t.data).tobytes() != former:  # through out=, np.copyto, np.add.at or the like
-            edits.note_edit(t.data)
+            note_edit(t.data)
     return result
 
 
@@ -118,4 +129,4 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     """The value with `change` applied to each tensor in it."""
     if isinstance(value, (list, tuple)):
         return type(value)(_mapped(item, change) for item in value)
-    return change(value) if isinstance(value, ForNumPy) else value
+    return change(value) if isinstance(value, Node) else value
