@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.course.cells import Broken, Item, Statement, sound, source_of, statements_in
+from minigrad.course.cells import Statement, source_of, statements_in
 from minigrad.course.checks import CORRECT, WRONG, Verdict, failure
 
 _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -46,15 +46,15 @@ class Answers:
         self.names: dict[str, Any] = {}
         self._faults: dict[str, Verdict] = {}  # for each name whose latest definition failed
 
-    def run(self, file: Path, name: str, items: list[Item]) -> None:
+    def run(self, file: Path, name: str, items: list[Statement]) -> None:
         """Run these statements of a file as the module of this name."""
         sys.modules[name] = module = ModuleType(name)
         vars(module).update(__file__=str(file), lesson=_LESSON, display=print)
-        if any("get_ipython" in statement.uses for statement in sound(items)):
+        if any("get_ipython" in item.uses for item in items):
             _start_ipython(module)
         for item in items:
             try:
-                if isinstance(item, Broken):
+                if item.error:
                     raise item.error
                 if inspect.iscoroutine(result := eval(item.code, vars(module))):  # it has an `await`
                     asyncio.run(result)
@@ -76,40 +76,40 @@ def unloaded(file: Path, verdict: Verdict) -> Verdict:
     return Verdict(WRONG, details) if verdict.status == WRONG else verdict
 
 
-def definitions_for(names: set[str], file: Path) -> list[Item]:
+def definitions_for(names: set[str], file: Path) -> list[Statement]:
     """The definitions of these names, with the imports, helpers and constants that they use."""
     items = statements_in(file)
-    if items and all(isinstance(item, Broken) for item in items):
-        raise items[0].error  # type: ignore[union-attr]
+    if items and all(item.error for item in items):
+        raise items[0].error  # type: ignore[misc]
     return _needed(names, items, [])
 
 
-def own_work(name: str, file: Path, lesson: Path) -> list[Item]:
+def own_work(name: str, file: Path, lesson: Path) -> list[Statement]:
     """An exercise and all that the student has added to the lesson, with what those use of the lesson."""
-    items, ours = statements_in(file), {ast.dump(s.node) for s in sound(statements_in(lesson))}
-    added = [s for s in sound(items) if ast.dump(s.node) not in ours and "lesson" not in s.defines]
+    items, ours = statements_in(file), {ast.dump(s.node) for s in statements_in(lesson)}
+    added = [s for s in items if ast.dump(s.node) not in ours and "lesson" not in s.defines]
     return _needed({name}, items, added)
 
 
-def on_import(file: Path) -> list[Item]:
+def on_import(file: Path) -> list[Statement]:
     """All that runs when a step is imported."""
-    return [item for item in statements_in(file) if isinstance(item, Broken) or not _is_main_guard(item.node)]
+    return [item for item in statements_in(file) if not _is_main_guard(item.node)]
 
 
 def declared_in(files: Iterable[Path]) -> set[str]:
     """The functions and classes of these files, and what they import."""
-    statements = [statement for file in files for statement in sound(statements_in(file))]
+    statements = [statement for file in files for statement in statements_in(file)]
     return {name for s in statements if isinstance(s.node, _DECLARATIONS) for name in s.defines}
 
 
-def adds_to(more: Iterable[Item], fewer: list[Item]) -> bool:
+def adds_to(more: Iterable[Statement], fewer: list[Statement]) -> bool:
     """Might an answer fare otherwise with the first of these than with the second?"""
 
     def acts(node: ast.stmt) -> bool:
         decorators = set(map(ast.unparse, getattr(node, "decorator_list", []))) - {"lesson.exercise"}
         return bool(decorators) or not isinstance(node, ast.FunctionDef)
 
-    return any(acts(statement.node) for statement in sound(more) if statement not in fewer)
+    return any(acts(statement.node) for statement in more if statement not in fewer)
 
 
 def engine_from(files: Mapping[str, Path]) -> SimpleNamespace:
@@ -123,15 +123,15 @@ def engine_from(files: Mapping[str, Path]) -> SimpleNamespace:
     return SimpleNamespace(**names)
 
 
-def _needed(names: set[str], items: list[Item], added: list[Statement]) -> list[Item]:
+def _needed(names: set[str], items: list[Statement], added: list[Statement]) -> list[Statement]:
     """Those that are `added`, and the definitions that they or these names lead to, in the file's order."""
-    definitions = [s for s in sound(items) if _is_definition(s.node)]
+    definitions = [s for s in items if _is_definition(s.node)]
     needed, known = names.union("*", *(statement.uses for statement in added)), set[str]()
     while needed != known:
         known = needed - {"lesson"}
         needed = known.union(*(s.uses for s in definitions if s.defines & known)) - {"lesson"}
     kept = [*added, *(s for s in definitions if s.defines & needed)]
-    return [item for item in items if isinstance(item, Broken) or item in kept]
+    return [item for item in items if item.error or item in kept]
 
 
 def _is_definition(node: ast.stmt) -> bool:

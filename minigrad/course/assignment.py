@@ -78,9 +78,8 @@ class Assignment:
             theirs.run(files[step], step, items[step])
         if not part:
             return True
-        return theirs.cause_of(
-            self._checks(unit)[part].judge(SimpleNamespace(**theirs.names), ours, self.seed)
-        )
+        verdict = self._checks(unit)[part].judge(SimpleNamespace(**theirs.names), ours, self.seed)
+        return theirs.cause_of(verdict)
 
     def parts(self, unit: str) -> list[str]:
         return list(self.points.get(unit) or self._checks(unit))

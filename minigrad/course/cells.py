@@ -9,33 +9,26 @@ import json
 import linecache
 import re
 import tokenize
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 # How IPython spells a cell under `%%time`, and under the other magics that only watch their cell run.
 _WRAPPED = re.compile(r"get_ipython\(\)\.run_cell_magic\('(time|capture|prun)',")
 
 
 class Statement(NamedTuple):
+    """A cell that is neither Python nor IPython is one `pass`, with the names that it seems to define."""
+
     node: ast.stmt
     code: CodeType
     defines: set[str]
     uses: set[str]
+    error: Exception | None = None  # that of such a cell
 
 
-class Broken(NamedTuple):
-    """A cell that is neither Python nor IPython, with the names that it seems to define."""
-
-    error: Exception
-    defines: set[str]
-
-
-Item: TypeAlias = Statement | Broken
-
-
-def statements_in(file: Path) -> list[Item]:
+def statements_in(file: Path) -> list[Statement]:
     """A syntax error spoils only its own cell. A script's cells start at `# %%` and at each exercise."""
     source, flags = source_of(file), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     if re.search(r"^from __future__ import .*annotations", source, re.M):  # it holds for the later statements
@@ -43,17 +36,13 @@ def statements_in(file: Path) -> list[Item]:
     if file.suffix.lower() == ".ipynb":
         return [item for label, cell in _cells(file) for item in _read(cell, label, flags)]
     whole = _read(source, str(file), flags)
-    if not any(isinstance(item, Broken) for item in whole):
+    if not any(statement.error for statement in whole):
         return whole
     items, above = [], ""  # an empty line for each earlier one, so that an error has the file's line number
     for cell in re.split(r"^(?=# ?%%|@lesson\.exercise)", source, flags=re.M):
         items += _read(above + cell, str(file), flags)
         above += "\n" * cell.count("\n")
     return items
-
-
-def sound(items: Iterable[Item]) -> list[Statement]:
-    return [item for item in items if isinstance(item, Statement)]
 
 
 def source_of(file: Path) -> str:
@@ -74,12 +63,13 @@ def _cells(notebook: Path) -> Iterator[tuple[str, str]]:
 
 
 @functools.cache
-def _read(cell: str, label: str, flags: int) -> list[Item]:
+def _read(cell: str, label: str, flags: int) -> list[Statement]:
     try:
         return [_statement(node, label, flags) for node in _parse(cell, label)]
     except (SyntaxError, ValueError) as error:
         names = re.findall(r"^ *(?:def|class) (\w+)|^(\w+) *=|\bimport (.*)", cell, re.M)
-        return [Broken(error, set(re.findall(r"\w+", str(names))))]
+        nothing = _statement(ast.Pass(lineno=1, col_offset=0), label, flags)
+        return [nothing._replace(defines=set(re.findall(r"\w+", str(names))), error=error)]
 
 
 def _parse(cell: str, label: str) -> Iterator[ast.stmt]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from minigrad.course.answers import definitions_for, on_import
-from minigrad.course.cells import sound, source_of, statements_in
+from minigrad.course.cells import source_of, statements_in
 from minigrad.course.copies import LESSONS, STEPS, solution_of, stub_of
 
 _LIBRARIES = {"minigrad", "torch", "jax", "autograd", "tensorflow"}
@@ -24,7 +24,7 @@ def flags_of(file: Path, unit: str, exercise: str | None) -> list[str]:
 
 def _code(file: Path, exercise: str | None) -> list[ast.stmt]:
     """What the check runs. Under `if __name__ == ...`, a student may compare their work with a library's."""
-    return [s.node for s in sound(definitions_for({exercise}, file) if exercise else on_import(file))]
+    return [s.node for s in (definitions_for({exercise}, file) if exercise else on_import(file))]
 
 
 def _libraries(file: Path, exercise: str | None) -> set[str]:
@@ -52,7 +52,7 @@ def _is_copy(file: Path, unit: str) -> bool:
     if (size := sum(map(len, ours))) <= _SAME_SHAPE:
         text = "".join(source_of(file).split())
         return size > _SAME_WORDS and all(body in text for body in _bodies(solution) - _bodies(given))
-    return sum(map(len, ours & _shapes(s.node for s in sound(statements_in(file))))) > _COPIED * size
+    return sum(map(len, ours & _shapes(s.node for s in statements_in(file)))) > _COPIED * size
 
 
 def _bodies(source: str) -> set[str]:

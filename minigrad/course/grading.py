@@ -35,7 +35,7 @@ def grade(
     inputs. `checks` is a folder with a teacher's own checks and weights.
     """
     if solutions:
-        assignment = Assignment(only or asked_of([{}]), seed, seconds, checks)
+        assignment = Assignment(only, seed, seconds, checks)
         return results_of(assignment.solutions, assignment, Reach())
     own, files = course_in(Path(folder))
     assignment = Assignment(only or asked_of([files]), seed, seconds, checks)

@@ -18,7 +18,7 @@ from minigrad.core.threads import cores
 from minigrad.course.assignment import MISSING, Assignment, asked_of
 from minigrad.course.checks import CORRECT
 from minigrad.course.confinement import can_confine
-from minigrad.course.copies import LESSONS, STEPS
+from minigrad.course.copies import LESSONS, STEPS, UNITS
 from minigrad.course.grading import as_text, results_of
 from minigrad.course.sandbox import Reach
 from minigrad.course.submissions import Submission, students_in
@@ -63,12 +63,9 @@ def mark_class(
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ThreadPool(len(cores())) as pool:
         works = {name: Submission(students[name], Path(scratch, str(n))) for n, name in enumerate(students)}
         assignment = Assignment(only or asked_of([w.files for w in works.values()]), seed, seconds, checks)
-        for row in (
-            results_of(assignment.solutions, assignment, Reach(hidden=hidden))["answers"] if checks else []
-        ):
-            if row["status"] != CORRECT:
-                why = row["details"] or MISSING
-                raise UsageError(f"{checks}: the solution to {row['name']} fails: {why}")
+        own = results_of(assignment.solutions, assignment, Reach(hidden=hidden))["answers"] if checks else []
+        if row := next((row for row in own if row["status"] != CORRECT), None):
+            raise UsageError(f"{checks}: the solution to {row['name']} fails: {row['details'] or MISSING}")
         marking = pool.imap(lambda name: _mark(name, works[name], assignment, hidden), works)
         rows, texts = zip(*tqdm(marking, total=len(students), unit="student", disable=None), strict=True)
 
@@ -116,7 +113,8 @@ def _mark(
         "note": "; ".join(notes),
         **{part: points for row in answers for part, points in row["points"].items()},
     }
-    ending = f"`minigrad grade YOUR_FOLDER --seed {assignment.seed}` repeats the random inputs.\n"
+    only = ",".join(label for label, unit in UNITS.items() if unit in assignment.points)
+    ending = f"`minigrad grade YOUR_FOLDER --only {only} --seed {assignment.seed}` repeats these checks.\n"
     return row, "\n\n".join([student, *notes, as_text(results), ending])
 
 

@@ -15,7 +15,6 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -125,7 +124,10 @@ def _serve() -> None:
         seconds, scratch, reach = pickle.load(tasks)
         _limit(scratch, reach)
         replies.write(b"ready\n")
-        reply = partial(_reply, replies)
+
+        def reply(kind: str, result: Any) -> None:
+            replies.write(f"{json.dumps([kind, result])}\n".encode())
+
         while tasks.peek():
             task, done = pickle.load(tasks), threading.Event()
             os.makedirs(scratch, exist_ok=True)
@@ -142,10 +144,6 @@ def _serve() -> None:
             with suppress(ValueError, OSError, AttributeError):
                 sys.stdout.flush()
             reply("verdict" if isinstance(result, Verdict) else "value", result)
-
-
-def _reply(replies: IO[bytes], kind: str, result: Any) -> None:
-    replies.write(f"{json.dumps([kind, result])}\n".encode())
 
 
 def _limit(scratch: str, reach: Reach) -> None:

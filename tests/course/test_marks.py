@@ -70,6 +70,14 @@ def test_a_small_class_gets_a_row_and_feedback_for_everyone(tmp_path, monkeypatc
     assert before.items() <= contents(tmp_path).items() and not list(tmp_path.rglob("litter"))
 
 
+def test_the_command_in_the_feedback_gives_the_same_points(tmp_path, capsys):
+    assert mark(write(tmp_path, {"ada/01_autodiff.py": BIAS}), "--only=1,step1") == 0
+    *_, total, ending = (tmp_path / "marks-feedback/ada.txt").read_text("utf-8").strip().split("\n\n")
+    flags = re.search("YOUR_FOLDER (.*)`", ending)[1].split()
+    cli.main(["grade", str(tmp_path / "ada"), *flags])
+    assert f"1 of {3 + PARTS} " in total and capsys.readouterr().out.strip().endswith(total)
+
+
 def test_a_class_that_hands_in_bug_hunts_is_marked_on_those(tmp_path):
     copy_lessons(tmp_path / "ada", hunt=17, solutions=True)
     engine = (tmp_path / "ada/hunt/engine.py").read_text("utf-8")
