@@ -20,15 +20,6 @@ from minigrad.guards.arguments import UsageError
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _FAINT = 32  # a difference in brightness, of 255, below which a picture shows next to nothing
 _ORIENTATION = 274  # the tag's number, in EXIF and TIFF alike
-_TURNS = {
-    2: "FLIP_LEFT_RIGHT",
-    3: "ROTATE_180",
-    4: "FLIP_TOP_BOTTOM",
-    5: "TRANSPOSE",
-    6: "ROTATE_270",
-    7: "TRANSVERSE",
-    8: "ROTATE_90",
-}
 _TIFF_MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}  # by the tag PhotometricInterpretation
 _TIFF_JPEG = (6, 7)  # values of the tag Compression
 
@@ -44,8 +35,13 @@ def is_colour(file: File) -> bool:
 
 def decode(file: File, size: Sequence[int] | None = None, channels: int | None = None) -> Array:
     """uint8 (C, H, W), turned as its EXIF tag says. What is transparent becomes white."""
+    from PIL import ImageOps
+
     with _opened(file) as image:
-        image = _in_srgb(_without_depth_or_alpha(_upright(image), file), image.info.get("icc_profile"))
+        image.load()
+        with suppress(Exception):  # broken tags. In place, it turns the pixels before it rewrites the tags
+            ImageOps.exif_transpose(image, in_place=True)
+        image = _in_srgb(_without_depth_or_alpha(image, file), image.info.get("icc_profile"))
     if channels is not None:
         image = image.convert("L" if channels == 1 else "RGB")
     pixels = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
@@ -119,15 +115,6 @@ def _tiff(content: bytes, file: File) -> Any:
         mode += "a" if page.extrasamples[:1] == (1,) else "A"  # "a": the colours are multiplied by it
     image = Image.frombytes(mode, bands.shape[1::-1], bands.tobytes()).convert(mode.upper())
     image.getexif()[_ORIENTATION], image.info["icc_profile"] = tags[_ORIENTATION], profile
-    return image
-
-
-def _upright(image: Any) -> Any:
-    from PIL import Image
-
-    image.load()
-    with suppress(Exception):  # the tag is missing, or says to leave it, or its block is broken
-        return image.transpose(Image.Transpose[_TURNS[image.getexif()[_ORIENTATION]]])
     return image
 
 

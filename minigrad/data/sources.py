@@ -9,10 +9,8 @@ import io
 import lzma
 import posixpath
 import re
-import struct
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -30,19 +28,7 @@ MAX_NESTING = 3  # archives within archives, and compression within compression
 
 _HEAD = 1 << 12
 _LITTER = re.compile(r"\..*|__macosx|thumbs\.db|desktop\.ini|\$recycle\.bin|@eadir|~\$.*", re.IGNORECASE)
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ\0": lzma.open}
-DAMAGE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    OverflowError,
-    struct.error,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
+_PACKED: dict[bytes, Any] = {rb"\x1f\x8b\x08": gzip.open, rb"BZh[1-9]": bz2.open, rb"\xfd7zXZ\0": lzma.open}
 _KINDS = {
     "zip": rb"PK(\x03\x04|\x05\x06)",
     "tar": rb".{257}ustar",
@@ -90,17 +76,17 @@ class File:
             with ExitStack() as stack:
                 stream = stack.enter_context(self.opener())
                 for _ in range(MAX_NESTING + 1):
-                    start = re.sub(rb"\ABZh[1-8]", b"BZh9", stream.read(6))
+                    start = stream.read(6)
                     stream.seek(0)
-                    unpack = next((f for magic, f in _COMPRESSED.items() if start.startswith(magic)), None)
+                    unpack = next((f for magic, f in _PACKED.items() if re.match(magic, start)), None)
                     if unpack is None:
                         yield stream
                         return
                     stream = stack.enter_context(unpack(stream))
                 raise self.error(f"is compressed more than {MAX_NESTING} times over, which is the limit")
-        except BadData:
+        except (BadData, MemoryError):
             raise
-        except DAMAGE as error:
+        except Exception as error:  # each kind of archive and compression has errors of its own
             reason = getattr(error, "strerror", None)
             cause = f"cannot be read: {reason}" if reason else f"is cut short or damaged ({error})"
             raise self.error(cause) from error

@@ -37,6 +37,13 @@ def test_sixteen_bits_are_scaled_and_not_clipped(tmp_path):
     np.testing.assert_array_equal(loaded(tmp_path, picture(GREY.astype(np.uint16) * 257))[0], GREY)
 
 
+def test_signed_numbers_count_as_sixteen_bits(tmp_path):
+    shows(tmp_path, picture(GREY.astype(np.int32) * 257, "TIFF"), GREY)
+    for factor in (-257, 2**20):
+        with pytest.raises(ValueError, match="65,535"):
+            loaded(tmp_path, picture(GREY.astype(np.int32) * factor, "TIFF"))
+
+
 def test_what_is_transparent_becomes_white(tmp_path):
     ink = np.dstack([np.zeros_like(GREY), GREY])
     np.testing.assert_array_equal(loaded(tmp_path, picture(ink))[0], 255 - GREY)
