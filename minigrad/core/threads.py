@@ -75,13 +75,9 @@ def set_limit(count: int) -> None:
             _set(blas, count)
 
 
-def limited_to(count: int) -> AbstractContextManager[None]:
-    return _changed(count, by_kernel=False)
-
-
 def blas_on_one_thread() -> AbstractContextManager[None]:
     """For a kernel. If Ctrl-C keeps it from giving the threads back, this thread's next call does that."""
-    return _changed(1, by_kernel=True)
+    return limited_to(1, by_kernel=True)
 
 
 def blas_is_threaded() -> bool:
@@ -90,7 +86,7 @@ def blas_is_threaded() -> bool:
 
 
 @contextmanager
-def _changed(count: int, by_kernel: bool) -> Iterator[None]:
+def limited_to(count: int, by_kernel: bool = False) -> Iterator[None]:
     owner = threading.get_ident() if by_kernel else object()
     libraries = _blas() or _UNSTEERED
     try:

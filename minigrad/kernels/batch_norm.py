@@ -17,7 +17,7 @@ from minigrad.backend import Array, surely_finite
 from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.blocked import Layout
-from minigrad.kernels.graph import Backward, Gradients, Wanted, suits, without_unused
+from minigrad.kernels.graph import Gradients, Result, Wanted, suits, without_unused
 from minigrad.kernels.memory import column_sums
 
 
@@ -47,9 +47,8 @@ class _Channels(Layout):
                 sums[:, columns] += column_sums(first), np.einsum("ij,ij->j", first, second)
             return sums.reshape(2, self.fold, -1).sum(1, "float64")
 
-        return (sum(parallel.each(one_slab, self.slabs, a)) * np.float64(self.functions / a.size)).astype(
-            a.dtype
-        )
+        total = sum(parallel.each(one_slab, self.slabs, a))
+        return (total * np.float64(self.functions / a.size)).astype(a.dtype)
 
 
 def _is_far(mean: Array, variance: Array) -> bool:
@@ -73,7 +72,7 @@ def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
 
 def normalize(
     x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
-) -> tuple[Array, Backward]:
+) -> Result:
     mean, variance = (moment.data for moment in moments)
     if _is_far(mean, variance):
         x, mean = _centred(x, mean), 0 * mean

@@ -13,7 +13,7 @@ import numpy as np
 
 from minigrad.backend import Array, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import axes_by_stride, contiguous, inverse
 
 _WIDTH = 3072  # NumPy pays for each row that it starts, so short rows are laid side by side
@@ -77,9 +77,7 @@ class Layout:
                 yield columns, *(matrix[rows, columns] for matrix in matrices)
 
 
-def activate(
-    series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None
-) -> tuple[Array, Backward]:
+def activate(series: Series, x: Array, weights: Array, scale: Array | None, known: Array | None) -> Result:
     """f(scale·x). Weights are (*x.shape, basis) and scale x.shape, with 1 on the axes that share."""
     basis, layout = weights.shape[-1], Layout.known(x.shape, x.strides, weights.shape)
     order, fold = layout.order, layout.fold

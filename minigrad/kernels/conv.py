@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.backend import Array, surely_finite
 from minigrad.kernels import im2col, parallel, spectral, taps, winograd
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.kernels.windows import shifted
 from minigrad.ops.windows import Slide
@@ -19,9 +19,7 @@ _GROUP = 160  # tiles, counted over the whole batch, that are transformed togeth
 _TILES = (8, 12, 16, 24, 32, 48)  # output pixels along a tile's side
 
 
-def conv2d(
-    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
-) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int) -> Result:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,).
 
     A transform would spread an ∞ or a NaN over its whole tile, so im2col takes those. Such a value reaches
@@ -40,9 +38,7 @@ def conv2d(
     return y, checked
 
 
-def _cheapest(
-    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
-) -> tuple[Array, Backward]:
+def _cheapest(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int) -> Result:
     tile, sizes = None, (len(x), x.shape[1], len(weight), rows, cols)
     by_taps, tiny = groups == 1 and taps.pays(*sizes), max(rows.out, cols.out) < 4
     if groups == rows.stride == cols.stride == 1 and not (by_taps and tiny):
@@ -94,7 +90,7 @@ def _count(whole: Slide, tile: Slide) -> int:
 
 def tiled(
     x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, tile: tuple[Slide, Slide]
-) -> tuple[Array, Backward]:
+) -> Result:
     """Convolve overlapping tiles as if they were more images, a group at a time, and join the results."""
     source = contiguous(swap_layout(x))
     inputs, outputs = _Tiles(rows, cols, tile, of_input=True), _Tiles(rows, cols, tile, of_input=False)

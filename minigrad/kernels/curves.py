@@ -8,10 +8,10 @@ with two entries in each row. The weights' gradient takes the same way back.
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 
 
-def rank_curves(ranks: Array, weights: Array, reach: float) -> tuple[Array, Backward] | None:
+def rank_curves(ranks: Array, weights: Array, reach: float) -> Result | None:
     from scipy.sparse import csr_array
 
     if ranks.dtype != weights.dtype or not np.isfinite(ranks).all():
@@ -19,10 +19,8 @@ def rank_curves(ranks: Array, weights: Array, reach: float) -> tuple[Array, Back
     columns, curves, pieces = weights.shape
     places = (ranks.clip(-reach, reach) + reach) * (pieces / (2 * reach))
     piece = np.minimum(places.astype(np.int32), pieces - 1)
-    share, knot = (
-        places - piece.astype(ranks.dtype),
-        piece + np.arange(columns, dtype=np.int32) * (pieces + 1),
-    )
+    share = places - piece.astype(ranks.dtype)
+    knot = piece + np.arange(columns, dtype=np.int32) * (pieces + 1)
     entries = np.stack([1 - share, share], -1).ravel(), np.stack([knot, knot + 1], -1).ravel()
     starts = np.arange(0, 2 * ranks.size + 1, 2, dtype=np.int32)
     blends = csr_array((*entries, starts), (ranks.size, columns * (pieces + 1)))

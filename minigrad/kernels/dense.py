@@ -3,11 +3,11 @@
 from minigrad.backend import Array, device_of, surely_finite, xp
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Backward, Gradients, Wanted, without_unused
+from minigrad.kernels.graph import Gradients, Result, Wanted, without_unused
 from minigrad.kernels.memory import contiguous
 
 
-def linear(x: Array, weight: Array, bias: Array) -> tuple[Array, Backward]:
+def linear(x: Array, weight: Array, bias: Array) -> Result:
     """x·weightᵀ + bias. The weight's gradient comes out in the weight's own order, ready to apply."""
     y = parallel.matmul(x, weight.T)
     y += bias

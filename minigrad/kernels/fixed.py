@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.backend import Array, special
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted, without_unused
+from minigrad.kernels.graph import Gradients, Result, Wanted, without_unused
 from minigrad.kernels.memory import in_memory_order
 
 
@@ -18,7 +18,7 @@ def add(plain: Any, a: Array, b: Array) -> Array | None:
     return None
 
 
-def relu(x: Array) -> tuple[Array, Backward]:
+def relu(x: Array) -> Result:
     """Backward multiplies the gradient's *bits* by the mask, as integers.
 
     That is many times faster than `where`, and unlike a product of floats it turns infinity into 0.
@@ -35,7 +35,7 @@ def relu(x: Array) -> tuple[Array, Backward]:
     return y, backward
 
 
-def silu(x: Array) -> tuple[Array, Backward]:
+def silu(x: Array) -> Result:
     """The plain form takes two exponentials, so that none overflows. Here one may: 1/∞ is the right 0.
 
     With s = sigmoid x, the slope is s + y·(1 - s), so backward needs no exponential at all.
@@ -58,7 +58,7 @@ def silu(x: Array) -> tuple[Array, Backward]:
     return y, lambda grad, wanted: [_elementwise(gradient, s, y, grad)]
 
 
-def gelu(x: Array) -> tuple[Array, Backward]:
+def gelu(x: Array) -> Result:
     """The formula's own steps, shared among the threads. Φ is slow, so backward uses it again."""
 
     def gradient(out: Array, x: Array, cdf: Array, grad: Array) -> None:

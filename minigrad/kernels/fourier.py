@@ -19,21 +19,20 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import blocked, small
-from minigrad.kernels.graph import Backward, Wanted
+from minigrad.kernels.graph import Result, Wanted
 from minigrad.kernels.memory import column_sums
 from minigrad.kernels.powers import MOST_ORDER, Powers
 
 
 def activate(
     x: Array, weights: Array, scale: Any, known: Any, half_period: float, edge: float, smoothing: float
-) -> tuple[Array, Backward]:
+) -> Result:
     if not smoothing and small.suits(x, weights):
         return small.activate(Fourier(half_period, edge), x, weights, scale)
     kind = Powers if weights.shape[-1] // 2 <= MOST_ORDER else Fourier
     series = kind(half_period, edge + smoothing)  # with smoothing, λ is 0 further out
-    return blocked.activate(
-        Smoothed(series, edge, smoothing) if smoothing else series, x, weights, scale, known
-    )
+    function = Smoothed(series, edge, smoothing) if smoothing else series
+    return blocked.activate(function, x, weights, scale, known)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from minigrad.core.tensor import Tensor, record, spared
 
 Wanted: TypeAlias = Sequence[bool]  # which inputs need a gradient
 Gradients: TypeAlias = Sequence[Array | None]  # one for each input; None will do where it is not wanted
-Backward: TypeAlias = Callable[[Array, Wanted], Gradients]  # what a kernel returns beside its value
-Kernel: TypeAlias = Callable[..., tuple[Array, Backward]]
+Backward: TypeAlias = Callable[[Array, Wanted], Gradients]
+Result: TypeAlias = tuple[Array, Backward]  # what a kernel returns
+Kernel: TypeAlias = Callable[..., Result]
 Plain: TypeAlias = Callable[..., Tensor]
 
 
@@ -28,7 +29,7 @@ def without_unused(x: Array, grad: Array, axis: int | None = None) -> Array:
     return spared(Tensor(x), Tensor(grad), axis).data
 
 
-def on_arrays(op: str, kernel: Callable[..., tuple[Array, Backward] | None]) -> Callable[..., Tensor | None]:
+def on_arrays(op: str, kernel: Callable[..., Result | None]) -> Callable[..., Tensor | None]:
     """The fast form of a kernel that takes the plain form's arguments, with arrays for its inputs.
 
     The kernel may decline by returning None.

@@ -14,7 +14,7 @@ import numpy as np
 
 from minigrad.backend import Array, surely_finite, xp
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted, without_unused
+from minigrad.kernels.graph import Gradients, Result, Wanted, without_unused
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout, zeros
 from minigrad.kernels.windows import overlap, shifted
 from minigrad.ops.windows import Slide
@@ -22,9 +22,7 @@ from minigrad.ops.windows import Slide
 _BLOCK = 1 << 19  # elements of columns and output together
 
 
-def conv2d(
-    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
-) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int) -> Result:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
     module, batch, filters = xp(x), len(x), len(weight)
     matrix = weight.reshape(groups, filters // groups, -1)

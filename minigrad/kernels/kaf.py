@@ -23,15 +23,13 @@ import numpy as np
 
 from minigrad.backend import Array, like
 from minigrad.kernels import blocked, parallel, small
-from minigrad.kernels.graph import Backward, Wanted
+from minigrad.kernels.graph import Result, Wanted
 from minigrad.kernels.memory import column_sums
 
 _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
 
 
-def activate(
-    x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
-) -> tuple[Array, Backward]:
+def activate(x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float) -> Result:
     series = Gaussians(tuple(dictionary.tolist()), gamma, x.dtype)
     if small.suits(x, alpha):
         return small.activate(series, x, alpha, scale)

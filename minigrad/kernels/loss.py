@@ -8,12 +8,12 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 
 
 def cross_entropy(
     logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
-) -> tuple[Array, Backward] | None:
+) -> Result | None:
     count, classes = logits.shape
     logits = np.asfortranarray(logits) if classes < 32 else logits  # NumPy pays for each short row
     largest = logits.max(1, keepdims=True)

@@ -8,7 +8,7 @@ blocks and no threads.
 from typing import Protocol
 
 from minigrad.backend import Array
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 
 _MOST_VALUES = 1 << 18  # of the basis, so that it stays in cache
 _MOST_FUNCTIONS = 64  # each is a product of its own, which must have enough to do
@@ -25,7 +25,7 @@ def suits(x: Array, weights: Array) -> bool:
     return few and x.ndim == 2 and len(weights) == 1
 
 
-def activate(series: Whole, x: Array, weights: Array, scale: Array | None) -> tuple[Array, Backward]:
+def activate(series: Whole, x: Array, weights: Array, scale: Array | None) -> Result:
     functions = weights.shape[1]
 
     def by_function(array: Array) -> Array:

@@ -19,7 +19,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.ops.windows import Slide
 
@@ -69,7 +69,7 @@ def _matrices(rows: Slide, cols: Slide, dtype: Any) -> Matrices:
     return Matrices(*(np.ascontiguousarray(m, dtype) for m in matrices))
 
 
-def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> Result:
     """x is (N, C, H, W), weight (O, C, KH, KW) and bias (O,). The stride is 1.
 
     Between the two transforms down the image, each row of frequencies is on its own. It is one task

@@ -14,7 +14,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.threads import thread_count
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout
 from minigrad.kernels.windows import overlap
 from minigrad.ops.windows import Slide
@@ -25,7 +25,7 @@ def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> b
     return batch > 1 and channels >= (64 if rows.kernel == cols.kernel == 1 else 96)
 
 
-def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> Result:
     """x is (N, C, H, W), weight (O, C, KH, KW) and bias (O,)."""
     (filters, channels), taps = weight.shape[:2], range(rows.kernel * cols.kernel)
     images, y = contiguous(swap_layout(x)), np.empty((rows.out, cols.out, len(x), filters), x.dtype)

@@ -23,7 +23,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.threads import thread_count
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import channel_sums, contiguous, swap_layout
 from minigrad.ops.windows import Slide
 
@@ -57,7 +57,7 @@ def pays(batch: int, channels: int, filters: int, rows: Slide, cols: Slide) -> b
     return min(channels, filters) >= 16 and batch * rows.out * cols.out >= 768
 
 
-def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide) -> Result:
     """x is (N, C, H, W), weight (O, C, 3, 3) and bias (O,)."""
     taps = weight.reshape(len(weight), -1, 9).swapaxes(1, 2)
     most = max(_TILES, 2 * min(weight.shape[:2]))  # a wide layer needs more, to pay for reading its filters

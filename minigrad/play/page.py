@@ -21,6 +21,7 @@ class Page:
         arguments = document.session_context.request.arguments
         self.query = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
         self.document, self.notes = document, list[str]()
+        document.page = self  # Bokeh holds a callback only weakly, so the document must keep its page alive
         self.first_query = ""  # the settings that the notes are about
         self.heard = self.sent = self.drawn = 0  # counts of the visitor's actions, and of our pictures
         # Bokeh keeps the `tags` of any model the same on both sides. These two models draw nothing.

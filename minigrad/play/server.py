@@ -8,7 +8,6 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
-from typing import Any
 
 from minigrad.core.threads import limited_to
 from minigrad.guards.arguments import UsageError
@@ -31,8 +30,6 @@ def serve(port: int = PORT, browser: bool = True) -> None:
 
 
 async def _serve(port: int, browser: bool) -> None:
-    from bokeh.application import Application
-    from bokeh.application.handlers import FunctionHandler
     from bokeh.server.server import BaseServer
     from bokeh.server.tornado import BokehTornado
     from bokeh.settings import settings
@@ -52,12 +49,8 @@ async def _serve(port: int, browser: bool) -> None:
     port = sockets[0].getsockname()[1]
     settings.resources = "server"  # and never Bokeh's own host, whatever the environment says
 
-    def application(page: Any) -> Any:
-        # Bokeh holds a callback only weakly, so the document must keep its page alive.
-        return Application(FunctionHandler(lambda document: setattr(document, "page", page(document))))
-
     pages = BokehTornado(
-        {"/": application(RacePage), "/shape": application(AnatomyPage)},
+        {"/": RacePage, "/shape": AnatomyPage},
         extra_websocket_origins=[f"{_LOOPBACK}:{port}", f"localhost:{port}"],  # no other site's page
         check_unused_sessions_milliseconds=5000,
     )

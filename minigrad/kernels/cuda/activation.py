@@ -7,25 +7,23 @@ from typing import Any
 from minigrad.backend import Array, xp
 from minigrad.kernels.blocked import Layout
 from minigrad.kernels.cuda.launch import THREADS, launch
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import inverse
 
 
 def fourier(
     x: Array, weights: Array, scale: Any, known: Any, half_period: float, edge: float, smoothing: float
-) -> tuple[Array, Backward]:
+) -> Result:
     return _activate("fourier.cu", (math.pi / half_period, edge, smoothing), x, weights, scale, known)
 
 
-def kaf(
-    x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float
-) -> tuple[Array, Backward]:
+def kaf(x: Array, alpha: Array, scale: Any, known: Any, dictionary: Array, gamma: float) -> Result:
     return _activate("kaf.cu", (gamma, 40 / math.sqrt(gamma), *dictionary.tolist()), x, alpha, scale, known)
 
 
 def _activate(
     file: str, numbers: tuple[float, ...], x: Array, weights: Array, scale: Array | None, known: Array | None
-) -> tuple[Array, Backward]:
+) -> Result:
     """The same as `blocked.activate`, for the basis in `file`, which reads `numbers` as its settings."""
     cupy, layout, basis = xp(x), Layout.known(x.shape, x.strides, weights.shape), weights.shape[-1]
     order, functions = layout.order, layout.functions

@@ -5,7 +5,7 @@ from typing import Any
 from minigrad.backend import Array, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import THREADS, launch
-from minigrad.kernels.graph import Backward, Gradients, Wanted, suits
+from minigrad.kernels.graph import Gradients, Result, Wanted, suits
 from minigrad.kernels.memory import inverse
 
 
@@ -21,7 +21,7 @@ def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
 
 def normalize(
     x: Array, weight: Array, bias: Array, moments: tuple[Tensor, Tensor], eps: float, training: bool
-) -> tuple[Array, Backward]:
+) -> Result:
     cupy, rows, back = xp(x), _channels_last(x), inverse(_order(x))
     mean, variance = (cupy.ascontiguousarray(moment.data) for moment in moments)
     weight, bias = cupy.ascontiguousarray(weight), cupy.ascontiguousarray(bias)

@@ -6,16 +6,14 @@ The product writes (H, W, N, C), which is the order that the next layer's kernel
 from minigrad.backend import Array, xp
 from minigrad.kernels import im2col, parallel
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import swap_layout
 from minigrad.ops.windows import Slide
 
 _MOST_VALUES = 1 << 27  # of the columns at one time. Beyond that, a few rows of the output go at a time
 
 
-def conv2d(
-    x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int
-) -> tuple[Array, Backward]:
+def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int) -> Result:
     """x is (N, C, H, W), weight (O, C/groups, KH, KW) and bias (O,)."""
     if groups > 1:
         return im2col.conv2d(x, weight, bias, rows, cols, groups)

@@ -9,13 +9,13 @@ from typing import Any
 from minigrad.backend import Array, rng, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Backward, Gradients, Wanted
+from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import in_memory_order
 
 KINDS = ("relu", "silu", "gelu")
 
 
-def activate(name: str, x: Array) -> tuple[Array, Backward]:
+def activate(name: str, x: Array) -> Result:
     def run(kernel: str, *arrays: Array) -> Array:
         out = xp(x).empty_like(arrays[0])
         launch("fixed.cu", kernel, x.size, *arrays, out, KIND=KINDS.index(name))
@@ -34,12 +34,12 @@ def mask(plain: Any, x: Tensor, threshold: int) -> Array:
     return kept.astype(x.dtype, copy=False)
 
 
-def masked(x: Array, mask: Array) -> tuple[Array, Backward]:
+def masked(x: Array, mask: Array) -> Result:
     """Dropout's product. The mask is a constant."""
     times_mask = partial(in_memory_order, xp(x).multiply, mask)
     return times_mask(x), lambda grad, wanted: [times_mask(grad), None]
 
 
-def added(a: Array, b: Array) -> tuple[Array, Backward]:
+def added(a: Array, b: Array) -> Result:
     """A learned activation's base and its series, which have one shape."""
     return in_memory_order(xp(a).add, a, b), lambda grad, wanted: [grad, grad]

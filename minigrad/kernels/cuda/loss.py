@@ -5,12 +5,12 @@ import math
 from minigrad.backend import Array, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Backward
+from minigrad.kernels.graph import Result
 
 
 def cross_entropy(
     logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
-) -> tuple[Array, Backward] | None:
+) -> Result | None:
     if reduction != "mean" or weight is not None:
         return None
     cupy, (count, classes) = xp(logits), logits.shape
