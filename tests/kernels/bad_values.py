@@ -9,6 +9,7 @@ import numpy as np
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
+from minigrad.nn.columns import RankCurves
 from tests.helpers import assert_close, weights_for
 
 IMAGES, ROWS = (4, 3, 6, 6), (4, 3)
@@ -35,6 +36,7 @@ SMALL = {
     "kaf": (lambda: nn.KAF(3), IMAGES),
     "kaf on rows": (lambda: nn.KAF(3), ROWS),
     "basis": (lambda: nn.Spline(3), IMAGES),
+    "rank_curves": (lambda: RankCurves(3, range(3), 2, pieces=5), ROWS),
     "Sequential": (
         lambda: nn.Sequential(nn.Fourier(3), nn.MaxPool2d(2), nn.ReLU(), nn.MaxPool2d(2, 1)),
         IMAGES,
