@@ -8,7 +8,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn, optim, stability
-from minigrad.stability.descent import draws
+from minigrad.stability.gap import draws
 
 SEEDS = range(5)
 

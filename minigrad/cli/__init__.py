@@ -14,7 +14,7 @@ from minigrad.backend import DeviceError
 from minigrad.cli import compare, devices, export, grade, lessons, play, plot, predict, reproduce, train
 from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, join
-from minigrad.train.loop import TrainingDiverged
+from minigrad.train.guards import TrainingDiverged
 
 __all__ = ["main"]
 

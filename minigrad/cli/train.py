@@ -5,8 +5,7 @@ from typing import Any
 
 from minigrad import experiments
 from minigrad.cli.flags import add_settings, add_target
-from minigrad.data.loading import NAMES
-from minigrad.data.tables.loading import PACKAGED
+from minigrad.experiments.sources import NAMES
 from minigrad.train.recipes.recipe import ACTIVATIONS
 
 
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--data",
         metavar="NAME|PATH",
-        help=f"a folder, file or archive, or one of {', '.join([*NAMES, *PACKAGED])} (default: sample)",
+        help=f"a folder, file or archive, or one of {', '.join(NAMES)} (default: sample)",
     )
     add_target(parser)
     add("--activation", metavar="NAME", help=f"one of {', '.join(ACTIVATIONS)}")

@@ -1,8 +1,9 @@
-"""A data set in memory, and how parts are split off it."""
+"""A data set in memory, and how it is cut into parts and batches."""
 
 from __future__ import annotations
 
 import hashlib
+import itertools
 import re
 import unicodedata
 import warnings
@@ -109,6 +110,18 @@ class Dataset:
                 digest.update(f"{array.shape}{array.dtype}".encode())
                 digest.update(np.ascontiguousarray(to_host(array)).reshape(-1).view(np.uint8).data)
         return digest.hexdigest()
+
+
+def batches(
+    count: int, size: int, rng: np.random.Generator | None = None, device: str = "cpu"
+) -> list[Array]:
+    """The indices of each batch of one epoch, shuffled if there is an `rng`.
+
+    One example left over joins the batch before it, since batch norm cannot train on it alone.
+    """
+    order = to_device(np.arange(count) if rng is None else rng.permutation(count), device)
+    cuts = [0, *range(size, count - (size > 1), size), count]
+    return [order[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
 def from_arrays(

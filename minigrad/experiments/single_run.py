@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from minigrad import viz
-from minigrad.data.loading import NAMES
-from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
-from minigrad.experiments.sources import describe, load_data
+from minigrad.data.tables.loading import Names
+from minigrad.experiments.sources import NAMES, describe, is_table, load_data
 from minigrad.experiments.summary import summary
 from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, Ranks
@@ -57,7 +56,7 @@ def train(
         raise UsageError(f"--{'resume' if resume else 'overwrite'} needs --out, the run's folder")
     if target is not None and data is None:
         raise UsageError("--target needs --data, the CSV file")
-    built_in = "default" if target is None and not is_packaged(data) else "table"
+    built_in = "table" if is_table(data, target) else "default"
     folder = RunFolder(out or "")
     reads = ranks.leads and resume  # other ranks may be on machines that do not see the folder
     if ranks.leads and out:  # before the data is loaded, which may be slow
@@ -71,7 +70,7 @@ def train(
     chosen = _changed(saved or load_recipe(recipe or built_in), activation, epochs, seed, settings or {})
     check_settings(chosen)
     former = ranks.broadcast(_former_data(latest) if reads else None)
-    if data is None and former and former.name not in (*NAMES, *PACKAGED):  # it knows no path
+    if data is None and former and former.name not in NAMES:  # it knows no path
         raise UsageError(f"{out}: this run used the data '{former.name}'; pass its path with --data again")
     source = data if data is not None else former.name if former else "sample"
     table = {"target": target, "kind": target_kind, "ignore": ignore, "use": use}

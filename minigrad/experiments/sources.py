@@ -5,14 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.data.dataset import Dataset
+from minigrad.data.loading import NAMES as IMAGES
 from minigrad.data.loading import load
 from minigrad.data.readers.parts import FOR_TABLES
 from minigrad.data.sources import BadData
 from minigrad.data.tables.columns import Columns
-from minigrad.data.tables.loading import is_packaged, load_table
+from minigrad.data.tables.loading import PACKAGED, load_table
 from minigrad.data.tables.table import Table, is_frame
 from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import DataSettings
+
+NAMES = (*IMAGES, *PACKAGED)  # the data sets that need no path
+
+
+def is_table(source: Any, target: str | None) -> bool:
+    return target is not None or is_frame(source) or source in PACKAGED
 
 
 def load_data(
@@ -25,7 +32,7 @@ def load_data(
     if stored and given.keys() <= {"target", "test"}:  # other options decide anew
         name = stored.target.name
         given |= {"target": name, "stored": stored} if given.get("target", name) == name else {}
-    if "target" in given or is_packaged(source) or is_frame(source):
+    if is_table(source, given.get("target")):
         shares: Any = {"test": spec.test, "validation": spec.validation, "seed": spec.split_seed}
         return load_table(source, **shares | given)
     if given:

@@ -6,7 +6,7 @@ from typing import Any
 
 from minigrad.data.dataset import Dataset
 from minigrad.experiments.text import number
-from minigrad.train.evaluation import guess_error
+from minigrad.train.answers import guess_error
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.train.run_folders.metrics import DataFacts
 from minigrad.train.stages import how_far_moved
@@ -33,7 +33,7 @@ def summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset, pictur
         chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
         lines.append(
             f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
-            f"{last['stage']} ({chooser}); the lowest seen was {shown(metrics['lowest_test_error'])}."
+            f"{last['stage']} ({chooser})."
         )
         if data.columns:
             error = shown(guess_error(data, data.columns.target.spread))

@@ -13,13 +13,14 @@ from minigrad.backend import Array
 from minigrad.experiments.comparison.arms import Arm, arms_from, matched
 from minigrad.experiments.comparison.demonstrations import DEMONSTRATIONS
 from minigrad.experiments.comparison.task import Task
-from minigrad.experiments.comparison.trials import costs, error_of, loss_for, optimizer_for
+from minigrad.experiments.comparison.trials import Trial, costs, error_of, loss_for
 from minigrad.nn.named import LEARNED
 from minigrad.play.loss_curve import MOST_POINTS, Point, thinned
 from minigrad.play.settings import USUAL, WAYS, Settings, headline_for
 from minigrad.train import curves
-from minigrad.train.evaluation import outputs_of
-from minigrad.train.loop import train_step
+from minigrad.train.answers import outputs_of
+from minigrad.train.loop import steps
+from minigrad.train.recipes.updates import build_optimizer
 
 _DIVERGED = 10  # times the loss at the start. Adam's steps are bounded, so a loss rarely gets to NaN
 
@@ -29,8 +30,11 @@ class Side:
 
     def __init__(self, arm: Arm, task: Task, settings: Settings) -> None:
         self.task, self.name = task, arm.name
-        self.model, self.shapes = arm.build(task, settings.seed, gain=USUAL[settings.task][2])
-        self.optimizer = optimizer_for(task, self.model, self.shapes, settings.rate)
+        trial = Trial(
+            arm, settings.rate, USUAL[settings.task][2], task.weight_decay, settings.seed, task.steps
+        )
+        self.model, self.shapes = arm.build(task, trial.seed, trial.gain)
+        self.optimizer = build_optimizer(trial.recipe(task), self.model, 1, self.shapes)
         self.probe = task.data.train[:: math.ceil(len(task.data.train) / 512)]
         self.curve: list[Point] = []
         self.handed_over: int | None = None  # the step
@@ -123,7 +127,7 @@ class Race:
                 parameter.requires_grad = not self.settings.frozen
             for group in side.optimizer.param_groups:
                 group["lr"] = self.settings.rate
-            train_step(side.model, batch, loss_for(self.task), side.optimizer)
+            next(steps(side.model, [batch], loss_for(self.task), side.optimizer))
         self.steps += 1
 
     def measure(self) -> None:

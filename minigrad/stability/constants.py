@@ -16,8 +16,9 @@ from minigrad.data.dataset import Split
 from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.nn.running import as_input, in_mode
-from minigrad.train.evaluation import check_part
-from minigrad.train.losses import Loss, as_targets, default_loss
+from minigrad.train.evaluation import as_targets, default_loss
+from minigrad.train.guards import check_part
+from minigrad.train.own_losses import Loss
 
 
 def lipschitz(model: Module, examples: Split, loss: Loss | None = None) -> float:

@@ -1,20 +1,26 @@
 """The generalisation gap: how much worse the loss is on new examples than on those trained on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from minigrad import backend
 from minigrad.backend import Array
-from minigrad.data.dataset import Dataset
+from minigrad.data.dataset import Dataset, Split
 from minigrad.guards.arguments import UsageError, check_counts
-from minigrad.nn.module import Module
-from minigrad.optim.schedules import Schedule
-from minigrad.stability.descent import MakeOptimizer, descend, draws
-from minigrad.train.evaluation import check_data, evaluate
-from minigrad.train.losses import Loss, default_loss
+from minigrad.nn.module import Module, Parameter
+from minigrad.optim.optimizers import Optimizer
+from minigrad.optim.schedules import Schedule, Scheduler, constant
+from minigrad.train import loop
+from minigrad.train.answers import evaluate
+from minigrad.train.evaluation import default_loss
+from minigrad.train.guards import check_data
+from minigrad.train.own_losses import Loss
+
+MakeOptimizer: TypeAlias = Callable[[list[Parameter]], Optimizer]
 
 
 class Gap(NamedTuple):
@@ -79,6 +85,35 @@ def gap_curve(
     check_counts("gap_curve", steps=steps, batch_size=batch_size, every=1 if every is None else every)
     check_data("gap_curve", model, data, loss := loss or default_loss(data.train))
     batches = draws(len(data.train), steps, batch_size, seed)
-    pauses = descend(model, data.train, optimizer, batches, loss, schedule, seed, every)
+    pauses = pauses_in(model, data.train, optimizer, batches, loss, schedule, seed, every)
     gaps = {step: generalisation_gap(model, data, loss) for step in pauses}
     return GapCurve(np.array(list(gaps)), list(gaps.values()))
+
+
+def draws(examples: int, steps: int, batch_size: int, seed: int) -> Array:
+    """(steps, batch): which examples each step sees. As in the theorems, they are drawn with replacement."""
+    return np.random.default_rng(seed).integers(examples, size=(steps, batch_size))
+
+
+def pauses_in(
+    model: Module,
+    part: Split,
+    make: MakeOptimizer,
+    batches: Array,
+    loss: Loss,
+    schedule: Any,
+    seed: int,
+    every: Any,
+) -> Iterator[int]:
+    """Train, and pause to yield the step's number: at 0, after `every` steps (a fiftieth), and at the end."""
+    optimizer, total = make(model.parameters()), len(batches)
+    scheduler, every = Scheduler(optimizer, schedule or constant(), total), every or max(1, total // 50)
+    updates = loop.steps(model, map(part.__getitem__, batches), loss, optimizer)
+    yield 0
+    for done in range(0, total, every):
+        with loop.training(model, optimizer):
+            for step in range(done + 1, min(done + every, total) + 1):
+                with backend.seeded(seed, step):  # so that twins drop the same units
+                    next(updates)
+                scheduler.step()
+        yield step

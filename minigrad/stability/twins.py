@@ -11,10 +11,11 @@ from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.nn.module import Module
 from minigrad.optim.schedules import Schedule
 from minigrad.stability.constants import norm
-from minigrad.stability.descent import MakeOptimizer, descend, draws
-from minigrad.stability.gap import GapCurve, generalisation_gap
-from minigrad.train.evaluation import check_data, score_each
-from minigrad.train.losses import Loss, default_loss
+from minigrad.stability.gap import GapCurve, MakeOptimizer, draws, generalisation_gap, pauses_in
+from minigrad.train.answers import score_each
+from minigrad.train.evaluation import default_loss
+from minigrad.train.guards import check_data
+from minigrad.train.own_losses import Loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def twin_runs(
     first, second = copy.deepcopy(model), copy.deepcopy(model)
     batches = draws(len(data.train), steps, batch_size, seed)
     runs = [
-        descend(twin, part, optimizer, batches, loss, schedule, seed, every)
+        pauses_in(twin, part, optimizer, batches, loss, schedule, seed, every)
         for twin, part in [(first, data.train), (second, changed)]
     ]
     rows, gaps = [], []

@@ -8,11 +8,13 @@ import re
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 
 from minigrad import backend
+from minigrad.data.dataset import Dataset
 
 
 @functools.cache
@@ -99,3 +101,12 @@ def _numbers(command: list[str], pattern: str) -> list[float]:
     except (OSError, subprocess.TimeoutExpired):
         return []
     return [float(number) for number in re.findall(pattern, text)]
+
+
+def kept_on(device: str, data: Dataset) -> Dataset:
+    """The data on the model's device, unless it would take more than half of the free memory there."""
+    size = sum(part.inputs.nbytes + part.targets.nbytes for part in data.parts().values())
+    if device != "cpu" and size > free_gpu_bytes() / 2:
+        warnings.warn("fit: the data is too large for the GPU, so each batch is copied there", stacklevel=3)
+        return data
+    return data.to(device)

@@ -16,7 +16,7 @@ from minigrad.data.dataset import Dataset
 from minigrad.data.tables.columns import Column, Columns
 from minigrad.data.tables.fitting import Rows
 from minigrad.nn.columns import Polyline, RankCurves
-from minigrad.train.evaluation import outputs_of, probabilities
+from minigrad.train.answers import outputs_of, probabilities
 
 MOST_CLASSES, MOST_CATEGORIES = 6, 20  # that a picture can show
 _MOST_PANELS, _MOST_BARS, _POINTS, _BINS = 24, 30, 49, 24

@@ -1,55 +1,42 @@
-"""The training loop: `train_step` makes one update, and `fit` repeats it for some epochs."""
+"""The training loop: `steps` updates a model batch after batch, and `fit` does so for some epochs."""
 
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from minigrad import backend
 from minigrad.backend import Array
 from minigrad.core.modes import enable_grad
-from minigrad.core.tensor import Tensor
-from minigrad.data.batches import batches
-from minigrad.data.dataset import Dataset, Split
-from minigrad.guards.arguments import UsageError, check_counts
-from minigrad.nn.learned import activation_parameters
-from minigrad.nn.module import Module, load_own
-from minigrad.nn.running import first_parameter, in_mode
+from minigrad.core.tensor import Tensor, tensor
+from minigrad.data.dataset import Dataset, Split, batches
+from minigrad.nn.module import Module
+from minigrad.nn.running import as_input, first_parameter, in_mode
 from minigrad.optim.optimizers import Optimizer
 from minigrad.optim.schedules import Schedule, Scheduler
-from minigrad.ranks import ALONE, Ranks
-from minigrad.train.data_parallel import average_gradients, follow_leader, forward
-from minigrad.train.devices import free_gpu_bytes
-from minigrad.train.evaluation import check_data, score_of
-from minigrad.train.history import PICKS, Epoch, History
-from minigrad.train.losses import Loss, as_targets, default_loss
+from minigrad.ranks import Ranks
+from minigrad.train import guards
+from minigrad.train.data_parallel import shared
+from minigrad.train.devices import kept_on
+from minigrad.train.evaluation import Result, Score, as_targets, default_loss, score, score_of
+from minigrad.train.history import Epoch, History
+from minigrad.train.own_losses import Loss
 from minigrad.train.progress import Progress, Shown
-from minigrad.train.tally import Score, Tally
-
-_STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
-_FIND_IT = "minigrad.detect_anomaly() names the op"
 
 
-class TrainingDiverged(FloatingPointError):
-    """The loss became NaN or infinite. The model is back at the end of its last good epoch."""
-
-
-def train_step(
-    model: Module, batch: Split, loss: Loss, optimizer: Optimizer, ranks: Ranks = ALONE
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Update the model on one batch. Returns the output, the targets and the loss from before the update."""
-    optimizer.zero_grad()  # or `backward` would add to the last step's gradients
-    output = forward(model, batch.inputs, ranks)  # records a graph of the ops that ran
-    targets = as_targets(batch.targets, output, loss)
-    value = loss(output, targets)
-    value.backward()  # walks that graph back, and leaves ∂loss/∂p in each parameter's `grad`
-    if ranks.size > 1:
-        value = average_gradients(optimizer.parameters(), value, ranks)
-    optimizer.step()  # moves each parameter against its gradient
-    return output, targets, value
+def steps(model: Module, batches: Iterable[Split], loss: Loss, optimizer: Optimizer) -> Iterator[Result]:
+    """Update the model on each batch in turn. Yields the output, targets and loss before the update."""
+    for batch in batches:
+        optimizer.zero_grad()  # or `backward` would add to the last step's gradients
+        output = model(as_input(model, batch.inputs))  # records a graph of the ops that ran
+        targets = as_targets(batch.targets, output, loss)
+        value = loss(output, targets)
+        value.backward()  # walks that graph back, and leaves ∂loss/∂p in each parameter's `grad`
+        optimizer.step()  # moves each parameter against its gradient
+        yield Result(output.detach(), targets, value.detach())
 
 
 def fit(
@@ -70,7 +57,7 @@ def fit(
     title: str = "",
     on_epoch: Callable[[History], None] | None = None,
     history: History | None = None,
-    ranks: Ranks = ALONE,
+    ranks: Ranks | None = None,
 ) -> History:
     """Train `model`, and leave it in eval mode with the weights of the epoch that validation picks.
 
@@ -88,94 +75,87 @@ def fit(
       the model and optimiser as they were then and the same seed, training goes on to the same bits.
     - `ranks`, from `minigrad.ranks.join()`, share every batch.
     """
-    check_counts("fit", epochs=epochs, batch_size=batch_size, patience=1 if patience is None else patience)
-    if pick not in PICKS:
-        raise UsageError(f"fit: pick must be one of {PICKS}, not {pick!r}")
-    if not isinstance(data, Dataset):
-        raise TypeError(
-            f"fit: data must come from minigrad.data.load or from_arrays, not be {type(data).__name__}"
-        )
+    guards.check_options(data, epochs, batch_size, patience, pick)
     data, loss = data.with_validation(validation), loss or default_loss(data.train)
-    if patience and not data.validation:
-        raise UsageError("fit: patience needs validation data, but validation is 0")
-    check_data("fit", model, data, loss)
-    _check_optimizer(model, optimizer)
-    seed = ranks.broadcast(int(backend.rng().integers(2**63)) if seed is None else seed)
-    follow_leader(model, ranks)
-    data = _kept_on(first_parameter(model).device, data)
-    steps, done = len(batches(len(data.train), batch_size)), len(history or ())
+    guards.check_training(model, data, loss, optimizer, patience)
+    seed = int(backend.rng().integers(2**63)) if seed is None else seed
+    if ranks is not None and ranks.size > 1:
+        model, optimizer, seed, on_epoch, progress = shared(ranks, model, optimizer, seed, on_epoch, progress)
+    if "cuda" in (first_parameter(model).device, data.train.device):
+        data = kept_on(first_parameter(model).device, data)
+    per_epoch, done = len(batches(len(data.train), batch_size)), len(history or ())
+    scheduler = Scheduler(optimizer, schedule, epochs * per_epoch, done * per_epoch) if schedule else None
+    bar = Progress(title, epochs, done, per_epoch, progress) if progress else None
 
-    scheduler = Scheduler(optimizer, schedule, epochs * steps, done * steps) if schedule else None
-    bar = Progress(title, epochs, done, steps, ranks.leads and progress)
-
-    def train(epoch: int, rng: np.random.Generator) -> Score:
-        """One pass over the training examples, in a new order."""
-        tally = Tally(loss)
-        for step, index in enumerate(batches(len(data.train), batch_size, rng, data.train.device)):
-            batch = data.train[index]
-            if augment:
-                batch = Split(augment(batch.inputs, rng), batch.targets)
-            # Each rank drops other units, and still draws the same batches as the rest.
-            with backend.seeded(seed, epoch, step + 1, ranks.rank) if ranks.size > 1 else nullcontext():
-                output, targets, value = train_step(model, batch, loss, optimizer, ranks)
-            tally.add(output, targets, value)
-            latest = value.item() if value.device == "cpu" or step % _STEPS_PER_READ == 0 else None
-            if latest is not None and not math.isfinite(latest):
-                break
+    def updates(rng: np.random.Generator) -> Iterator[Result]:
+        for result in steps(model, shuffled(data.train, batch_size, rng, augment), loss, optimizer):
             if scheduler:
                 scheduler.step()
-            bar.step(latest)
-        follow_leader(model, ranks, buffers_only=True)
-        return tally.score(ranks)
-
-    def run_epoch(number: int) -> tuple[Epoch, Array | None]:
-        """Train, and then measure. Epoch 0 only measures."""
-        began, rate, trained = time.perf_counter(), None, Score(None, None)
-        if number:
-            last_good, rate = model.state_dict(), float(optimizer.param_groups[0]["lr"])
-            with backend.seeded(seed, number) as rng, training(model, optimizer):
-                trained = train(number, rng)
-        size = max(batch_size, 128)
-        validated, misses = score_of(model, data.validation or data.train[:0], loss, size, ranks)
-        tested, _ = score_of(model, data.test, loss, size, ranks)
-        if not _all_finite(model, [trained, validated, tested]):
-            if not number:
-                raise TrainingDiverged(f"the loss is NaN or infinite before training. {_FIND_IT}")
-            load_own(model, last_good)
-            optimizer.state.clear()
-            raise TrainingDiverged(
-                f"the loss became NaN or infinite in epoch {number}. Try a learning rate ten times lower, a "
-                f"warm-up or max-norm, and check that the inputs are scaled; {_FIND_IT}"
-            )
-        seconds = time.perf_counter() - began
-        return Epoch(number, number * steps, rate, *trained, *validated, *tested, seconds), misses
-
-    def report(history: History, epoch: Epoch) -> None:
-        if history.best is epoch:
-            history.best_state = model.state_dict()
-        bar.report(epoch)
-        if on_epoch:
-            on_epoch(history)
+            if bar:
+                bar.step(result.loss)
+            yield result
+            if result.is_lost:
+                break
 
     try:
-        with np.errstate(over="ignore", invalid="ignore"):  # a run that blows up gets one message
+        for number in range(0 if history is None else done + 1, epochs + 1):  # epoch 0 only measures
+            if history is not None and history.out_of_patience(patience):
+                break
+            began, last_good = time.perf_counter(), snapshot(model)
+            rate, trained = None, Score(None, None)
+            if number:
+                rate = float(optimizer.param_groups[0]["lr"])
+                with backend.seeded(seed, number) as rng, training(model, optimizer):
+                    trained, _ = score(updates(rng), loss)
+            validated, misses = score_of(model, data.validation or data.train[:0], loss, max(batch_size, 128))
+            tested, _ = score_of(model, data.test, loss, max(batch_size, 128))
+            if not _all_finite(model, [trained, validated, tested]):
+                if number:
+                    restore(model, last_good)
+                    optimizer.state.clear()
+                guards.refuse_divergence(number)
+            seconds = time.perf_counter() - began
+            epoch = Epoch(number, number * per_epoch, rate, *trained, *validated, *tested, seconds)
             if history is None:
-                entering, misses = run_epoch(0)
-                history = History(entering, misses=misses)
-                report(history, entering)
-            while len(history) < epochs and not history.out_of_patience(patience):
-                history.add(*run_epoch(len(history) + 1), pick)
-                report(history, history.epochs[-1])
+                history = History(epoch, misses=misses)
+            else:
+                history.add(epoch, misses, pick)
+            if history.best is epoch:
+                history.best_state = snapshot(model)
+            if bar:
+                bar.report(epoch)
+            if on_epoch:
+                on_epoch(history)
     except MemoryError as error:  # CuPy's is one too
-        advice = f"out of memory at batch size {batch_size}; try a smaller batch"
-        raise MemoryError(f"{advice} ({error})") from error
+        raise MemoryError(
+            f"out of memory at batch size {batch_size}; try a smaller batch ({error})"
+        ) from error
     finally:
-        bar.close()
+        if bar:
+            bar.close()
         if scheduler:
             scheduler.restore()
-    load_own(model, history.best_state)
+    assert history is not None
+    restore(model, history.best_state)
     model.eval()
     return history
+
+
+def shuffled(part: Split, size: int, rng: np.random.Generator, augment: Any = None) -> Iterator[Split]:
+    """One epoch's batches."""
+    for index in batches(len(part), size, rng, part.device):
+        batch = part[index]
+        yield Split(augment(batch.inputs, rng), batch.targets) if augment else batch
+
+
+def snapshot(model: Module) -> dict[str, Tensor]:
+    """A copy of all its parameters and buffers."""
+    return {name: tensor(value) for name, value in model._each_once(Tensor)}
+
+
+def restore(model: Module, saved: dict[str, Tensor]) -> None:
+    for (_, own), value in zip(model._each_once(Tensor), saved.values(), strict=True):
+        own.detach()[...] = value.to(own.device)
 
 
 @contextmanager
@@ -207,31 +187,9 @@ def _frozen_layers(model: Module) -> list[Module]:
     frozen = [
         layer
         for layer, parameters in resting.items()
-        if layer not in learning and (parameters or (not learning and layer.state_dict()))
+        if layer not in learning and (parameters or (not learning and layer._each_once(Tensor)))
     ]
     return [inner for layer in frozen for inner in layer.modules() if not inner.training]
-
-
-def _check_optimizer(model: Module, optimizer: Optimizer) -> None:
-    held = set(optimizer.parameters())
-    if held.isdisjoint(model.parameters()):
-        raise UsageError("fit: the optimiser holds none of this model's parameters")
-    optimizer._check_newcomers(lambda new: new.requires_grad)
-    if any(p.requires_grad and p not in held for p in activation_parameters(model)):
-        warnings.warn(
-            "fit: the optimiser lacks some learned activations, which will not learn. Add them to it, "
-            "or set requires_grad = False on those that should stay fixed",
-            stacklevel=3,
-        )
-
-
-def _kept_on(device: str, data: Dataset) -> Dataset:
-    """The data on the model's device, unless it would take more than half of the free memory there."""
-    size = sum(part.inputs.nbytes + part.targets.nbytes for part in data.parts().values())
-    if device != "cpu" and size > free_gpu_bytes() / 2:
-        warnings.warn("fit: the data is too large for the GPU, so each batch is copied there", stacklevel=3)
-        return data
-    return data.to(device)
 
 
 def _all_finite(model: Module, scores: list[Score]) -> bool:

@@ -3,9 +3,11 @@
 import sys
 from typing import Any, Literal
 
+from minigrad.core.tensor import Tensor
 from minigrad.train.history import Epoch
 
 Shown = bool | Literal["lines"]  # "lines" leaves out the bar
+_STEPS_PER_READ = 32  # on a GPU, reading the loss makes the host wait, and then the GPU wait for work
 
 
 def is_watched() -> bool:
@@ -33,13 +35,12 @@ class Progress:
     """One bar over all steps of a stage."""
 
     def __init__(self, title: str, epochs: int, done: int, steps_per_epoch: int, shown: Shown) -> None:
-        self.title, self.epochs, self.shown = title, epochs, shown
-        with_bar = bool(shown) and shown != "lines"
-        self.bar = progress_bar(title, epochs * steps_per_epoch, done * steps_per_epoch, with_bar)
+        self.title, self.epochs = title, epochs
+        self.bar = progress_bar(title, epochs * steps_per_epoch, done * steps_per_epoch, shown != "lines")
 
-    def step(self, loss: float | None) -> None:
-        if loss is not None:
-            self.bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
+    def step(self, loss: Tensor) -> None:
+        if loss.device == "cpu" or self.bar.n % _STEPS_PER_READ == 0:
+            self.bar.set_postfix_str(f"loss {loss.item():.4f}", refresh=False)
         self.bar.update()
 
     def report(self, epoch: Epoch) -> None:
@@ -49,7 +50,7 @@ class Progress:
         elif epoch.validation_loss is not None:
             numbers.append(f"validation loss {epoch.validation_loss:.4f}")
         when = f"epoch {epoch.epoch:{len(str(self.epochs))}}/{self.epochs}" if epoch.epoch else "on entering"
-        if self.shown and numbers:
+        if numbers:
             self.bar.write(f"{self.title} {when}: {', '.join(numbers)}".strip())
 
     def close(self) -> None:

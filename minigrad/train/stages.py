@@ -1,9 +1,8 @@
 """Two-stage training: first with fixed activations, then with learned ones in their place."""
 
-import copy
 import inspect
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,25 @@ import numpy as np
 from minigrad import nn
 from minigrad.backend import Array
 from minigrad.data.dataset import Dataset, Split
-from minigrad.guards.arguments import UsageError, check_counts
 from minigrad.optim.optimizers import Optimizer
 from minigrad.ranks import ALONE
+from minigrad.train import guards
 from minigrad.train.curves import LayerShapes, capture
 from minigrad.train.history import History
 from minigrad.train.loop import fit
 
 _PROBE_EXAMPLES, _PROBE_VALUES = 512, 1 << 19
+
+
+def stages(model: nn.Module, hand_over: Callable[[], Any], first: int = 1) -> Iterator[int]:
+    """Yields 1, hands over, and yields 2. The caller trains each stage. A resumed run may begin at 2."""
+    if first == 1:
+        modes = [(layer, layer.training) for layer in model.modules()]
+        yield 1
+        for layer, mode in modes:  # so that both stages find the same layers frozen
+            layer.training = mode
+        hand_over()
+    yield 2
 
 
 def fit_two_stages(
@@ -37,28 +47,21 @@ def fit_two_stages(
     "activations" alone, in which case batch norm's statistics still follow them. The `options` that `fit` has
     go to both of its calls. All others go to the swap, such as `hand_over`, `shape_step` or `order`.
     """
-    if train not in ("all", "activations"):
-        raise UsageError(f"fit_two_stages: train must be 'all' or 'activations', not {train!r}")
-    check_counts("fit_two_stages", **{f"epochs[{stage}]": epochs[stage] for stage in (0, 1)})
-    swap = {
-        name: options.pop(name) for name in list(options) if name not in inspect.signature(fit).parameters
-    }
+    for_swap = {name: options.pop(name) for name in options.keys() - inspect.signature(fit).parameters}
     data = data.with_validation(options.get("validation", 0.1))
-    inputs = probe_inputs(data.train)
-    trial = copy.deepcopy(model)  # so that a swap that cannot work fails before stage 1
-    with warnings.catch_warnings(action="ignore"):
-        nn.swap_activations(trial, activation, inputs[:8], **swap)
-
-    modes = [(layer, layer.training) for layer in model.modules()]
-    first = fit(model, data, optimizer(model.parameters()), epochs[0], title="stage 1", **options)
-    for layer, mode in modes:  # so that both stages find the same layers frozen
-        layer.training = mode
-    nn.swap_activations(model, activation, inputs, **swap)
-    parameters = model.parameters() if train == "all" else nn.activation_parameters(model)
-    second = fit(model, data, optimizer(parameters), epochs[1], title="stage 2", **options)
+    inputs = for_swap.setdefault("inputs", probe_inputs(data.train))
+    swap, histories = partial(nn.swap_activations, activation=activation, **for_swap), []
+    guards.check_stages(model, optimizer, epochs, train, swap)
+    for stage in stages(model, partial(swap, model)):
+        learning = (
+            nn.activation_parameters(model) if (stage, train) == (2, "activations") else model.parameters()
+        )
+        histories.append(
+            fit(model, data, optimizer(learning), epochs[stage - 1], title=f"stage {stage}", **options)
+        )
     if options.get("progress", True) and options.get("ranks", ALONE).leads:
         print(how_far_moved(capture(model, inputs)))
-    return first, second
+    return histories[0], histories[1]
 
 
 def how_far_moved(layers: Sequence[LayerShapes]) -> str:

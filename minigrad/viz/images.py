@@ -10,7 +10,7 @@ from minigrad import nn
 from minigrad.backend import Array, to_host
 from minigrad.data.dataset import Dataset
 from minigrad.guards.arguments import UsageError
-from minigrad.train.evaluation import probabilities
+from minigrad.train.answers import probabilities
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 from minigrad.viz.sources import Source, model_of
 from minigrad.viz.style import Axes, Figure, as_text, figure_of, new_figure

@@ -13,8 +13,8 @@ from minigrad import functional as F
 from minigrad import nn, optim, stability
 from minigrad.data import Dataset, Split
 from minigrad.ranks import Ranks
-from minigrad.train import evaluate, fit, tally
-from minigrad.train.loop import train_step
+from minigrad.train import evaluate, evaluation, fit, steps
+from minigrad.train.data_parallel import SharedModel, SharedOptimizer
 
 
 def masked(logits, labels):
@@ -92,7 +92,7 @@ def test_a_loss_that_couples_its_examples_gets_the_same_parts_at_any_batch_size(
 
 
 def test_only_so_many_outputs_are_held_at_once(monkeypatch):
-    monkeypatch.setattr(tally, "_MOST_HELD", 20)
+    monkeypatch.setattr(evaluation, "_MOST_HELD", 20)
     (model, part, _), seen = problem(0), []
 
     def loss(logits, labels):
@@ -157,7 +157,9 @@ def test_ranks_count_a_penalty_once_and_pass_masked_logits(rng):
         model = Masking()
         model.layer = layer = copy.deepcopy(start)
         optimizer = optim.SGD(model.parameters(), 0)
-        train_step(model, batch, lambda y, t: F.cross_entropy(y, t) + layer.weight.sum(), optimizer, ranks)
+        if ranks.size > 1:
+            model, optimizer = SharedModel(model, ranks), SharedOptimizer(optimizer, ranks)
+        next(steps(model, [batch], lambda y, t: F.cross_entropy(y, t) + layer.weight.sum(), optimizer))
         return layer.weight.grad.numpy()
 
     np.testing.assert_allclose(on_ranks(3, gradient), [gradient(Ranks())] * 3, atol=1e-6, equal_nan=False)

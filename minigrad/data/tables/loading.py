@@ -74,7 +74,7 @@ def load_table(
     apart = not isinstance(test, (int, float, np.number))
     if apart and split not in (None, "random"):
         raise UsageError("--test gives the test rows, so --split has none to choose; leave one of them out")
-    file, usual = PACKAGED[path] if is_packaged(path) else (path, None)
+    file, usual = PACKAGED.get(path, (path, None)) if isinstance(path, str) else (path, None)
     page = stored.encoding if stored else encoding or ENCODING
     target = usual if target is None else str(target)
     table = table_from(file, [target] if target is not None else [], page)
@@ -121,10 +121,6 @@ def load_table(
         warnings.warn(note, stacklevel=2)
     test_part, validation_part = tested.part(columns, held_out), judged.part(columns, validating)
     return Dataset(train, test_part, list(goal.categories), name_of(path), validation_part, notes, columns)
-
-
-def is_packaged(source: Any) -> bool:
-    return isinstance(source, str) and source in PACKAGED
 
 
 def name_of(source: Any) -> str:

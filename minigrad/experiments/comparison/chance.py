@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from minigrad.experiments.comparison.task import Task
-from minigrad.train.evaluation import guess_error
+from minigrad.train.answers import guess_error
 
 _GENTLE_RATE = 0.001  # Adam's usual one
 

@@ -12,8 +12,7 @@ from typing import Any
 from minigrad import backend
 from minigrad.core.threads import thread_count
 from minigrad.data.dataset import Dataset, from_arrays
-from minigrad.data.loading import NAMES
-from minigrad.data.tables.loading import PACKAGED, Names, is_packaged
+from minigrad.data.tables.loading import Names
 from minigrad.data.tables.table import is_frame
 from minigrad.experiments.comparison import report
 from minigrad.experiments.comparison.arms import DEFAULT_ARMS, TABLE_ARMS, Activations, arms_from, names_in
@@ -24,7 +23,7 @@ from minigrad.experiments.comparison.shelf import Shelf
 from minigrad.experiments.comparison.task import MakeModel, Task, task_for
 from minigrad.experiments.comparison.winner import best_of
 from minigrad.experiments.jobs import check_sizes
-from minigrad.experiments.sources import describe, load_data
+from minigrad.experiments.sources import NAMES, describe, load_data
 from minigrad.guards.arguments import UsageError
 from minigrad.storage.files import Folder, Kind, check_version, is_picture, read_bytes
 from minigrad.train.recipes.recipe import DataSettings
@@ -115,8 +114,8 @@ def compare(
             folder.write(folder.path / name, render(draw(standings, results), "png"))
     if progress:
         print(f"\n{report.as_text(results)}\n\nIn {folder.path}: {', '.join([_REPORT, *pictures])}")
-        if task.data.columns:
-            table["target"] = target or (None if is_packaged(data) else task.data.columns.target.name)
+        if isinstance(data, Dataset) and data.columns:
+            table["target"] = data.columns.target.name
         if best:
             print(f"To train {best['arm']}, the best built-in arm:\n  {_command(folder, data, table)}")
     return results
@@ -133,7 +132,7 @@ def _task(
             print(f"{data}: a demonstration, chosen to show an effect")
         return task if model is None else replace(task, model=model, built_in=False)
     is_split = isinstance(data, Dataset) or (isinstance(data, (tuple, list)) and len(data) > 2)
-    names = [*DEMONSTRATIONS, *PACKAGED, *NAMES]
+    names = [*DEMONSTRATIONS, *NAMES]
     if isinstance(data, (str, Path)) and data not in names and not Path(data).expanduser().exists():
         raise UsageError(f"{data}: no such file, and none of {', '.join(names)}")
     if isinstance(data, (str, Path)) or (is_frame(data) and not is_split):

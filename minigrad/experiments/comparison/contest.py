@@ -18,7 +18,7 @@ from minigrad.experiments.comparison.trials import Outcome, Trial, error_of, los
 from minigrad.experiments.comparison.verdict import Lead, lead_of
 from minigrad.experiments.jobs import runner
 from minigrad.nn.module import Module, load_own
-from minigrad.train.evaluation import check_data
+from minigrad.train.guards import check_data
 from minigrad.train.progress import progress_bar
 
 _SEARCH_SEED = 1_000_000  # none of the seeds that are reported, so the search's luck stays out of them

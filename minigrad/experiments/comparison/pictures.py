@@ -9,9 +9,9 @@ import numpy as np
 from minigrad.experiments.comparison.contest import Standings
 from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.text import number
+from minigrad.train.answers import outputs_of
 from minigrad.train.curves import LayerShapes, capture
 from minigrad.train.effects import effects_of
-from minigrad.train.evaluation import outputs_of
 from minigrad.train.stages import probe_inputs
 from minigrad.viz.changes import draw_shapes, key
 from minigrad.viz.effects import draw_effects

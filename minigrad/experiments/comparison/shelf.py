@@ -17,9 +17,6 @@ def _hash_of_source() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).hexdigest()
 
 
-_SOURCE_AT_IMPORT = _hash_of_source()  # what this process runs; a worker imports what is there later
-
-
 class Shelf:
     """A file's name is a hash of all that decides its trial, minigrad's own source included.
 
@@ -28,7 +25,7 @@ class Shelf:
 
     def __init__(self, folder: Folder, task: Task, device: str, reuse: str | None) -> None:
         self.folder, self.task, self.device, self.reuse = folder, task, device, reuse
-        code = _SOURCE_AT_IMPORT, _hash_of_source(), np.__version__, device
+        code = _hash_of_source(), np.__version__, device
         data = task.fingerprint, task.unit, len(task.data.classes), task.folded
         self._shared = code, data, task.batch_size
 

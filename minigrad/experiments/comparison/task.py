@@ -16,7 +16,7 @@ from minigrad.data.tables.fitting import Rows, is_table, ranked
 from minigrad.data.tables.splits import latest, originals
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.columns import numeric_columns
-from minigrad.train.evaluation import guess_error
+from minigrad.train.answers import guess_error
 from minigrad.train.recipes.build import build_model
 from minigrad.train.recipes.recipe import Recipe
 

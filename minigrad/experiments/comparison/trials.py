@@ -1,22 +1,26 @@
 """One trial: an arm trained once, with one setting, seed and length."""
 
+import itertools
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from minigrad import backend, nn, optim
 from minigrad import functional as F
-from minigrad import nn, optim
 from minigrad.backend import Array
-from minigrad.data.dataset import Split
-from minigrad.experiments.comparison.arms import Arm
+from minigrad.data.dataset import Split, batches
+from minigrad.experiments.comparison.arms import NAMED, Arm
 from minigrad.experiments.comparison.task import Task
-from minigrad.nn.module import load_own
-from minigrad.stability.descent import descend
-from minigrad.train.evaluation import Loss, outputs_of, score_each
+from minigrad.train.answers import outputs_of, score_each
+from minigrad.train.history import Epoch, History
+from minigrad.train.loop import restore, shuffled, snapshot, steps, training
+from minigrad.train.own_losses import Loss
+from minigrad.train.recipes.recipe import Recipe
+from minigrad.train.recipes.updates import build_optimizer, build_schedule
 
 _CHECKS = 20  # of the validation error, in each trial
 
@@ -42,41 +46,56 @@ class Trial:
     seed: int
     steps: int
 
-    def run(self, task: Task, device: str) -> Outcome:
-        began, task = time.perf_counter(), replace(task.fold(self.seed), weight_decay=self.decay)
-        model, shapes = self.arm.build(task, self.seed, self.gain)
-        layers, data = _without_fixed_start(model, task)
-        model.to(device)
-        checks = descend(
-            layers,
-            data.to(device).train,
-            lambda _: optimizer_for(task, model, shapes, self.rate),
-            self.batches(task),
-            loss_for(task),
-            optim.cosine(),
-            self.seed,
-            every=math.ceil(self.steps / _CHECKS),
+    def recipe(self, task: Task) -> Recipe:
+        """How the trial trains. For one of our arms in our network, it also describes the model."""
+        name = "relu" if self.arm.curves or self.arm.built_in not in NAMED else self.arm.built_in
+        return task.recipe(self.arm.width, self.arm.curves).updated(
+            {
+                "model": {"conv_activation": name, "dense_activation": name},
+                "train.epochs": max(
+                    1, round(self.steps / len(batches(len(task.data.train), task.batch_size)))
+                ),
+                "train": {"batch_size": task.batch_size, "lr": self.rate, "weight_decay": self.decay},
+                "train.activation_weight_decay": self.decay * bool(self.arm.curves),
+                "train.pick": "lowest",
+                **dict.fromkeys(["train.warmup", "train.max_norm", "train.activation_max_norm"], 0.0),
+            }
         )
-        steps, errors, best, state = [], [], (math.inf, math.inf), model.state_dict()
-        with np.errstate(all="ignore"):  # a rate that is too high may diverge, and then loses the search
-            for step in checks:
-                each, loss = costs(task, layers, data.validation)
-                steps.append(step)
-                errors.append(error_of(task, each) if math.isfinite(loss) else math.nan)
-                if (errors[-1], loss) < best:
-                    best, state = (errors[-1], loss), model.state_dict()
-        load_own(model, state)
-        test, _ = costs(task, layers, data.test)
-        seconds = np.array(time.perf_counter() - began)
-        weights = {name: value.numpy() for name, value in state.items()}
-        return Outcome(np.array(steps), np.array(errors), np.array(best), test, seconds, weights)
 
-    def batches(self, task: Task) -> Array:
-        """(steps, batch): shuffled epochs, end to end. They depend on the seed alone, so arms share them."""
-        count, rng = len(task.data.train), np.random.default_rng(self.seed)
-        size = min(task.batch_size, count)
-        epochs = [rng.permutation(count) for _ in range(math.ceil(self.steps * size / count))]
-        return np.concatenate(epochs)[: self.steps * size].reshape(self.steps, size)
+    @np.errstate(all="ignore")  # a rate that is too high may diverge, and then loses the search
+    def run(self, task: Task, device: str) -> Outcome:
+        began, task, loss = time.perf_counter(), task.fold(self.seed), loss_for(task)
+        model, shapes = self.arm.build(task, self.seed, self.gain)
+        (layers, data), recipe = _without_fixed_start(model, task), self.recipe(task)
+        optimizer = build_optimizer(recipe, model.to(device), 1, shapes)
+        scheduler, train = (
+            optim.Scheduler(optimizer, build_schedule(recipe, 1), self.steps),
+            data.to(device).train,
+        )
+        rng = np.random.default_rng(self.seed)  # for the batches alone, so that all arms get the same
+        epochs = (batch for _ in itertools.count() for batch in shuffled(train, task.batch_size, rng))
+
+        history, every = History(Epoch(0)), math.ceil(self.steps / _CHECKS)
+        for done, until in itertools.pairwise([0, *range(0, self.steps, every), self.steps]):
+            with backend.seeded(self.seed, until), training(layers, optimizer):
+                for _ in steps(layers, itertools.islice(epochs, until - done), loss, optimizer):
+                    scheduler.step()
+            each, mean = costs(task, layers, data.validation)
+            error = error_of(task, each) if math.isfinite(mean) else math.nan
+            check = Epoch(len(history) + 1, until, validation_loss=mean, validation_error=error)
+            history.add(check, None, recipe.train.pick)
+            if history.best is check:
+                history.best_state = snapshot(model)
+        restore(model, history.best_state)
+        best = history.best
+        return Outcome(
+            np.array(history["steps"]),
+            np.array(history["validation_error"]),
+            np.nan_to_num(np.array([best.validation_error, best.validation_loss]), nan=np.inf),
+            costs(task, layers, data.test)[0],
+            np.array(time.perf_counter() - began),
+            {name: value.numpy() for name, value in history.best_state.items()},
+        )
 
 
 def _without_fixed_start(model: Any, task: Task) -> tuple[nn.Module, Any]:
@@ -84,13 +103,6 @@ def _without_fixed_start(model: Any, task: Task) -> tuple[nn.Module, Any]:
     if task.model is None and task.is_table and not any(p.requires_grad for p in model[0].parameters()):
         return model[1:], task.data.map(lambda rows: outputs_of(model[0], rows))
     return model, task.data
-
-
-def optimizer_for(task: Task, model: nn.Module, shapes: list[nn.Parameter], rate: float) -> optim.Optimizer:
-    """AdamW. Weight decay would pull a learned shape towards 0, so shapes get none."""
-    weights = [p for p in model.parameters() if p not in set(shapes)]
-    groups = [{"params": weights, "weight_decay": task.weight_decay}, {"params": shapes, "weight_decay": 0}]
-    return optim.AdamW(groups, rate)
 
 
 def loss_for(task: Task) -> Loss:

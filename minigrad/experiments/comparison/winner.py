@@ -1,6 +1,5 @@
 """The recipe that trains a comparison's best arm."""
 
-from minigrad.data.batches import batches
 from minigrad.experiments.comparison.arms import NAMED
 from minigrad.experiments.comparison.contest import Standings
 
@@ -15,16 +14,5 @@ def best_of(standings: Standings, winner: str | None, resize: int | None) -> dic
         ours = [entry for entry in ours if entry.arm.name == winner or entry not in standings.pair]
     best = min(ours, key=lambda entry: entry.rank).trial
     train, validation, _ = map(len, task.data.parts().values())
-    name = "relu" if best.arm.curves else best.arm.built_in
-    settings = {
-        "data.validation": round(validation / (train + validation), 3),
-        "data.resize": [resize] if resize else [],
-        "model": {"conv_activation": name, "dense_activation": name},
-        "train.epochs": max(1, round(task.steps / len(batches(train, task.batch_size)))),
-        "train": {"batch_size": task.batch_size, "lr": best.rate, "weight_decay": best.decay},
-        "train.activation_weight_decay": best.decay * bool(best.arm.curves),
-        "train.pick": "lowest",
-        **dict.fromkeys(["train.warmup", "train.max_norm", "train.activation_max_norm"], 0.0),
-    }
-    recipe = task.recipe(best.arm.width, best.arm.curves).updated(settings)
-    return {"arm": best.arm.name, "recipe": recipe.to_toml()}
+    data = {"validation": round(validation / (train + validation), 3), "resize": [resize] if resize else []}
+    return {"arm": best.arm.name, "recipe": best.recipe(task).updated({"data": data}).to_toml()}

@@ -14,8 +14,8 @@ from minigrad.data.dataset import Split
 from minigrad.experiments.paper.rows import Row
 from minigrad.guards.arguments import UsageError
 from minigrad.storage.files import write_file
-from minigrad.train.evaluation import evaluate, outputs_of
-from minigrad.train.loop import train_step
+from minigrad.train.answers import evaluate, outputs_of
+from minigrad.train.loop import steps
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences
@@ -89,7 +89,7 @@ def seconds_per_epoch(recipe: Recipe, facts: DataFacts, device: str) -> list[flo
         optimizer = build_optimizer(recipe, model, stage)
         for _ in range(2):  # the first round warms up
             start = time.perf_counter()
-            train_step(model.train(), Split(noise, np.zeros(size, int)), F.cross_entropy, optimizer)
+            next(steps(model.train(), [Split(noise, np.zeros(size, int))], F.cross_entropy, optimizer))
             optimizer.parameters()[0].sum().item()  # waits for a GPU
             middle = time.perf_counter()
             outputs_of(model, noise)

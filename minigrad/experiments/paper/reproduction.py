@@ -13,7 +13,7 @@ from minigrad.experiments.paper.jobs import Job, first_stage_of, seconds_per_epo
 from minigrad.experiments.paper.rows import recipe_at, select
 from minigrad.guards.arguments import UsageError
 from minigrad.ranks import ALONE, Ranks
-from minigrad.train.loop import TrainingDiverged
+from minigrad.train.guards import TrainingDiverged
 from minigrad.train.recipes.limits import check_settings
 from minigrad.train.run_folders.run_data import RunData
 

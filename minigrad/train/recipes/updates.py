@@ -1,5 +1,6 @@
 """The batches, the optimiser and the schedule that a recipe describes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from minigrad import nn, optim
@@ -12,8 +13,11 @@ def batch_size_for(recipe: Recipe, examples: int) -> int:
     return recipe.train.batch_size or min(max(examples // 40, 32), 1024)
 
 
-def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optimizer:
-    """One group for the weights and one for the learned activations. With Muon, filters have their own."""
+def build_optimizer(
+    recipe: Recipe, model: nn.Module, stage: int, more: Sequence[nn.Parameter] = ()
+) -> optim.Optimizer:
+    """One group for the weights, and one for the learned activations and `more`. Muon adds another."""
+    shapes = dict.fromkeys([*nn.activation_parameters(model), *more])
     spec, muon = recipe.train, recipe.muon
     factor = recipe.stage2.lr_factor if stage == 2 else 1
     lr = spec.lr * factor
@@ -24,7 +28,7 @@ def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optim
             settings = {"lr": lr, "weight_decay": decay, "max_norm": radius or None, **more}
             groups.append({"params": params, **settings})
 
-    weights = [p for p in nn.weight_parameters(model) if p.requires_grad]
+    weights = [p for p in model.parameters() if p.requires_grad and p not in shapes]
     if stage == 2 and recipe.stage2.train == "activations":
         weights = []
     if spec.optimizer == "muon":
@@ -38,7 +42,7 @@ def build_optimizer(recipe: Recipe, model: nn.Module, stage: int) -> optim.Optim
         weights = [p for p in weights if p not in biases]
     add(weights, lr, spec.weight_decay, spec.max_norm)
     shapes_lr = lr * spec.activation_lr_factor
-    add(nn.activation_parameters(model), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
+    add(list(shapes), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
 
     betas = spec.momentum, 0.999
     if spec.optimizer == "muon":

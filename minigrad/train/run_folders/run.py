@@ -2,6 +2,7 @@
 
 import platform
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -12,20 +13,20 @@ import numpy as np
 
 from minigrad import nn, optim
 from minigrad._version import __version__
-from minigrad.core.tensor import tensor
 from minigrad.core.threads import limited_to, thread_count
-from minigrad.data.batches import augment
+from minigrad.data.augmentation import augment
 from minigrad.data.dataset import Dataset
 from minigrad.data.tables.fitting import ranked
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.module import layer_settings
 from minigrad.ranks import ALONE, Ranks
 from minigrad.train import curves
+from minigrad.train.answers import score_classes
 from minigrad.train.devices import cpu_name
 from minigrad.train.effects import effects_of
-from minigrad.train.evaluation import score_classes
+from minigrad.train.guards import TrainingDiverged
 from minigrad.train.history import History
-from minigrad.train.loop import TrainingDiverged, fit
+from minigrad.train.loop import fit, snapshot
 from minigrad.train.progress import is_watched
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
@@ -35,7 +36,7 @@ from minigrad.train.run_folders.folder import Checkpoint, RunFolder, preprocessi
 from minigrad.train.run_folders.metrics import DataFacts, Metrics, mark_of
 from minigrad.train.run_folders.run_data import RunData
 from minigrad.train.run_folders.trained import load_run
-from minigrad.train.stages import probe_inputs
+from minigrad.train.stages import probe_inputs, stages
 
 _FOR_IMAGES = ["model.channels", "model.whitening", "model.global_pool", "model.mirror"]
 _FOR_IMAGES += ["data.resize", "data.flip", "data.crop", "data.warp"]
@@ -101,23 +102,27 @@ class _Run:
 
     def take_up(self, data: RunData) -> None:
         """Make the inputs and the model of the training that is under way."""
-        metrics, state = self.state.metrics.kept, self.state
+        metrics = self.state.metrics.kept
         self.recipe, self.stages, columns = metrics.recipe, metrics.stages, metrics.data.columns
         with_ranks = self.recipe.model.wants_ranks and not (columns and columns.ranked_by_model)
         self.preprocess, self.data = data.prepared(with_ranks)
         self.probe = probe_inputs(self.data.train)
         self.unsaved_shapes: list[curves.LayerShapes] = []
         self.unsaved_epochs = 0
-        sizes, columns = (self.probe.shape[1:], metrics.data.outputs), self.data.columns
-        if not self.stages:
+        self.sizes = self.probe.shape[1:], metrics.data.outputs
+        if self.stages:
+            self.model = self.restored(self.state.model).to(self.device)
+        else:
             examples = self.data.train.inputs if columns else self.probe
-            self.model = build.build_model(self.recipe, *sizes, examples, columns).to(self.device)
-            return
+            self.model = build.build_model(self.recipe, *self.sizes, examples, self.data.columns).to(
+                self.device
+            )
+
+    def restored(self, weights: Mapping[str, Any]) -> nn.Sequential:
         try:
-            model = build.restore_model(self.recipe, *sizes, len(self.stages), state.model, columns)
+            return build.restore_model(self.recipe, *self.sizes, len(self.stages), weights, self.data.columns)
         except ValueError as error:
             raise UsageError(f"{self.folder.checkpoint}: {error}") from error
-        self.model = model.to(self.device)
 
     def finish(self) -> None:
         state, metrics = self.state, self.state.metrics
@@ -143,8 +148,11 @@ class _Run:
             _check_kept_files(self.folder, state)
 
     def train(self) -> None:
-        for stage in range(max(len(self.stages), 1), 3 if self.recipe.stage2.epochs else 2):
+        hand_over = partial(build.hand_over, self.recipe, self.model, self.probe)
+        for stage in stages(self.model, hand_over, first=len(self.stages) or 1):
             self.train_stage(stage)
+            if not self.recipe.stage2.epochs:
+                break
 
     def train_on_all_rows(self) -> None:
         """A model that was tested on the latest rows has not learned from them, so a new one does."""
@@ -161,8 +169,6 @@ class _Run:
         epochs = recipe.train.epochs if stage == 1 else recipe.stage2.epochs
         patience = recipe.train.patience or None
         history = self.stages[stage - 1] if stage <= len(self.stages) else None
-        if history is None and stage == 2:
-            build.hand_over(recipe, self.model, self.probe)
         optimizer = build_optimizer(recipe, self.model, stage)
         if history is None:
             # Project now, so that the error on entering the stage includes what max-norm does.
@@ -170,7 +176,7 @@ class _Run:
                 if group["max_norm"]:
                     optim.max_norm(group["params"], group["max_norm"])
         else:
-            history.best_state = {name: tensor(value) for name, value in state.best.items()}
+            history.best_state = snapshot(self.restored(state.best))
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state.optimizer})
 
         def checkpoint(history: History) -> None:

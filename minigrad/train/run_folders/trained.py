@@ -18,7 +18,7 @@ from minigrad.data.tables.table import Table
 from minigrad.guards.arguments import UsageError
 from minigrad.storage.files import write_atomically
 from minigrad.storage.tensor_files import load_tensors, packed
-from minigrad.train.evaluation import outputs_of, probabilities
+from minigrad.train.answers import outputs_of, probabilities
 from minigrad.train.recipes.build import restore_model
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.run_folders.folder import RunFolder

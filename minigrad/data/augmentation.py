@@ -1,22 +1,8 @@
-"""Cutting an epoch into batches, and varying a batch of images."""
-
-import itertools
+"""Varying a batch of images."""
 
 import numpy as np
 
-from minigrad.backend import Array, to_device, xp
-
-
-def batches(
-    count: int, size: int, rng: np.random.Generator | None = None, device: str = "cpu"
-) -> list[Array]:
-    """The indices of each batch of one epoch, shuffled if there is an `rng`.
-
-    One example left over joins the batch before it, since batch norm cannot train on it alone.
-    """
-    order = to_device(np.arange(count) if rng is None else rng.permutation(count), device)
-    cuts = [0, *range(size, count - (size > 1), size), count]
-    return [order[start:stop] for start, stop in itertools.pairwise(cuts)]
+from minigrad.backend import Array, xp
 
 
 def augment(
