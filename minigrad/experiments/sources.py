@@ -10,6 +10,7 @@ from minigrad.data.loading import load
 from minigrad.data.readers.parts import FOR_TABLES
 from minigrad.data.sources import BadData
 from minigrad.data.tables.columns import Columns
+from minigrad.data.tables.dates import is_date
 from minigrad.data.tables.loading import PACKAGED, load_table
 from minigrad.data.tables.table import Table, is_frame
 from minigrad.guards.arguments import UsageError
@@ -76,4 +77,4 @@ def _latest(test: Any, name: str) -> str:
     if not len(rows := test.numbers):
         return "the latest rows validate"
     first = test.source.table.texts(name)[rows[test.source.times[rows].argmin()]]
-    return f"the test rows are the latest, from {first} on"
+    return f"the test rows are the {'latest' if is_date(first) else 'highest'}, from {first} on"

@@ -6,6 +6,7 @@ from typing import Any
 
 from minigrad.data.tables.loading import table_from
 from minigrad.data.tables.numerals import fold, is_number
+from minigrad.data.tables.sheet import ENCODING
 from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel, load_run
 
@@ -43,7 +44,8 @@ def answers_by_line(
     rows = table_from(table, names, page or columns.encoding, every_row=True)
     columns.settle(rows, options.get("decimal"), options.get("dates"))
     values = columns.read(rows)
-    for note in [*[rows.remark] * bool(rows.remark and not page), *rows.notes, *columns.doubts(rows)]:
+    is_guessed = rows.remark and not page and columns.encoding == ENCODING
+    for note in [*[rows.remark] * bool(is_guessed), *rows.notes, *columns.doubts(rows)]:
         print(f"note: {rows.label}: {note}", file=sys.stderr)
     answers = trained.answers(values)
     best = [(trained.classes[p.argmax()], float(p.max())) for p in answers] if trained.classes else None

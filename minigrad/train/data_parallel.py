@@ -32,8 +32,9 @@ def shared(
 
     def agree(history: History) -> None:
         """Rank 0 decides which epoch is kept, and when to stop."""
-        vars(history).update(ranks.broadcast(vars(history)))
-        history.best_state = {name.removeprefix("whole."): x for name, x in history.best_state.items()}
+        decided = history.kept, history.lowest, history.misses, history.epochs[-1:], history.best_state
+        history.kept, history.lowest, history.misses, history.epochs[-1:], best = ranks.broadcast(decided)
+        history.best_state = {name.removeprefix("whole."): value for name, value in best.items()}
         if on_epoch:
             on_epoch(history)
 

@@ -49,8 +49,20 @@ def test_each_spelling_gives_the_same_moments(form):
 
 
 def test_months_and_german_names_are_dates_too():
-    found = seconds(["2021-03", "March 2021", "1. März 2021", "01 Mrz 2021", "1st Mar 2021", "", "NA"])
-    assert (found[:5] == seconds(["2021-03-01"])).all() and np.isnan(found[5:]).all()
+    found = seconds(
+        [
+            "2021-03",
+            "March 2021",
+            "1. März 2021",
+            "01 Mrz 2021",
+            "1st Mar 2021",
+            "03/2021",
+            "Mar-21",
+            "",
+            "NA",
+        ]
+    )
+    assert (found[:7] == seconds(["2021-03-01"])).all() and np.isnan(found[7:]).all()
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M"])

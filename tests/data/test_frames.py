@@ -37,6 +37,17 @@ def test_a_frame_gives_the_data_of_its_csv(index, frame, tmp_path):
     assert ours.columns.split == ("" if "no name" in index else "when")
 
 
+def test_a_time_counts_by_its_own_clock_in_any_library(frame):
+    class Column(list):
+        """As Polars does, it gives NumPy the times in UTC."""
+
+        def __array__(self, dtype=None, copy=None):
+            return pd.DatetimeIndex(list(self)).tz_convert(None).to_numpy()
+
+    theirs = mg.data.load_table({**frame, "when": Column(frame["when"])}, "y")
+    assert theirs.fingerprint() == mg.data.load_table(frame, "y").fingerprint()
+
+
 def test_a_float_with_three_decimals_leaves_no_doubt():
     data = mg.data.load_table(
         {"x": [1, 2.125, 990, 1.001] * 5, "y": np.arange(20) / 7}, "y", test=0, validation=0

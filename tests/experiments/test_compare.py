@@ -211,7 +211,7 @@ def test_a_slow_starter_is_not_called_the_loser(tmp_path):
 
 def test_a_constant_guess_at_images_is_scaled_as_training_scales_them():
     black, white = (mg.data.Split(x, x) for x in np.full((2, 4, 1, 3, 3), [[[[[0]]]], [[[[255]]]]], np.uint8))
-    assert mg.train.evaluation.guess_error(mg.data.Dataset(black, white, [], "pictures")) == 1
+    assert mg.train.answers.guess_error(mg.data.Dataset(black, white, [], "pictures")) == 1
 
 
 def test_references_are_shown_and_named_when_they_beat_the_networks(tmp_path, trees):

@@ -18,6 +18,7 @@ _NUMBERS = r"\d\d?([-/.]) ?\d\d?\1 ?(\d{4}|\d\d)(?!\d|[-/.]\d)"  # their order i
 _DATE = re.compile(
     rf"(?:[a-z]+\.?,? )?(?:{_NUMBERS}|\d{{4}}(?:[-/.年] ?\d\d?[-/.月] ?\d|[-/](?:0[1-9]|1[0-2])$)"
     r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:$|T\d)"
+    rf"|(?:0?[1-9]|1[0-2])[-/](?:19|20)\d\d$|{_MONTH}-\d\d$"
     rf"|\d+(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d|{_MONTH}[-/., ]+(?:\d\d?[a-z]*[-/, ]+\d|\d{{4}}))",
     re.IGNORECASE,
 )
@@ -94,6 +95,7 @@ def _day(text: str, order: str) -> float:
             form = ORDERS[order].replace("y", "Y") if re.search(r"\d{4}", numbers) else ORDERS[order]
             return (datetime.strptime(numbers, form) - _START).total_seconds()
         text = re.sub(_MONTH, lambda name: _GERMAN.get(name[1], name[1]), text.lower())
+        text = re.sub(r"^(?=[a-z]+-\d\d$)", "1-", text)  # Excel writes January 2019 as Jan-19
         text = re.sub(r"[年月日]|\.(?= |$)", " ", text)
         return (parser.parse(text, default=_START, ignoretz=True) - _START).total_seconds()
     except (ValueError, OverflowError):

@@ -111,11 +111,12 @@ def load_table(
     columns = stored or judged.fit(training)
     if not stored:
         _check_leaks(judged, columns)
-    train, notes = judged.part(columns, training), _notes(table, columns, quiet=bool(encoding))
+    quiet = bool(encoding) or page != ENCODING
+    train, notes = judged.part(columns, training), _notes(table, columns, quiet)
     tested = judged
     if apart:
         tested = _test_table(table_from(test, [goal.name], page), columns, decimal, dates)
-        held_out, notes = np.arange(len(tested.answers)), notes + _notes(tested.table, None, bool(encoding))
+        held_out, notes = np.arange(len(tested.answers)), notes + _notes(tested.table, None, quiet)
     notes += notes_on_classes(table.label, train, goal.categories) if goal.categories else []
     for note in notes if file is path else ():  # a packaged table needs no second look
         warnings.warn(note, stacklevel=2)

@@ -98,7 +98,7 @@ class Table:
     def where(self, mask: Array, name: str) -> str:
         """The first cell of a column that `mask` marks."""
         row = int(np.argmax(mask))
-        return f"{self.line(row)} has {self.texts(name)[row]!r}"
+        return f"{self.line(row)} has {self.texts(name)[row][:60]!r}"
 
     def listed(self) -> str:
         return ", ".join(repr(name) for name in self.names if name)
@@ -109,7 +109,8 @@ class Table:
         places = [i for i in alike if self.names[i] == name]
         places = places or [i for i in alike if self.names[i] not in others]
         if not places:
-            raise self.error(f"has no column {name!r}. Its columns are {self.listed()}")
+            wanted = repr(name) if name else "of dates with no name, such as the index of pandas"
+            raise self.error(f"has no column {wanted}. Its columns are {self.listed()}")
         if len(places) > 1:
             raise self.error(f"has {len(places)} columns named {name!r}; give each its own name")
         return places[0]
@@ -227,7 +228,7 @@ def is_frame(given: Any) -> bool:
 
 
 def _columns_of(frame: Any) -> list[tuple[str, Any]]:
-    """The index of pandas comes first, as in its CSV."""
+    """The index of pandas comes first, as in its CSV, unless it only numbers the rows."""
     if hasattr(frame, "items"):
         pairs = list(frame.items())
     else:
@@ -236,12 +237,14 @@ def _columns_of(frame: Any) -> list[tuple[str, Any]]:
     levels = enumerate(getattr(getattr(frame, "index", None), "names", ()))
     taken = [key for key, _ in pairs]
     index = [(name or "", frame.index.get_level_values(i)) for i, name in levels if name not in taken]
+    index = [(name, values) for name, values in index if name or values.dtype.kind not in "iu"]
     return [(" ".join(str(key).split()), values) for key, values in index + pairs]
 
 
 def _as_array(values: Any) -> Array:
-    """NumPy would make text of all items of a list that has any."""
-    return np.array(values, None if hasattr(values, "__array__") else object, ndmin=1)
+    """NumPy would make text of all items of a list that has any, and would drop the zone of a time."""
+    array = np.array(values, None if hasattr(values, "__array__") else object, ndmin=1)
+    return np.array(list(values), object) if array.dtype.kind == "M" and np.ndim(values) else array
 
 
 def _text(value: Any) -> str:

@@ -152,7 +152,7 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
         f"fewer seeds, so read its gap: its test error minus that of {contrast['learned']} on the same seeds."
     )
     train, validation, test = data["examples"].values()
-    folds = f" in each of {FOLDS} folds" * (data["folds"] > 1)
+    folds = f" in the first of {FOLDS} folds" * (data["folds"] > 1)
     yield (
         f"Matched: {train:,} training and {validation:,} validation examples{folds}; {test:,} test examples; "
         f"{matched['steps']:,} steps of AdamW on the same batches; the search for a setting. Each fixed arm "
