@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from minigrad.guards.arguments import UsageError
-from minigrad.nn.module import Parameter
+from minigrad import nn
 from minigrad.nn.sampling import UNIT_BUFFERS
-from minigrad.nn.snake import TINY
+from minigrad.ops.learned import _shape_against
 
 
 class Learned(torch.nn.Module):
@@ -22,28 +21,29 @@ class Learned(torch.nn.Module):
     """
 
     settings: tuple[str, ...] = ()  # the attributes that it takes over from minigrad's layer
-    scale: Tensor
-    gain: Tensor
-    base: torch.nn.Module | None
+    __getattr__: Any  # so type checkers take those, and the tensors, for what they are
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        self.units, self.axis, self.base = layer.units, layer.axis, None
+        self.units, self.axis = layer.units, layer.axis
+        self.base: Any = None
         self.weights_name = layer.weights_name
         for name in filter(vars(layer).__contains__, (self.weights_name, *UNIT_BUFFERS)):
             own = getattr(layer, name)
-            if isinstance(own, Parameter):
+            if isinstance(own, nn.Parameter):
                 self.register_parameter(name, torch.nn.Parameter(torch.empty(own.shape)))
             else:
                 self.register_buffer(name, torch.empty(own.shape))
         for name in self.settings:
-            setattr(self, name, getattr(layer, name))
+            setattr(self, name, np.asarray(getattr(layer, name)).tolist())
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
         raise NotImplementedError
 
     def forward(self, x: Tensor) -> Tensor:
-        scale = self.scale.reshape(self.shape_against(x))
+        # Without its cache, since an export leaves the size of the batch open.
+        shape = _shape_against.__wrapped__(type(self).__name__, tuple(x.shape), self.units, self.axis)
+        scale = self.scale.reshape(shape)
 
         def scaled(weights: Any) -> Tensor:
             return self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
@@ -57,30 +57,12 @@ class Learned(torch.nn.Module):
             y = scaled(weights)
         return y if self.base is None else self.base(x) + self.gain.reshape(scale.shape) * y
 
-    def shape_against(self, x: Tensor) -> list[int]:
-        """`units`, with a 1 for each other axis of x."""
-        shape, first = [1] * x.ndim, self.axis if self.axis >= 0 else x.ndim + self.axis
-        for axis, count in enumerate(self.units, first):
-            if count == 1:
-                continue
-            if not 0 <= axis < x.ndim or x.shape[axis] != count:
-                raise UsageError(
-                    f"{type(self).__name__}: has functions for units {self.units}, but the input "
-                    f"{tuple(x.shape)} does not have those from axis {self.axis} on"
-                )
-            shape[axis] = count
-        return shape
-
     def extra_repr(self) -> str:
         return f"{self.units}, axis={self.axis}"
 
 
 class Fourier(Learned):
     settings = ("order", "half_period", "tail", "smoothing")
-    order: int
-    half_period: float
-    tail: float
-    smoothing: float
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
         edge = self.half_period - self.tail
@@ -101,9 +83,7 @@ class Fourier(Learned):
 
 
 class KAF(Learned):
-    def __init__(self, layer: Any) -> None:
-        super().__init__(layer)
-        self.dictionary, self.gamma = layer.dictionary.tolist(), float(layer.gamma)
+    settings = ("dictionary", "gamma")
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
         far = max(map(abs, self.dictionary)) + 40 / self.gamma**0.5
@@ -113,9 +93,7 @@ class KAF(Learned):
 
 
 class Spline(Learned):
-    def __init__(self, layer: Any) -> None:
-        super().__init__(layer)
-        self.knots, self.spacing, self.boundary = layer.knots.tolist(), layer.spacing, layer.boundary
+    settings = ("knots", "spacing", "boundary")
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
         x = x.clamp(-self.boundary, self.boundary)
@@ -127,12 +105,11 @@ class Spline(Learned):
 class Snake(Learned):
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
         (a,) = weights
-        return x + (a * x).sin().square() * (a / (a * a + TINY))
+        return x + (a * x).sin().square() * (a / (a * a + nn.Snake.TINY))
 
 
 class Rational(Learned):
     settings = ("degree",)
-    degree: int
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
         a, b = weights[: -self.degree], weights[-self.degree :]
@@ -142,7 +119,6 @@ class Rational(Learned):
 
 class Polynomial(Learned):
     settings = ("boundary", "clipped", "orthogonal")
-    boundary: float
 
     def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
         x = x.clamp(-self.boundary, self.boundary) if self.clipped else x
@@ -174,8 +150,6 @@ def _ramps(x: Tensor, knots: Tensor) -> Tensor:
 
 class Polyline(Learned):
     settings = ("boundary", "size")
-    boundary: float
-    size: int
 
     def basis(self, x: Tensor) -> Tensor:
         return _ramps(x, x.new_tensor(np.linspace(-self.boundary, self.boundary, self.size + 1).tolist()))

@@ -1,5 +1,6 @@
 """The one mapping from minigrad's layers to PyTorch's."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,9 @@ import torch
 from minigrad import nn
 from minigrad.export import activations
 from minigrad.guards.arguments import UsageError
+from minigrad.nn.activations import FIXED
+from minigrad.nn.module import built_in_class
 from minigrad.nn.named import LEARNED
-from minigrad.nn.overrides import built_in_class
 from minigrad.train.recipes import parts
 
 
@@ -33,34 +35,19 @@ class Mirrored(torch.nn.Sequential):
         return (both[:count] + both[count:]) / 2
 
 
-def _namesake(*settings: str) -> Callable[[Any], torch.nn.Module]:
-    """PyTorch's layer of the same name, whose arguments are named as our attributes are."""
-
-    def build(layer: Any) -> torch.nn.Module:
-        kind = getattr(torch.nn, built_in_class("to_torch", layer, _LAYERS).__name__)
-        return kind(**{name: getattr(layer, name) for name in settings})
-
-    return build
+def _namesake(layer: Any) -> torch.nn.Module:
+    """PyTorch's layer of the same name. It takes the arguments that ours keeps. `_layer` sets the bias."""
+    kind = built_in_class("to_torch", layer, _LAYERS)
+    kept = [name for name in inspect.signature(kind).parameters if name != "bias" and hasattr(layer, name)]
+    return getattr(torch.nn, kind.__name__)(**{name: getattr(layer, name) for name in kept})
 
 
 _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
+    **dict.fromkeys([nn.Linear, nn.Conv2d, nn.Embedding, nn.Flatten, nn.Identity, nn.Dropout], _namesake),
+    **dict.fromkeys([nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d], _namesake),
+    **dict.fromkeys([nn.BatchNorm1d, nn.BatchNorm2d, nn.LayerNorm, *FIXED.values()], _namesake),
     nn.Sequential: lambda layer: torch.nn.Sequential(),
     parts.Mirrored: lambda layer: Mirrored(),
-    nn.Linear: _namesake("in_features", "out_features"),
-    nn.Conv2d: _namesake(
-        "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation", "groups"
-    ),
-    nn.MaxPool2d: _namesake("kernel_size", "stride", "padding", "ceil_mode"),
-    nn.AvgPool2d: _namesake("kernel_size", "stride", "padding", "ceil_mode"),
-    nn.AdaptiveAvgPool2d: _namesake("output_size"),
-    nn.Embedding: _namesake("num_embeddings", "embedding_dim", "padding_idx"),
-    nn.BatchNorm1d: _namesake("num_features", "eps", "momentum"),
-    nn.BatchNorm2d: _namesake("num_features", "eps", "momentum"),
-    nn.LayerNorm: _namesake("normalized_shape", "eps"),
-    nn.Dropout: _namesake("p"),
-    nn.LeakyReLU: _namesake("negative_slope"),
-    nn.ELU: _namesake("alpha"),
-    **dict.fromkeys([nn.Flatten, nn.Identity, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.SiLU, nn.GELU], _namesake()),
     nn.Softplus: lambda layer: torch.nn.Softplus(threshold=40),  # from there on it is x, even in float64
     nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
     nn.Sine: lambda layer: Sine(),

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.backend import Array
 from minigrad.core.modes import Switch
 from minigrad.guards.arguments import check_counts
 
@@ -54,32 +53,25 @@ def check_learned(layer: Any, boundary: float) -> None:
         raise TypeError(f"{name}: a learned activation sets {min(taken)!r} itself; rename your attribute")
 
 
-def starting_weights(layer: Any, start: Any) -> Array:
-    """(*units, weights), from one unit's weights or from every unit's."""
-    start = np.asarray(start, np.float32)
+def check_start(layer: Any, start: Any) -> None:
     if not start.size or start.shape[:-1] not in ((), layer.units) or not np.isfinite(start).all():
         raise ValueError(
             f"{type(layer).__name__}: start must list one unit's weights as finite numbers, or have a row of "
             f"them for each of the units {layer.units}, not be {start!r:.60}"
         )
-    return np.broadcast_to(start, (*layer.units, *np.atleast_1d(start).shape[-1:]))
 
 
-def scales(layer: Any, scale: Any) -> Array:
-    every = np.broadcast_to(np.asarray(scale, np.float64), layer.units)
-    if not (np.isfinite(every) & (every > 0)).all():
+def check_scales(layer: Any, scales: Any) -> None:
+    if not (np.isfinite(scales) & (scales > 0)).all():
         raise ValueError(f"{type(layer).__name__}: every scale must be finite and above 0")
-    return every
 
 
-def checked_function(layer: Any, x: Any, weights: Any) -> Any:
-    y = layer.function(x, weights)
+def check_function(layer: Any, x: Any, y: Any) -> None:
     if not hasattr(y, "grad") or y.shape != x.shape:
         raise ValueError(
             f"{type(layer).__name__}.function: for x of shape {x.shape} it must return a tensor of that "
             f"shape, not {type(y).__name__} {np.shape(y)}. Take weight j as weights[..., j]"
         )
-    return y
 
 
 def check_basis(layer: Any, x: Any, terms: Any) -> None:
@@ -88,6 +80,24 @@ def check_basis(layer: Any, x: Any, terms: Any) -> None:
             f"{type(layer).__name__}.basis: for x of shape {x.shape} it must return a tensor of shape "
             f"(*x.shape, size), or a list of tensors like x, not {type(terms).__name__} {np.shape(terms)}"
         )
+
+
+def check_in_a_row(*layers: Any) -> None:
+    for layer in layers:
+        if not hasattr(type(layer), "_walk"):
+            raise TypeError(f"Sequential: takes modules, as in Sequential(*layers, nn.ReLU()), not {layer!r}")
+
+
+def check_conv(inputs: int, outputs: int, groups: int) -> None:
+    check_counts("Conv2d", in_channels=inputs, out_channels=outputs, groups=groups)
+    if inputs % groups or outputs % groups:
+        raise ValueError(f"Conv2d: groups={groups} must divide both {inputs} and {outputs} channels")
+
+
+def check_kaf(size: int, boundary: float, gamma: float | None) -> None:
+    check_counts("KAF", size=size)
+    if size < 2 or not boundary > 0 or not (gamma is None or gamma > 0):
+        raise ValueError(f"KAF: needs size >= 2, boundary > 0 and gamma > 0, not {size}, {boundary}, {gamma}")
 
 
 def check_not_bytes(layer: Any, x: Any) -> None:

@@ -16,8 +16,8 @@ from minigrad.core.tensor import Tensor, record
 from minigrad.kernels.graph import suits
 from minigrad.kernels.pool import WINNERS
 from minigrad.nn.activations import FIXED
+from minigrad.nn.module import overridden
 from minigrad.nn.named import LEARNED
-from minigrad.nn.overrides import overridden
 from minigrad.ops.learned import lined_up
 from minigrad.ops.pool import pool_slides
 

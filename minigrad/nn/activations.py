@@ -3,25 +3,39 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from minigrad import functional as F
 from minigrad.core.tensor import Tensor
 from minigrad.guards.decorators import takes_axis
-from minigrad.nn.module import Module
-from minigrad.nn.state import Settings, activation_settings
+from minigrad.nn.module import Module, overridden
+from minigrad.nn.state import Settings, StateDict
 
 
-class Activation(Module):
-    """A function of one element at a time. `swap_activations` replaces those that have no parameters."""
+class Elementwise(Module):
+    """What fixed and learned activations share. Pictures draw their start, so it travels with the weights."""
 
-    _starting_shape: Any = None  # its parameters at its first call, for dashed lines in pictures
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if "_starting_shape" not in vars(self):
-            self._starting_shape = [parameter.numpy() for parameter in self.parameters()]
-        return super().__call__(*args, **kwargs)
+    _starting_shape: Any = None
 
     def _saved_settings(self) -> Settings:
         return activation_settings(self)
+
+    def _describe(self, state: StateDict, name: str) -> None:
+        if self.parameters():
+            state.settings[name], state.starts[name] = self._saved_settings(), self._starting_shape
+
+    def _after_loading(self, state: StateDict, name: str, loaded: set[Tensor]) -> None:
+        if not loaded.isdisjoint(self.parameters()):
+            self._starting_shape = state.starts.get(name)
+
+
+class Activation(Elementwise):
+    """A function of one element at a time. `swap_activations` replaces those that have no parameters."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if "_starting_shape" not in vars(self):  # its parameters at its first call
+            self._starting_shape = [parameter.numpy() for parameter in self.parameters()]
+        return super().__call__(*args, **kwargs)
 
 
 class ReLU(Activation):
@@ -158,3 +172,16 @@ def as_fixed(caller: str, given: Any) -> Module:
             f"or one of {', '.join(FIXED)}, not {given!r}"
         )
     return given if isinstance(given, Module) else Function(given)
+
+
+def activation_settings(layer: Any) -> Settings:
+    """The class that says what a layer computes, and its public numbers, texts and short lists of those."""
+    found = {}
+    for name, value in vars(layer).items():
+        items = list(value) if isinstance(value, (tuple, list)) else [value]
+        simple = all(isinstance(item, (int, float, str, np.generic)) for item in items)
+        simple = simple or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf")
+        if simple and not name.startswith("_") and name != "training" and np.size(value) <= 1000:
+            found[name] = np.asarray(value).tolist()
+    alike = [kind for kind in type(layer).__mro__ if not overridden(layer, kind)] or [type(layer)]
+    return {**found, "class": alike[-1].__name__}

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from minigrad import backend
 from minigrad import functional as F
 from minigrad.backend import Array
-from minigrad.core.tensor import Tensor
+from minigrad.core.tensor import Tensor, tensor
 from minigrad.guards import layers as guards
 from minigrad.nn import sampling, starts
 from minigrad.nn.learned import LearnedActivation, Units
@@ -51,17 +52,20 @@ class BasisActivation(LearnedActivation):
 
     def _change(self, x: Tensor) -> Tensor:
         """The origin is at zero, and the gain may scale the few weights in place of the many values."""
-        return learned(self._formula(), x, self._gained(), self._needed_scale(), self.axis)
-
-    def _gained(self) -> Tensor:
-        return self.weights * self.gain.reshape(*self.units, 1)
+        gained = self.weights * self.gain.reshape(*self.units, 1)
+        return learned(self._formula(), x, gained, self._needed_scale(), self.axis)
 
     def _zero_function(self) -> Array:
-        return np.zeros(starts.basis_size(self))
+        self._basis_size = self._stacked_basis(tensor(np.zeros(2))).shape[1]
+        return np.zeros(self._basis_size)
 
-    def _fitted(self, init: Start, scales: Array) -> Array:
+    def _weights_for(self, init: Start, scales: Array) -> Array:
+        if init is self.base:  # nothing is left for f to add
+            return np.zeros(self._basis_size)
+        if isinstance(init, str) and init == "random":
+            return backend.rng().normal(0, starts.SPREAD, (*self.units, self._basis_size))
         return starts.linear_fit(self, init, scales)
 
     def terms(self, xs: Any, function: int = 0) -> Array:
         """The weighted terms that add up to one function, counted flat, as an array (terms, len(xs))."""
-        return sampling.terms(self, xs, function, starts.basis_size(self))
+        return sampling.terms(self, xs, function, self._basis_size)

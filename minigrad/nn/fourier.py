@@ -11,8 +11,7 @@ from minigrad.core.tensor import Tensor, floating
 from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
-from minigrad.nn.module import Parameter
-from minigrad.nn.overrides import overridden
+from minigrad.nn.module import Parameter, overridden
 from minigrad.nn.starts import Start
 from minigrad.ops.fourier import fourier_formula, plain_fourier, waves
 from minigrad.ops.learned import Formula
@@ -65,10 +64,10 @@ class Fourier(BasisActivation):
         own = fourier_formula(self.half_period, self.tail, self.smoothing)
         return super()._formula() if overridden(self, Fourier, ["function", "basis", "fixed_part"]) else own
 
-    def _fitted(self, init: Start, scales: Array) -> Array:
+    def _weights_for(self, init: Start, scales: Array) -> Array:
         as_in_the_paper = self._formula().op == "fourier" and self.base is None and (scales == 1).all()
         if not (isinstance(init, str) and init == "tanh" and as_in_the_paper):
-            return super()._fitted(init, scales)
+            return super()._weights_for(init, scales)
         # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
         x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
         sines = [np.sin(i * np.pi * x / self.half_period) for i in range(1, self.order + 1)]

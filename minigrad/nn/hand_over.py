@@ -1,8 +1,7 @@
 """The hand-over between the two stages: fixed activations make way for learned ones."""
 
 import copy
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,14 @@ from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor
+from minigrad.guards import swaps as guards
 from minigrad.guards.layers import check_is_module
-from minigrad.nn.activations import Activation, as_fixed
-from minigrad.nn.learned import LearnedActivation
+from minigrad.nn.activations import FIXED, Activation, Elementwise
+from minigrad.nn.learned import LearnedActivation, is_learned
 from minigrad.nn.module import Buffer, Module, Parameter
-from minigrad.nn.places import find_places
-from minigrad.nn.probe import Call, by_function
+from minigrad.nn.probe import Call, by_function, feature_axis, is_output, trace
 from minigrad.nn.running import first_parameter, in_mode
 
-HAND_OVERS = ("fit", "tanh", "exact")
 SHAPE_STEP = 0.25
 _IN_RANGE = 0.999  # the share of a function's inputs that its scale brings within the boundary
 
@@ -58,42 +56,50 @@ def swap_activations(
     - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
     check_is_module("swap_activations", model)
-    if not 0 <= shape_step < math.inf:
-        raise ValueError(f"swap_activations: shape_step must be 0 or more, not {shape_step}")
-    if hand_over not in HAND_OVERS:
-        raise ValueError(f"swap_activations: hand_over must be one of {HAND_OVERS}, not {hand_over!r}")
-    if isinstance(activation, Module) or not callable(activation):
-        raise TypeError(
-            "swap_activations: `activation` must be a class such as nn.KAF, not a layer or a name"
-        )
+    guards.check_arguments(activation, hand_over, HAND_OVERS, shape_step)
+    calls, output = trace(model, inputs, replace)
     like, swaps = first_parameter(model), {}
-    for place in find_places(model, inputs, replace, only, skip, sharing, axis):
-        old = place.layer
-        new = activation(place.units, **options).astype(like.dtype).to(like.device).train(old.training)
-        new.axis = place.axis
-        if hand_over == "exact":
-            new._build_on(old := as_base(place.name, old))
-        if hand_over == "tanh":
-            new.start_as("tanh")
-        else:
-            values = by_function([call.values for call in place.calls], new.units, place.axis)
-            new.start_as(old, _scales(place.name, values, new.boundary).reshape(new.units))
-        if hand_over == "exact":
-            _check_exact(new, place.calls[0])
-        fitted = hand_over == "fit" and new.base is None
-        if shape_step and fitted:
-            new._learn_a_change("fitted_weights")
-        if shape_step and (fitted or hand_over == "exact"):
-            new.gain[...] = new.scale * (shape_step / _sensitivity(new))
-        swaps[id(place.layer)] = new
+    for own in _places(model, calls, output, replace, only, skip):
+        old = own[0].layer
+        units, along = _units_and_axis(own, calls, sharing, axis)
+        new = activation(units, **options)._convert(like.dtype, like.device).train(old.training)
+        guards.check_start_acts(new, options, hand_over, shape_step)
+        new.axis, swaps[id(old)] = along, new
+        _WAYS[hand_over](new, own, shape_step)
     return replace_modules(model, swaps)
 
 
-def as_base(name: str, old: Module) -> Module:
+# The three ways. Each starts `new` in the place of the layer that had these `calls`.
+
+
+def _exactly(new: LearnedActivation, calls: Sequence[Call], shape_step: float) -> None:
+    old = calls[0].layer
+    new._build_on(frozen(old) if isinstance(old, LearnedActivation) else old)
+    new.start_as(new.base, _scales(new, calls))
+    with no_grad(), in_mode(new, training=False):
+        guards.check_exact(new, calls[0])
+    if shape_step:
+        new.gain[...] = new.scale * (shape_step / _sensitivity(new))
+
+
+def _by_a_fit(new: LearnedActivation, calls: Sequence[Call], shape_step: float) -> None:
+    new.start_as(calls[0].layer, _scales(new, calls))
+    if shape_step:
+        new._learn_a_change("fitted_weights")
+        new.gain[...] = new.scale * (shape_step / _sensitivity(new))
+
+
+def _from_tanh(new: LearnedActivation, calls: Sequence[Call], shape_step: float) -> None:
+    new.start_as("tanh")
+
+
+_WAYS = {"fit": _by_a_fit, "tanh": _from_tanh, "exact": _exactly}
+HAND_OVERS = tuple(_WAYS)
+
+
+def frozen(layer: LearnedActivation) -> Module:
     """A learned function goes on as a copy whose weights are buffers, so that no optimiser gets them."""
-    if not isinstance(old, LearnedActivation):
-        return as_fixed(f"swap_activations, at '{name}'", old)
-    base = copy.deepcopy(old)
+    base = copy.deepcopy(layer)
     for _, weights in base._each_once(Parameter):
         weights.requires_grad, weights.grad, weights.__class__ = False, None, Buffer
     return base
@@ -107,33 +113,66 @@ def _sensitivity(layer: LearnedActivation) -> float:
     chosen to cancel the other two. So neither wide inputs nor many weights make y leap.
     """
     scales = layer.scale.numpy().ravel()
-    ends = [scales.argmin(), scales.argmax()]  # a fit's weights depend on the scale
-    units = ends if layer.base is None else [0]
+    units = [scales.argmin(), scales.argmax()] if layer.base is None else [0]  # a fit depends on the scale
     rows = layer.effective_weights().numpy().reshape(len(scales), -1)[units]
     grid = np.linspace(-layer.boundary, layer.boundary, 201)
     x = Tensor(backend.like(np.tile(grid, len(rows)), layer.weights))
     weights = Tensor(backend.like(rows.repeat(len(grid), 0), x), requires_grad=True)  # a copy for each x
-    (slopes,) = grad(layer.function(x, weights).sum(), weights)
+    formula = layer._formula()
+    (slopes,) = grad(formula.function(x, weights, *formula.settings).sum(), weights)
     return abs(slopes).sum(-1).max().item() or 1.0
 
 
-def _check_exact(new: LearnedActivation, call: Call) -> None:
-    with no_grad(), in_mode(new, training=False):
-        if not np.allclose(new(call.x).numpy(), call.y.numpy(), atol=1e-5):
-            raise ValueError(
-                f"swap_activations: {type(new).__name__} cannot start exactly as '{call.name}'. Its function "
-                "must be finite on all inputs, and its own `forward` must add nothing to the base"
-            )
-
-
-def _scales(name: str, values: Array, boundary: float) -> Array:
+def _scales(new: LearnedActivation, calls: Sequence[Call]) -> Array:
     """For each function, the scale that stretches or shrinks its inputs to fill ±boundary."""
-    if not values.size or not np.isfinite(values).all():
-        raise ValueError(f"swap_activations: the inputs of '{name}' are empty, NaN or infinite")
+    values = by_function([call.values for call in calls], new.units, new.axis)
+    guards.check_inputs(calls[0].name, values)
     reach = np.quantile(abs(values), _IN_RANGE, axis=1)
     # A unit that is quiet on this batch may not stay so: it gets a share of the layer's usual range.
     reach = np.maximum(reach, np.median(reach) / 4)
-    return boundary / np.where(reach > 0, reach, boundary)
+    return new.boundary / np.where(reach > 0, reach, new.boundary).reshape(new.units)
+
+
+# Where the new layers go
+
+
+def _places(model: Module, calls: list[Call], output: Any, kind: Any, only: Any, skip: Any) -> list[Any]:
+    """For each layer to swap, its calls."""
+    named = tuple(k for k in (kind if isinstance(kind, tuple) else [kind]) if k not in (Activation, Module))
+    names = [name for name, m in model.named_modules() if isinstance(m, named if is_learned(m) else kind)]
+    if only is not None or skip:
+        names = _selected(model, names, only, skip)
+    last = {call.name for call in calls if only is None and is_output(call, calls, output)}
+    names = [name for name in names if name not in last] or names  # a final Sigmoid keeps giving chances
+    places = {name: [call for call in calls if call.name == name] for name in names}
+    guards.check_places(places, last, calls if only is None else [], (kind, Elementwise), FIXED)
+    return [own for own in places.values() if own]
+
+
+def _selected(model: Module, names: list[str], only: Any, skip: Any) -> list[str]:
+    def within(given: Any) -> set[str]:
+        given = [given] if isinstance(given, str) else list(given)
+        guards.check_names(model, given, names)
+        return {name for name in names for outer in given if f"{name}.".startswith(f"{outer}.")}
+
+    wanted = (set(names) if only is None else within(only)) - within(skip or ())
+    return [name for name in names if name in wanted]
+
+
+def _units_and_axis(own: list[Call], calls: list[Call], sharing: str, axis: int | None) -> tuple[Any, int]:
+    if isinstance(old := own[0].layer, LearnedActivation):  # each of its functions makes way for one new one
+        return old.units, old.axis
+    if axis is None:  # on (N, C), both choices name the same axis
+        axis = -1 if {feature_axis(call, calls) for call in own if call.x.ndim > 2} == {-1} else 1
+    found = sorted({units_for(call.x.shape, sharing, axis) for call in own})
+    guards.check_one_width(own[0], found)
+    return found[0], axis
+
+
+def units_for(shape: tuple[int, ...], sharing: str, axis: int = 1) -> tuple[int, ...]:
+    """The `units` of an activation for a batch of this shape."""
+    guards.check_sharing(shape, sharing, axis)
+    return {"filter": shape[axis:][:1], "unit": shape[axis:], "layer": ()}[sharing] or (1,)
 
 
 def replace_modules(model: Module, swaps: Mapping[int, Module]) -> Module:
@@ -149,11 +188,8 @@ def replace_modules(model: Module, swaps: Mapping[int, Module]) -> Module:
                 return getattr(value, "_make", tuple)(items)  # a named tuple stays one
         return swaps.get(id(value), value)
 
-    known = set(model.parameters())
-    known -= {new for parameter in known for new in parameter._newcomers}  # those of an earlier swap stay new
+    former = model.parameters()
     for module in model.modules():
         swapped(vars(module))
-    newcomers = [parameter for parameter in model.parameters() if parameter not in known]
-    for parameter in model.parameters():  # an optimiser from before the swap finds these, and says so
-        parameter._newcomers = newcomers
+    guards.note_newcomers(former, model.parameters())
     return swaps.get(id(model), model)

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.core.tensor import Tensor, floating
-from minigrad.guards.arguments import check_counts
+from minigrad.guards.layers import check_kaf
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
-from minigrad.nn.module import Parameter
-from minigrad.nn.overrides import overridden
+from minigrad.nn.module import Parameter, overridden
 from minigrad.nn.starts import Start
 from minigrad.ops.kaf import gaussians, kaf_formula
 from minigrad.ops.learned import Formula
@@ -32,11 +31,7 @@ class KAF(BasisActivation):
         init: Start = "random",
         **options: Any,
     ) -> None:
-        check_counts("KAF", size=size)
-        if size < 2 or not boundary > 0 or not (gamma is None or gamma > 0):
-            raise ValueError(
-                f"KAF: needs size >= 2, boundary > 0 and gamma > 0, not {size}, {boundary} and {gamma}"
-            )
+        check_kaf(size, boundary, gamma)
         self.size, self.dictionary = size, np.linspace(-boundary, boundary, size)
         self.gamma = float((size - 1) ** 2 / (24 * boundary**2) if gamma is None else gamma)
         super().__init__(units, boundary, init, **options)

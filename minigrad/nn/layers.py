@@ -10,7 +10,7 @@ from minigrad import backend
 from minigrad import functional as F
 from minigrad.core.tensor import Tensor, as_tensor
 from minigrad.guards.arguments import check_counts
-from minigrad.guards.layers import check_not_bytes
+from minigrad.guards.layers import check_conv, check_not_bytes
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.state import Settings
 from minigrad.ops.layers import embedding, standardized
@@ -20,12 +20,9 @@ from minigrad.ops.windows import Pair, pair
 
 def _weight_and_bias(shape: tuple[int, ...], bias: bool) -> tuple[Parameter, Parameter | None]:
     """Uniform within ±1/√(inputs per unit)."""
-    bound = 1 / math.sqrt(math.prod(shape[1:]))
-
-    def draw(size: tuple[int, ...]) -> Parameter:
-        return Parameter(backend.rng().uniform(-bound, bound, size).astype(np.float32))
-
-    return draw(shape), draw(shape[:1]) if bias else None
+    rng, bound = backend.rng(), 1 / math.sqrt(math.prod(shape[1:]))
+    weight = Parameter(rng.uniform(-bound, bound, shape).astype(np.float32))
+    return weight, Parameter(rng.uniform(-bound, bound, shape[:1]).astype(np.float32)) if bias else None
 
 
 def _pairs(**values: Any) -> Settings:
@@ -68,11 +65,7 @@ class Conv2d(Module):
         groups: int = 1,
         bias: bool = True,
     ) -> None:
-        check_counts("Conv2d", in_channels=in_channels, out_channels=out_channels, groups=groups)
-        if in_channels % groups or out_channels % groups:
-            raise ValueError(
-                f"Conv2d: groups={groups} must divide both {in_channels} and {out_channels} channels"
-            )
+        check_conv(in_channels, out_channels, groups)
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size = pair("Conv2d", "kernel_size", kernel_size)
         self.stride = pair("Conv2d", "stride", stride)

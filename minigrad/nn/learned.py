@@ -3,7 +3,6 @@
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,17 +12,17 @@ from minigrad.backend import Array
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.guards import layers as guards
-from minigrad.nn import sampling, starts
-from minigrad.nn.activations import Activation, as_fixed
+from minigrad.nn import formulas, sampling, starts
+from minigrad.nn.activations import Elementwise, activation_settings, as_fixed
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.starts import Start
-from minigrad.nn.state import Settings, activation_settings
+from minigrad.nn.state import Settings
 from minigrad.ops.learned import Formula, learned, lined_up
 
 Units: TypeAlias = int | Sequence[int]
 
 
-class LearnedActivation(Module):
+class LearnedActivation(Elementwise):
     """y = f(s·x; w)/s, with weights w learned for each unit. A subclass writes f as `function`.
 
     `units` lines up with the input's axes from `axis` on, and the axes left over share a function. On
@@ -46,7 +45,6 @@ class LearnedActivation(Module):
     fitted_weights: Buffer
     _origin_name: str | None = "origin_weights"  # None where f is 0 for weights of 0, and needs no origin
     _built_for: tuple[str, ...] = ("units",)
-    _starting_shape: Any = None  # w and the scale at the start, for dashed lines in pictures
 
     def __init__(
         self,
@@ -61,8 +59,9 @@ class LearnedActivation(Module):
         self.units = tuple(units) if isinstance(units, (tuple, list)) else (units,)
         guards.check_learned(self, boundary)
         self.boundary, self.axis = float(boundary), operator.index(axis)
-        first = guards.starting_weights(self, start() if callable(start) else start)
-        setattr(self, self.weights_name, Parameter(first))
+        first = np.array(start() if callable(start) else start, np.float32, ndmin=1)
+        guards.check_start(self, first)
+        setattr(self, self.weights_name, Parameter(np.broadcast_to(first, (*self.units, first.shape[-1]))))
         self.weights.unit_axes = len(self.units)
         self.scale = Buffer(np.ones(self.units, np.float32))
         self.base = base
@@ -88,7 +87,11 @@ class LearnedActivation(Module):
 
     def _formula(self) -> Formula:
         """`function`, as an op. Fourier and KAF put their ops here, which have analytic gradients."""
-        return Formula(type(self).__name__, partial(guards.checked_function, self))
+        return Formula(type(self).__name__, self._checked_function)
+
+    def _checked_function(self, x: Tensor, weights: Tensor) -> Tensor:
+        guards.check_function(self, x, y := self.function(x, weights))
+        return y
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
@@ -111,16 +114,15 @@ class LearnedActivation(Module):
 
     def formula(self, unit: int = 0, latex: bool = False) -> str:
         """One function, counted flat, as an expression in `x` and `np`. Or in LaTeX, to four digits."""
-        from minigrad.export.formulas import formula
-
-        return formula(self, unit, latex)
+        return formulas.formula(self, unit, latex)
 
     # Starting
 
     def start_as(self, init: Start | None, scale: Any = 1.0) -> None:
         """Set the scale, and make every function match `init` on ±boundary/scale."""
-        scales = guards.scales(self, scale)
-        weights = self.effective_weights().numpy() if init is None else self._fitted(init, scales)
+        scales = np.broadcast_to(np.asarray(scale, np.float64), self.units)
+        guards.check_scales(self, scales)
+        weights = self.effective_weights().numpy() if init is None else self._weights_for(init, scales)
         new = {self.weights_name: weights, "scale": scales, "gain": 1}
         if "origin_weights" in vars(self):
             new[self.weights_name] = weights - self.origin_weights.numpy()
@@ -135,14 +137,14 @@ class LearnedActivation(Module):
         target = getattr(self, name)
         target.detach()[...] = backend.like(values, target)
 
-    def _fitted(self, init: Start, scales: Array) -> Array:
+    def _weights_for(self, init: Start, scales: Array) -> Array:
         return starts.nonlinear_fit(self, init, scales)
 
     def _build_on(self, base: Module | None) -> None:
-        if self.base is None or base is None:
+        if "gain" in vars(self) and (self.base is None or base is None):
             self._learn_whole_weights()
-            if base is not None:
-                self._learn_a_change(self._origin_name)
+        if self.base is None and base is not None:
+            self._learn_a_change(self._origin_name)
         vars(self)["base"] = base
 
     def _learn_a_change(self, start: str | None) -> None:
@@ -194,7 +196,7 @@ class LearnedActivation(Module):
 
     def _saved_settings(self) -> Settings:
         base = None if self.base is None else self.base._saved_settings() or activation_settings(self.base)
-        return {**activation_settings(self), "base": base}
+        return {**super()._saved_settings(), "base": base}
 
     def extra_repr(self) -> str:
         notes = [str(self.units[0] if len(self.units) == 1 else self.units)]
@@ -207,7 +209,7 @@ class LearnedActivation(Module):
 
 def is_learned(layer: Module) -> bool:
     """A `LearnedActivation`, or an `Activation` to which its author has given parameters."""
-    return isinstance(layer, (LearnedActivation, Activation)) and bool(layer.parameters())
+    return isinstance(layer, Elementwise) and bool(layer.parameters())
 
 
 def activation_parameters(model: Module) -> list[Parameter]:

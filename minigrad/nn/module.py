@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
+
+import numpy as np
 
 from minigrad import backend
 from minigrad.core.engine import note_edit
@@ -13,8 +15,7 @@ from minigrad.core.modes import modes
 from minigrad.core.tensor import Tensor, as_tensor, record, tensor
 from minigrad.guards import habits
 from minigrad.guards import layers as guards
-from minigrad.nn.state import Settings, StateDict, differences
-from minigrad.nn.ties import conflicts
+from minigrad.nn.state import Settings, StateDict, conflicts, differences
 
 _switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())  # whose `train` is running
 
@@ -114,7 +115,7 @@ class Module:
         return self._each_once(Parameter)
 
     def parameters(self) -> list[Parameter]:
-        return [parameter for _, parameter in self.named_parameters()]
+        return [parameter for _, parameter in self._each_once(Parameter)]
 
     def named_modules(self) -> list[tuple[str, Module]]:
         return [("", self), *self._each_once(Module)]
@@ -146,18 +147,19 @@ class Module:
     def to(self, device: str) -> Self:
         """Move all parameters and buffers to "cpu" or "cuda", in place."""
         backend.module_for(device)
-        return self._convert(lambda array: backend.to_device(array, device))
+        return self._convert(None, device)
 
     def astype(self, dtype: Any) -> Self:
         """Convert all floats in parameters and buffers, in place."""
-        return self._convert(lambda a: a.astype(dtype, copy=False) if a.dtype.kind == "f" else a)
+        return self._convert(np.dtype(dtype), None)
 
-    def _convert(self, change: Callable[[Any], Any]) -> Self:
-        for _, value in self._each_once(Tensor):
-            if (array := change(value.data)) is not value.data:
-                value.data = array
-            if value.grad is not None:
-                value.grad = Tensor(change(value.grad.data))
+    def _convert(self, dtype: Any, device: str | None) -> Self:
+        for _, x in self._each_once(Tensor):
+            array = x.data if dtype is None or x.dtype.kind != "f" else x.data.astype(dtype, copy=False)
+            if (array := backend.to_device(array, device or x.device)) is not x.data:
+                x.data = array
+            if x.grad is not None:
+                x.grad = tensor(x.grad, dtype=x.dtype, device=x.device)
         return self
 
     # Saving and loading
@@ -198,8 +200,7 @@ class Module:
             note_edit(own[name].data)
         loaded = {own[name] for name in given}
         for name, module in self.named_modules():
-            if hasattr(type(module), "_starting_shape") and not loaded.isdisjoint(module.parameters()):
-                vars(module)["_starting_shape"] = about.starts.get(name)
+            module._after_loading(about, name, loaded)
 
     def _saved_settings(self) -> Settings | None:
         """What decides this layer's function, beside its tensors. None if we cannot know."""
@@ -207,6 +208,12 @@ class Module:
 
     def _rename_keys(self, state: dict[str, Any], prefix: str) -> None:
         """Rename this layer's entries in `state`, where PyTorch names them otherwise."""
+
+    def _describe(self, state: StateDict, name: str) -> None:
+        """Note in `state` what should travel with this layer's tensors."""
+
+    def _after_loading(self, state: StateDict, name: str, loaded: set[Tensor]) -> None:
+        """Take back what `_describe` noted."""
 
     # Printing
 
@@ -234,20 +241,38 @@ class Module:
         )
 
 
+def overridden(layer: Any, kind: type, methods: Iterable[str] = guards.COMPUTING) -> str | None:
+    """The first of these methods of `kind` that a subclass, or the layer itself, has replaced."""
+    for name in methods:
+        if getattr(getattr(layer, name, None), "__func__", None) is not getattr(kind, name, None):
+            return name
+    return None
+
+
+def built_in_class(caller: str, layer: Any, known: Collection[type]) -> type:
+    """The layer's nearest class among `known`. A subclass passes, unless it overrides what decides."""
+    name, kind = type(layer).__name__, next((kind for kind in type(layer).__mro__ if kind in known), None)
+    if kind is None:
+        shown = f"the function {layer.name}" if name == "Function" and hasattr(layer, "name") else name
+        raise ValueError(f"{caller}: cannot translate {shown}; it knows only minigrad's built-in layers")
+    deciding = filter(dir(kind).__contains__, (*guards.COMPUTING, "__call__", "train"))
+    if method := overridden(layer, kind, deciding):
+        raise ValueError(f"{caller}: cannot translate {name}, which overrides {kind.__name__}.{method}")
+    return kind
+
+
 def layer_settings(model: Module) -> dict[str, Settings]:
     found = {name: layer._saved_settings() for name, layer in model.named_modules()}
     return {name: settings for name, settings in found.items() if settings is not None}
 
 
 def load_own(model: Module, state: Mapping[str, Any], strict: bool = True) -> None:
-    """Load values that come from this very model, so that its starting shapes still hold."""
+    """Load values that come from this very model, so that all else it knows about them still holds."""
     model.load_state_dict(_described(model, state), strict)
 
 
 def _described(model: Module, tensors: Mapping[str, Any]) -> StateDict:
     state = StateDict(tensors)
     for name, layer in model.named_modules():
-        if hasattr(type(layer), "_starting_shape") and layer.parameters():  # a learned activation
-            state.settings[name] = layer._saved_settings() or {}
-            state.starts[name] = vars(layer).get("_starting_shape")
+        layer._describe(state, name)
     return state

@@ -11,8 +11,9 @@ from minigrad.guards.arguments import check_counts
 from minigrad.nn.activations import LeakyReLU
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
-from minigrad.nn.overrides import overridden
+from minigrad.nn.module import overridden
 from minigrad.nn.starts import Start
+from minigrad.ops.learned import learned
 
 
 class Polynomial(BasisActivation):
@@ -97,17 +98,19 @@ class APL(BasisActivation):
         slopes, places = weights[..., : self.hinges], weights[..., self.hinges :]
         return self._with_fixed_part(x, (slopes * F.relu(places - x[..., None])).sum(-1))
 
-    def _gained(self) -> Tensor:
+    def _change(self, x: Tensor) -> Tensor:
         """The gain scales the slopes, and leaves the hinges in their places."""
         if overridden(self, APL, ["basis"]):
-            return super()._gained()
-        return F.concatenate([super()._gained()[..., : self.hinges], self.weights[..., self.hinges :]], -1)
+            return super()._change(x)
+        slopes, places = self.weights[..., : self.hinges], self.weights[..., self.hinges :]
+        gained = F.concatenate([slopes * self.gain.reshape(*self.units, 1), places], -1)
+        return learned(self._formula(), x, gained, self._needed_scale(), self.axis)
 
     def _zero_function(self) -> Array:
         return self._with_places(super()._zero_function())
 
-    def _fitted(self, init: Start, scales: Array) -> Array:
-        return self._with_places(super()._fitted(init, scales))
+    def _weights_for(self, init: Start, scales: Array) -> Array:
+        return self._with_places(super()._weights_for(init, scales))
 
     def _with_places(self, slopes: Array) -> Array:
         if overridden(self, APL, ["basis"]):

@@ -49,7 +49,7 @@ def as_numbers(values: Any, like: Tensor) -> Tensor:
 
 def infer(model: Module, inputs: Any) -> Any:
     """The output for one batch, or for a tuple of `forward`'s arguments, in eval mode and without a graph."""
-    if _are_arguments(model, inputs):
+    if isinstance(inputs, tuple) and _are_arguments(model, inputs):
         arguments = [_as_argument(model, value) for value in inputs]
     else:
         arguments = [as_input(model, inputs)]
@@ -57,10 +57,8 @@ def infer(model: Module, inputs: Any) -> Any:
         return model(*arguments)
 
 
-def _are_arguments(model: Module, inputs: Any) -> bool:
+def _are_arguments(model: Module, inputs: tuple[Any, ...]) -> bool:
     """A tuple that `forward` cannot take as its arguments is a batch, with one example in each item."""
-    if not isinstance(inputs, tuple):
-        return False
     try:
         inspect.signature(model.forward).bind(*inputs)
     except TypeError:

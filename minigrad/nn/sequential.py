@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from minigrad.core.forms import fast_or_plain
+from minigrad.guards.layers import check_in_a_row
 from minigrad.nn.module import Module
 
 
@@ -15,16 +16,19 @@ class Sequential(Module):
 
     def _hold(self, layers: Iterable[Module]) -> Self:
         """Let these be the layers, and number them anew."""
-        named = {str(position): _checked(layer) for position, layer in enumerate(layers)}
+        named = {str(position): layer for position, layer in enumerate(layers)}
+        check_in_a_row(*named.values())
         for name in [name for name in vars(self) if name.isdigit()]:
             delattr(self, name)
         vars(self).update(named)
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not name.isdigit() and isinstance(value, Module) and type(self).forward is Sequential.forward:
+        if name.isdigit():
+            check_in_a_row(value)
+        elif isinstance(value, Module) and type(self).forward is Sequential.forward:
             raise AttributeError(f"Sequential: a layer named {name!r} would never run; use append or insert")
-        super().__setattr__(name, _checked(value) if name.isdigit() else value)
+        super().__setattr__(name, value)
 
     def append(self, layer: Module) -> Self:
         return self._hold([*self, layer])
@@ -64,12 +68,6 @@ class Sequential(Module):
 
     def forward(self, x: Any) -> Any:
         # A fast form may merge neighbours, such as an activation and its pool, into one step.
-        for layer in fast_or_plain("Sequential", lambda x, layers: layers, x, list(self)):
+        for layer in fast_or_plain("Sequential", lambda x, layers: layers, x, list(iter(self))):
             x = layer(x)
         return x
-
-
-def _checked(layer: Any) -> Module:
-    if not isinstance(layer, Module):
-        raise TypeError(f"Sequential: takes modules, as in Sequential(*layers, nn.ReLU()), not {layer!r}")
-    return layer

@@ -10,7 +10,7 @@ from minigrad.core.tensor import Tensor
 from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
-from minigrad.nn.overrides import overridden
+from minigrad.nn.module import overridden
 from minigrad.nn.starts import Start
 
 

@@ -17,13 +17,11 @@ Start: TypeAlias = str | Callable[[Any], Any]
 STARTS = (*FIXED, "identity", "random")
 
 _RIDGE = 1e-6  # without it, ReLU's Fourier coefficients have a norm of 1,400 at order 20
-_SPREAD = 0.3  # of a random start
+SPREAD = 0.3  # of a random start
 
 
 def linear_fit(layer: Any, init: Start, scales: Array) -> Array:
     """With the basis at n points as A, and the wanted values as y, solve (AᵀA/n + ridge·I)·w = Aᵀy/n."""
-    if isinstance(init, str) and init == "random":
-        return backend.rng().normal(0, _SPREAD, (*layer.units, basis_size(layer)))
     grid = np.linspace(-layer.boundary, layer.boundary, 1001)
     targets, which = _targets(layer, init, grid, scales)
     with no_grad():
@@ -41,7 +39,7 @@ def nonlinear_fit(layer: Any, init: Start, scales: Array) -> Array:
     if init is layer.base:
         return present
     if isinstance(init, str) and init == "random":
-        return present + backend.rng().normal(0, _SPREAD, present.shape)
+        return present + backend.rng().normal(0, SPREAD, present.shape)
     from scipy.optimize import least_squares
 
     first = present.reshape(scales.size, -1)[0].astype(np.float64)
@@ -68,7 +66,7 @@ def _targets(layer: Any, init: Start, grid: Array, scales: Array) -> tuple[Array
     points = grid[:, None] / distinct
     targets = distinct * _evaluate(init, points)
     if layer.base is not None:  # f is what the base leaves over
-        targets -= targets if init is layer.base else distinct * _evaluate(layer.base, points)
+        targets -= distinct * _evaluate(layer.base, points)
     return targets, which
 
 
@@ -77,12 +75,8 @@ def basis_at(layer: Any, points: Array) -> Array:
     return layer._stacked_basis(_points(layer, points)).numpy().astype(np.float64)
 
 
-def basis_size(layer: Any) -> int:
-    return basis_at(layer, np.zeros(2)).shape[1]
-
-
 def _points(layer: Any, values: Array) -> Tensor:
-    return tensor(values, device=layer.scale.device if hasattr(layer, "scale") else "cpu")
+    return tensor(values, device=layer.scale.device)
 
 
 @no_grad

@@ -13,7 +13,7 @@ from minigrad import backend, nn
 from minigrad.guards.arguments import UsageError
 from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import FIXED
-from minigrad.nn.hand_over import as_base, replace_modules
+from minigrad.nn.hand_over import frozen, replace_modules
 from minigrad.nn.module import layer_settings
 from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
@@ -51,7 +51,7 @@ def load_weights(model: nn.Module, path: str | Path, strict: bool = True) -> Non
     try:
         for name, old in modules.items():
             if strict and name and (new := _rebuilt(name, old, state)):
-                swaps[id(old)] = new.astype(like.dtype).to(like.device)
+                swaps[id(old)] = new._convert(like.dtype, like.device)
             elif version == "1" and isinstance(old, nn.LearnedActivation):  # it knew no axis and no base
                 if old.axis != 1 and name:
                     swaps[id(old)] = _along_axis_1(name, old, state)
@@ -88,7 +88,7 @@ def _rebuilt(name: str, old: nn.Module, state: StateDict) -> nn.Module | None:
         raise UsageError(f"layer '{name}' cannot be built from its saved settings: {error}") from error
 
 
-def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) -> nn.Module:
+def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) -> nn.LearnedActivation:
     kind: Any = _BUILT_IN.get(str(saved.get("class")))
     if kind not in LEARNED.values():
         raise UsageError(
@@ -102,7 +102,7 @@ def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) 
     new, base = _built(kind, saved, axis=saved["axis"], init="random"), saved["base"]
     vars(new)["boundary"] = saved["boundary"]
     if base is not None and "units" in base:
-        new._build_on(as_base(name, _learned_from(base, f"{name}.base", old, state)))
+        new._build_on(frozen(_learned_from(base, f"{name}.base", old, state)))
     elif base is not None:
         new.base = old if base == old._saved_settings() else _built(_BUILT_IN[base["class"]], base)
     elif f"{name}.fitted_weights" in state:

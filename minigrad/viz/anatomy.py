@@ -7,9 +7,8 @@ import numpy as np
 from minigrad import nn
 from minigrad.backend import Array
 from minigrad.guards.arguments import UsageError
-from minigrad.nn.overrides import overridden
+from minigrad.nn.module import overridden
 from minigrad.nn.sampling import sample
-from minigrad.nn.starts import basis_size
 from minigrad.train.curves import evenly_spaced, reach_of
 from minigrad.viz import style
 from minigrad.viz.sources import Source, learned_layers
@@ -97,7 +96,7 @@ def named_terms(layer: nn.LearnedActivation, xs: Array, function: int = 0) -> di
     if not isinstance(layer, nn.BasisActivation):
         start, now = (sample(layer, xs[None], [function], start)[0] for start in (True, False))
         return {"f": now} if np.isnan(start).all() else {"start": start, "change": now - start}
-    names = [f"term {j}" for j in range(basis_size(layer))]
+    names = [f"term {j}" for j in range(layer._basis_size)]
     if not overridden(layer, nn.Fourier, ["basis"]):
         orders = range(1, len(names) // 2 + 1)
         names = ["a0", *(f"a{i}·cos {i}t" for i in orders), *(f"b{i}·sin {i}t" for i in orders)]

@@ -143,6 +143,37 @@ def test_a_layer_that_cannot_start_exactly_is_refused():
     assert type(model[0]) is nn.ReLU
 
 
+@pytest.mark.parametrize(
+    ("kind", "options", "dropped"),
+    [
+        *((nn.Fourier, {"hand_over": way, "init": "elu"}, "`init`") for way in ("exact", "fit", "tanh")),
+        (nn.Snake, {"hand_over": "fit", "init": "elu"}, "`init`"),
+        *((nn.KAF, {"hand_over": way, "base": "gelu"}, "`base`") for way in ("exact", "fit")),
+        (lambda units: nn.KAF(units, base="gelu"), {}, "`base`"),
+    ],
+)
+def test_a_start_that_the_hand_over_would_drop_is_refused(kind, options, dropped):
+    model = nn.Sequential(nn.ReLU(), nn.Linear(2, 1))
+    with pytest.raises(ValueError, match=dropped):
+        nn.swap_activations(model, kind, mg.randn(9, 2), **options)
+    assert type(model[0]) is nn.ReLU
+
+
+def test_a_start_that_acts_is_taken():
+    x = mg.randn(200, 2).clip(-2, 2)
+    new = nn.swap_activations(nn.SiLU(), nn.KAF, x, hand_over="fit", shape_step=0, base="gelu")
+    assert type(new.base) is nn.GELU and abs(new(x) - F.silu(x)).max() < 0.01
+    new = nn.swap_activations(nn.SiLU(), nn.Rational, x, init="tanh")
+    assert new.origin_weights.tolist() == nn.Rational(2, init="tanh").weights.tolist()
+
+
+def test_an_activation_with_a_buffer_is_no_base():
+    old = nn.ReLU()
+    old.count = nn.Buffer(0)
+    with pytest.raises(ValueError, match="buffers"):
+        nn.swap_activations(old, nn.KAF, mg.randn(9, 2))
+
+
 class Reshape(nn.Module):
     def forward(self, x):
         return x.reshape(len(x), 2, 3, 5)

@@ -14,9 +14,9 @@ from minigrad.data.tables.columns import Columns
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.activations import FIXED
 from minigrad.nn.columns import RankCurves, numeric_columns
+from minigrad.nn.hand_over import units_for
 from minigrad.nn.module import layer_settings, load_own
 from minigrad.nn.named import LEARNED
-from minigrad.nn.places import units_for
 from minigrad.nn.state import differences
 from minigrad.ops.windows import Slide
 from minigrad.train.recipes.limits import check_settings, check_size

@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import nn
 from minigrad.backend import Array
-from minigrad.export.notation import Notation
 from minigrad.guards.arguments import UsageError
-from minigrad.nn.overrides import built_in_class
-from minigrad.nn.sampling import picked
-from minigrad.nn.snake import TINY
+from minigrad.nn.module import built_in_class
+from minigrad.nn.notation import Notation
+from minigrad.nn.sampling import is_per_unit, picked
 from minigrad.nn.starts import basis_at
 
 
-def formula(layer: nn.LearnedActivation, unit: int, latex: bool) -> str:
-    built_in_class("formula", layer, _WRITERS)
+def formula(layer: Any, unit: int, latex: bool) -> str:
     if not -layer.scale.size <= unit < layer.scale.size:
         raise IndexError(f"formula: unit must be from 0 to {layer.scale.size - 1}, not {unit}")
     one = picked(layer, [unit], dtype=np.float64)  # so that adding a change to its start rounds nothing
@@ -28,10 +25,12 @@ def formula(layer: nn.LearnedActivation, unit: int, latex: bool) -> str:
 
 def _whole(write: Notation, layer: Any) -> str:
     """A layer of one unit, with its scale and its base."""
-    function, scale = _WRITERS[built_in_class("formula", layer, _WRITERS)], layer.scale.item()
+    ours = [kind for kind in type(layer).__mro__ if kind.__module__.startswith("minigrad.")]
+    kind = built_in_class("formula", layer, [kind for kind in ours if kind.__name__ in _WRITERS]).__name__
+    function, scale = _WRITERS[kind], layer.scale.item()
     x = "x" if scale == 1 else write.named("u", write("times", scale, "x"))
     y = function(write, layer, x, layer.effective_weights().numpy()[0])
-    if layer.base is None and isinstance(layer, (nn.PReLU, nn.APL)):
+    if layer.base is None and kind in ("PReLU", "APL"):
         y = write.sum(write("max", x), y)
     if hasattr(layer, "origin_weights"):
         y = f"{y} - {write('brackets', function(write, layer, x, layer.origin_weights.numpy()[0]))}"
@@ -39,8 +38,7 @@ def _whole(write: Notation, layer: Any) -> str:
     if layer.base is None:
         return y
     y = y if layer.gain.item() == 1 else write("times", layer.gain.item(), write("brackets", y))
-    is_learned = isinstance(layer.base, nn.LearnedActivation)
-    return write.sum(_whole(write, layer.base) if is_learned else write.base(layer.base), y)
+    return write.sum(_whole(write, layer.base) if is_per_unit(layer.base) else write.base(layer.base), y)
 
 
 def _fourier(write: Notation, layer: Any, x: str, weights: Array) -> str:
@@ -72,9 +70,8 @@ def _spline(write: Notation, layer: Any, x: str, weights: Array) -> str:
 
 def _snake(write: Notation, layer: Any, x: str, weights: Array) -> str:
     a = float(weights[0])
-    return write.sum(
-        x, write("times", a / (a * a + TINY), write("power", write("sin", write("times", a, x)), 2))
-    )
+    ripple = write("power", write("sin", write("times", a, x)), 2)
+    return write.sum(x, write("times", a / (a * a + layer.TINY), ripple))
 
 
 def _rational(write: Notation, layer: Any, x: str, weights: Array) -> str:
@@ -96,13 +93,13 @@ def _apl(write: Notation, layer: Any, x: str, weights: Array) -> str:
     return write.weighted(slopes, [write("max", f"{write.text(place)} - {x}") for place in places])
 
 
-_WRITERS: dict[type, Callable[[Notation, Any, str, Array], str]] = {
-    nn.Fourier: _fourier,
-    nn.KAF: _kaf,
-    nn.Spline: _spline,
-    nn.Snake: _snake,
-    nn.Rational: _rational,
-    nn.Polynomial: _polynomial,
-    nn.PReLU: lambda write, layer, x, weights: write.weighted(weights, [write("min", x)]),
-    nn.APL: _apl,
+_WRITERS: dict[str, Callable[[Notation, Any, str, Array], str]] = {
+    "Fourier": _fourier,
+    "KAF": _kaf,
+    "Spline": _spline,
+    "Snake": _snake,
+    "Rational": _rational,
+    "Polynomial": _polynomial,
+    "PReLU": lambda write, layer, x, weights: write.weighted(weights, [write("min", x)]),
+    "APL": _apl,
 }

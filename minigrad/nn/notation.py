@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from minigrad.nn import activations
-from minigrad.nn.overrides import built_in_class
+from minigrad.nn.module import built_in_class
 
 # NumPy has no erf. GELU is max(x, 0) - |x|·Φ(-|x|), and this polynomial in |x| is a fit to ln Φ(-|x|).
 # It gives GELU to within 1e-6 everywhere.
