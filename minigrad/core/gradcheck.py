@@ -12,7 +12,7 @@ from minigrad.core.differences import Slopes, clear_step, rounding, slopes
 from minigrad.core.engine import grad
 from minigrad.core.modes import Switch, enable_grad, plain_ops
 from minigrad.core.snapshot import on_copies
-from minigrad.core.tensor import Tensor, tensor
+from minigrad.core.tensor import Tensor, tensor, where
 
 Function: TypeAlias = Callable[[dict[str, Array]], Tensor]  # f, with the named inputs moved by these steps
 
@@ -43,6 +43,7 @@ def gradcheck(
     Each slope must be right to `rtol` of its own size, or to what rounding lets differences see. The steps
     grow from `eps`. If none is sharp enough, the error says so; only a slope below `atol` then counts as 0.
     At a kink, such as ReLU's at 0, any slope between the left and the right one passes.
+    An output that is infinite, as behind a mask, has no slope and is left out.
 
     Each call of `f` starts from the same buffers and random numbers, and its layers end as they began.
     If `f` reaches an op that has a fast form, both forms are checked, and the error names the wrong one.
@@ -110,7 +111,13 @@ class _Check:
         So do those whose slopes should all be 0. A direction takes a few calls, whatever the input's size.
         """
         normal = self.generator.normal
-        self.centre = self.function({}).numpy()
+        whole, self.centre = self.function, self.function({}).numpy()
+        if (infinite := np.isinf(self.centre)).any():
+            if infinite.all():
+                raise GradcheckError(
+                    "every output is infinite, so none has a slope. Check f at another point"
+                )
+            self.function, self.centre[infinite] = lambda steps: where(infinite, 0, whole(steps)), 0
         self.sizes = {name: np.asarray(abs(x.numpy())) for name, x in self.inputs.items()}
         drift = {name: _unit(size) * normal(size=size.shape) for name, size in self.sizes.items()}
         names = [name for name, size in self.sizes.items() if size.size and self.centre.size]
@@ -174,6 +181,7 @@ class _Check:
                 f"{'' if self.order == 1 else f' of the gradient (order {self.order})'}: "
                 f"analytic {analytic[row]:.8g}, numerical {numeric[row]:.8g}"
                 + ("" if wrong.any() else _CANNOT_TELL.format(doubt[row], abs(self.centre).max()))
+                + (_AT_A_KINK if wrong.any() and kink[row] > doubt[row] else "")
             )
 
     def most_doubt(self, analytic: Array) -> Array:
@@ -205,6 +213,10 @@ class _Check:
 _CANNOT_TELL = (
     " ± {:.2g}. Differences cannot tell whether that is right, beside outputs as large as {:.2g}. "
     "Take large constants and terms out of f, or check it at another point"
+)
+_AT_A_KINK = (
+    ". But f has a kink here, as at a tie in max-pooling or at ReLU's 0. Where several kinks meet, a right "
+    "gradient can fail too. Check f at random inputs, which have no ties"
 )
 
 

@@ -272,3 +272,28 @@ def test_many_kinks_near_the_point_do_not_pass_for_rounding(rng):
         return F.relu(x.mean() - 1 + offsets).mean()
 
     assert mg.gradcheck(f, [np.ones(600)]) and len(calls) < 500
+
+
+def test_a_failure_at_ties_says_so_and_one_elsewhere_does_not():
+    mg.manual_seed(3)
+    model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 3))
+    with pytest.raises(mg.GradcheckError, match="tie"):
+        mg.gradcheck(model, [mg.zeros(1, 1, 6, 6)])
+    assert mg.gradcheck(model, [mg.randn(1, 1, 6, 6)])
+    with pytest.raises(mg.GradcheckError, match=r"numerical \S+$"):
+        mg.gradcheck(square_with(WRONG["sign"]), [np.ones(2)])
+
+
+@pytest.mark.parametrize(("order", "max_size"), [(1, 500), (2, 500), (1, 2)])
+def test_the_finite_outputs_beside_a_mask_are_checked(order, max_size, rng):
+    def masked(f):
+        return lambda s: F.log_softmax(f(s) + np.array([0, 0, -np.inf]))
+
+    assert mg.gradcheck(masked(F.square), [rng.normal(size=3)], order=order, max_size=max_size)
+    with pytest.raises(mg.GradcheckError, match=r"numerical [-\d]"):
+        mg.gradcheck(masked(square_with(WRONG["sign"])), [rng.normal(size=3)], max_size=max_size)
+
+
+def test_outputs_that_are_all_infinite_show_nothing():
+    with pytest.raises(mg.GradcheckError, match="infinite"):
+        mg.gradcheck(lambda x: x.sum() + np.inf, [np.ones(2)])
