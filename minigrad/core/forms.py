@@ -4,7 +4,7 @@ An op's *plain form* is its formula, as you read it. A *fast form* computes the 
 table is empty until `minigrad.kernels` fills it, and the library is complete without it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from minigrad.backend import device_of
@@ -23,7 +23,7 @@ def fast_or_plain(op: str, plain: Callable[..., Result], *inputs: Any, **setting
     return plain(*inputs, **settings) if result is None else result
 
 
-def fast(op: str, plain: Any, inputs: tuple[Any, ...], settings: dict[str, Any]) -> Any:
+def fast(op: str, plain: Any, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
     """The fast form's result, or None if there is none or it declines."""
     form = None if modes.plain else FAST_FORMS.get((op, device_of(inputs[0])))
     result = None if form is None else form(plain, *inputs, **settings)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import threading
 import types
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
 
@@ -20,11 +20,15 @@ modes = _Modes()
 
 
 class Switch:
-    """Sets some modes for a while."""
+    """Sets some modes for a while. Given a function, it is a decorator: `@no_grad` needs no brackets."""
 
-    def __init__(self, **values: Any) -> None:
-        self.values = values
-        self.former: list[dict[str, Any]] = []
+    values: Mapping[str, Any] = {}
+    former: list[dict[str, Any]]
+
+    def __new__(cls, function: Callable[..., Any] | None = None, **values: Any) -> Any:
+        self = super().__new__(cls)
+        self.values, self.former = values or cls.values, []
+        return self if function is None else self(function)
 
     def __enter__(self) -> None:
         self.former.append({name: getattr(modes, name) for name in self.values})
@@ -64,26 +68,25 @@ class Switch:
                 resume, value = generator.throw, error
 
 
-def no_grad(function: Callable[..., Any] | None = None) -> Any:
+class no_grad(Switch):
     """Compute values only, and record no graph."""
-    return _applied(Switch(recording=False, in_forward=False), function)
+
+    values: Mapping[str, Any] = {"recording": False, "in_forward": False}
 
 
-def enable_grad(function: Callable[..., Any] | None = None) -> Any:
+class enable_grad(Switch):
     """Record the graph again inside `no_grad`."""
-    return _applied(Switch(recording=True), function)
+
+    values: Mapping[str, Any] = {"recording": True}
 
 
-def plain_ops(function: Callable[..., Any] | None = None) -> Any:
+class plain_ops(Switch):
     """Run every op in its plain form: the same values to rounding, with more time and memory."""
-    return _applied(Switch(plain=True), function)
+
+    values: Mapping[str, Any] = {"plain": True}
 
 
-def detect_anomaly(function: Callable[..., Any] | None = None) -> Any:
+class detect_anomaly(Switch):
     """Raise a FloatingPointError that names the first op whose value or gradient holds a NaN."""
-    return _applied(Switch(anomaly=True), function)
 
-
-def _applied(switch: Switch, function: Callable[..., Any] | None) -> Any:
-    """`@no_grad` works with and without its brackets."""
-    return switch if function is None else switch(function)
+    values: Mapping[str, Any] = {"anomaly": True}

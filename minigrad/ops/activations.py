@@ -67,10 +67,10 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """yᵢ = xᵢ - ln Σ exp x, so dyᵢ/dxⱼ = δᵢⱼ - exp yⱼ."""
     x = floating(x)
-    shifted = x.detach() - _finite_max(x, axis)
-    with np.errstate(invalid="ignore"):
-        value = shifted - _log_sum_exp(shifted, axis)
-    return record(value.data, [x], [lambda grad, y: grad - chain(grad.sum(axis, keepdims=True), y.exp())])
+    shifted = x.data - _finite_max(x, axis).data
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = shifted - xp(x).log(xp(x).exp(shifted).sum(axes_of(x, axis), keepdims=True))
+    return record(value, [x], [lambda grad, y: grad - chain(grad.sum(axis, keepdims=True), y.exp())])
 
 
 @counts
@@ -78,13 +78,9 @@ def logsumexp(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """ln Σ eˣ. Taking the largest x out first changes nothing, and keeps eˣ from overflowing."""
     x = floating(x)
     shift = _finite_max(x, axis)
-    y = _log_sum_exp(x - shift, axis) + shift
-    return y if keepdims else y.squeeze(axis)
-
-
-def _log_sum_exp(x: Tensor, axis: Axis) -> Tensor:
     with np.errstate(divide="ignore"):  # an empty sum is 0, and -∞ is its right logarithm
-        return x.exp().sum(axis, keepdims=True).log()
+        y = (x - shift).exp().sum(axis, keepdims=True).log() + shift
+    return y if keepdims else y.squeeze(axis)
 
 
 def _finite_max(x: Tensor, axis: Axis) -> Tensor:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record, spared
+from minigrad.guards import ops as guards
 from minigrad.ops.layers import with_bias
 from minigrad.ops.shapes import pad
 from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
@@ -18,7 +19,8 @@ from minigrad.ops.windows import Pair, Slide, send_back, slides, windows
 def plain_conv2d(x: Tensor, weight: Tensor, bias: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
     """Y = W·X + b"""
     with no_grad():  # the gradients are the three rules below
-        product = filter_rows(weight, groups) @ by_group(windows(x, rows, cols), groups)
+        filters = weight.reshape(groups, len(weight) // groups, -1)  # (groups, O/groups, C/groups·KH·KW)
+        product = filters @ by_group(windows(x, rows, cols), groups)
         value = product.reshape(len(x), len(weight), rows.out, cols.out) + bias[:, None, None]
     rules = [
         lambda grad, y: input_rule(grad, weight, rows, cols, groups),
@@ -30,7 +32,8 @@ def plain_conv2d(x: Tensor, weight: Tensor, bias: Tensor, rows: Slide, cols: Sli
 
 def input_rule(grad: Tensor, weight: Tensor, rows: Slide, cols: Slide, groups: int) -> Tensor:
     """∂ℒ/∂X = Wᵀ·G. A pixel lies in many windows, and gets the sum of their gradients."""
-    columns = filter_rows(weight, groups).swapaxes(1, 2) @ by_group(grad, groups)
+    filters = weight.reshape(groups, len(weight) // groups, -1)
+    columns = filters.swapaxes(1, 2) @ by_group(grad, groups)
     channels, taps = groups * weight.shape[1], rows.kernel * cols.kernel
     return send_back(columns.reshape(len(grad), channels, taps, rows.out, cols.out), rows, cols)
 
@@ -44,11 +47,6 @@ def filter_rule(grad: Tensor, x: Tensor, rows: Slide, cols: Slide, groups: int) 
 def bias_rule(grad: Tensor) -> Tensor:
     """∂ℒ/∂b = Σ G, over the images and the places."""
     return grad.sum((0, 2, 3))
-
-
-def filter_rows(weight: Tensor, groups: int) -> Tensor:
-    """(O, C/groups, KH, KW) -> (groups, O/groups, C/groups·KH·KW)"""
-    return weight.reshape(groups, len(weight) // groups, -1)
 
 
 def by_group(images: Tensor, groups: int) -> Tensor:
@@ -77,20 +75,11 @@ def conv2d(
     the plain form's, and with zero biases so does that of the biases. Both are valid slopes at a kink.
     To get the plain form's, run under `minigrad.plain_ops()`.
     """
-    x, weight, bias = with_bias("conv2d", x, weight, bias)
-    if weight.ndim != 4 or not weight.size or groups < 1 or len(weight) % groups:
-        raise ValueError(
-            f"conv2d: weight must be (O, C/{groups}, KH, KW) with O a multiple of {groups}, "
-            f"not {weight.shape}"
-        )
+    x, weight, bias = with_bias(x, weight, bias)
+    guards.check_conv2d(x.shape, weight.shape, bias.shape, groups)
     if isinstance(padding, str):
         x, padding = _named_padding(x, padding, slides("conv2d", x, 1, stride, 0, dilation), weight.shape[2:])
     rows, cols = slides("conv2d", x, weight.shape[2:], stride, padding, dilation)
-    if x.shape[1] != weight.shape[1] * groups:
-        raise ValueError(
-            f"conv2d: input has {x.shape[1]} channels but weight {weight.shape} "
-            f"expects {weight.shape[1] * groups}"
-        )
     return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
 
 

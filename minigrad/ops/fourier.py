@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.backend import xp
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record, spared
 from minigrad.ops.elementwise import sign
 from minigrad.ops.learned import Formula, learned
-from minigrad.ops.shapes import concatenate
 
 
 def waves(x: Tensor, order: int, half_period: float) -> Tensor:
     """The basis 1, cos t … cos kt, sin t … sin kt at t = π·x/L, on a new last axis."""
-    angles = x[..., None] * (np.pi / half_period * np.arange(order + 1))
-    return concatenate([angles.cos(), angles[..., 1:].sin()], axis=-1)
+    angles = x.detach()[..., None] * (np.pi / half_period * np.arange(order + 1))
+    value = xp(x).concatenate([angles.cos().data, angles[..., 1:].sin().data], axis=-1)
+    # Σ grad·waves is a series whose coefficients are `grad`, so the series' rule gives its slope.
+    return record(value, [x], [lambda grad, y: input_rule(1, x, grad, order, half_period)])
 
 
 def series(x: Tensor, coefficients: Tensor, half_period: float) -> Tensor:
@@ -33,12 +35,12 @@ def series(x: Tensor, coefficients: Tensor, half_period: float) -> Tensor:
     return record(value.data, [x, coefficients], rules, "fourier_series")
 
 
-def input_rule(grad: Tensor, x: Tensor, coefficients: Tensor, order: int, half_period: float) -> Tensor:
+def input_rule(grad: Tensor | int, x: Tensor, coefficients: Tensor, order: int, half_period: float) -> Tensor:
     """∂M/∂x = (π/L)·Σ i·(bᵢ·cos it - aᵢ·sin it)"""
     a, b = coefficients[..., 1 : order + 1], coefficients[..., order + 1 :]
     rates = np.pi / half_period * np.arange(1, order + 1)  # i·π/L
     angles = x[..., None] * rates
-    return grad * (rates * (b * angles.cos() - a * angles.sin())).sum(-1)
+    return grad * ((b * angles.cos() - a * angles.sin()) * rates).sum(-1)
 
 
 def coefficient_rule(grad: Tensor, x: Tensor, order: int, half_period: float) -> Tensor:

@@ -7,13 +7,13 @@ import numpy as np
 from minigrad.backend import Array, to_host
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record, spared
-from minigrad.ops.elementwise import square
 from minigrad.ops.learned import Formula, learned
 
 
 def gaussians(x: Tensor, dictionary: Array, gamma: float) -> Tensor:
     """The basis κⱼ = exp(-γ·(x - dⱼ)²), on a new last axis."""
-    return (-gamma * square(x[..., None] - dictionary)).exp()
+    distances = x[..., None] - dictionary
+    return (-gamma * (distances * distances)).exp()
 
 
 def plain_kaf(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor:

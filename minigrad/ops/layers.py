@@ -8,20 +8,17 @@ import numpy as np
 from minigrad import backend
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, counts, floating, same_floats, tensor, where
+from minigrad.guards import ops as guards
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """y = x·weightᵀ + bias, for x (…, in), weight (out, in) and bias (out,)."""
-    x, weight, bias = with_bias("linear", x, weight, bias)
-    if weight.ndim != 2 or x.shape[-1:] != weight.shape[1:]:
-        raise ValueError(
-            f"linear: input has shape {x.shape} but weight {weight.shape} expects {weight.shape[-1]} "
-            f"features on the last axis{'; is a Flatten missing?' if x.ndim == 4 else ''}"
-        )
+    x, weight, bias = with_bias(x, weight, bias)
+    guards.check_linear(x.shape, weight.shape, bias.shape)
     if x.ndim != 2:
         rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
         return linear(rows, weight, bias).reshape(*x.shape[:-1], len(weight))
-    return fast_or_plain("linear", lambda x, weight, bias: x @ weight.T + bias, x, weight, bias)
+    return fast_or_plain("linear", lambda x, weight, bias: x @ weight.swapaxes(0, 1) + bias, x, weight, bias)
 
 
 def embedding(tokens: Any, weight: Tensor, padding: int | None) -> Tensor:
@@ -47,13 +44,8 @@ def standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
     return (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + eps).sqrt()
 
 
-def with_bias(op: str, x: Any, weight: Any, bias: Any) -> list[Tensor]:
+def with_bias(x: Any, weight: Any, bias: Any) -> list[Tensor]:
     """A layer's three inputs, alike in dtype. No bias is a bias of zeros."""
     if bias is None:  # made on the weight's device, so that nothing is sent there
         bias = backend.xp(weight).zeros(np.shape(weight)[:1], "float32")
-    x, weight, bias = same_floats(x, weight, bias)
-    if bias.shape != weight.shape[:1]:
-        raise ValueError(
-            f"{op}: bias has shape {bias.shape} but weight {weight.shape} expects {weight.shape[:1]}"
-        )
-    return [x, weight, bias]
+    return same_floats(x, weight, bias)

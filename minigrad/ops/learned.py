@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from minigrad.core.forms import fast
 from minigrad.core.tensor import Tensor, operands, same_floats
+from minigrad.guards import ops as guards
 
 
 class Formula(NamedTuple):
@@ -45,16 +46,8 @@ def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Te
 
 
 @functools.lru_cache(maxsize=256)
-def _shape_against(name: str, inputs: tuple[int, ...], given: tuple[int, ...], axis: int) -> tuple[int, ...]:
-    units = given
-    while units[-1:] == (1,):
-        units = units[:-1]
+def _shape_against(name: str, inputs: tuple[int, ...], units: tuple[int, ...], axis: int) -> tuple[int, ...]:
     first = axis if axis >= 0 else len(inputs) + axis
-    shape = (*[1] * first, *units, *[1] * len(inputs))[: len(inputs)]
-    inside = not units or 0 <= first <= len(inputs) - len(units)
-    if not inside or any(u not in (1, n) for u, n in zip(shape, inputs, strict=True)):
-        raise ValueError(
-            f"{name}: has functions for units {given}, but the input {inputs} does not have "
-            f"those from axis {axis} on. For features on the last axis, pass axis=-1"
-        )
+    shape = tuple(units[i - first] if 0 <= i - first < len(units) else 1 for i in range(len(inputs)))
+    guards.check_units(name, inputs, units, axis, shape if first >= 0 else (1,) * len(inputs))
     return shape

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from minigrad.backend import Array, xp
+from minigrad.backend import xp
 from minigrad.core.forms import fast_or_plain
-from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, chain, counts, floating, operands, record, tensor, where
+from minigrad.guards import ops as guards
 from minigrad.ops.activations import log_softmax, softplus
 from minigrad.ops.elementwise import square
 
@@ -14,25 +14,18 @@ from minigrad.ops.elementwise import square
 def cross_entropies(logits: Tensor, labels: Tensor, weight: Tensor | None, smoothing: float) -> Tensor:
     """ℒ = -Σ tᵢ·ln pᵢ for each example, with p = softmax z. t is one-hot, then smoothed and weighted."""
     log_p, classes = log_softmax(logits), logits.shape[1]
-
-    def weighted(values: Tensor) -> Tensor:
-        return values if weight is None else values * weight
-
-    def targets() -> Tensor:
-        one_hot = (labels.data[:, None] == xp(logits).arange(classes)).astype(logits.dtype)
-        return Tensor((1 - smoothing) * one_hot + smoothing / classes if smoothing else one_hot)
-
-    with no_grad():  # picking the label's term keeps 0·ln 0 out of the sum
-        scores = weighted(log_p)
-        value = -scores[xp(logits).arange(len(logits)), labels]
-        if smoothing:
-            value = (1 - smoothing) * value - smoothing * scores.mean(1)
+    targets = Tensor((labels.data[:, None] == xp(logits).arange(classes)).astype(logits.dtype))
+    scores = log_p.detach() if weight is None else log_p.detach() * weight.detach()
+    value = -scores[xp(logits).arange(len(logits)), labels].data  # picking keeps 0·ln 0 out of the sum
+    if smoothing:
+        targets = Tensor((1 - smoothing) * targets.data + smoothing / classes)
+        value = (1 - smoothing) * value - smoothing * scores.mean(1).data
     inputs = [logits] if weight is None else [logits, weight]
     rules = [
-        lambda grad, y: logits_rule(grad, log_p.exp(), weighted(targets())),
-        lambda grad, y: chain(-grad[:, None] * targets(), log_p),  # for class weights that are learned
+        lambda grad, y: logits_rule(grad, log_p.exp(), targets if weight is None else targets * weight),
+        lambda grad, y: chain(-grad[:, None] * targets, log_p),  # for class weights that are learned
     ]
-    return record(value.data, inputs, rules[: len(inputs)], "cross_entropy")
+    return record(value, inputs, rules[: len(inputs)], "cross_entropy")
 
 
 def logits_rule(grad: Tensor, p: Tensor, targets: Tensor) -> Tensor:
@@ -62,13 +55,10 @@ def cross_entropy(
     A label out of range is an error. But labels that are on a GPU would need a wait, so they give a NaN.
     """
     logits = floating(logits)
-    labels = _checked_labels(labels, logits)
-    if not isinstance(reduction, str):
-        raise TypeError("cross_entropy: pass class weights by name, as weight=")
-    if not 0 <= label_smoothing <= 1:
-        raise ValueError(f"cross_entropy: label_smoothing must be from 0 to 1, not {label_smoothing}")
-    if weight is not None and (weight := operands(logits, weight)[1]).shape != logits.shape[1:]:
-        raise ValueError(f"cross_entropy: needs weights of shape {logits.shape[1:]}, not {weight.shape}")
+    labels = tensor(labels, device="cpu" if logits.device == "cpu" else None)
+    weight = None if weight is None else operands(logits, weight)[1]
+    guards.check_cross_entropy(logits.shape, labels.data, reduction, weight, label_smoothing)
+    labels = labels.to(logits.device)
     settings = {"reduction": reduction, "weight": weight, "smoothing": float(label_smoothing)}
     return fast_or_plain("cross_entropy", plain_cross_entropy, logits, labels=labels, **settings)
 
@@ -95,10 +85,7 @@ def binary_cross_entropy_with_logits(
 
 
 def reduced(losses: Tensor, reduction: str) -> Tensor:
-    if not isinstance(reduction, str):  # where PyTorch has weights, or `size_average`
-        raise TypeError(f"reduction must be a string, not {reduction!r:.40}; pass weights as weight=")
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    guards.check_reduction(reduction)
     return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
 
 
@@ -110,27 +97,3 @@ def _paired(loss: str, prediction: Tensor, target: Any) -> tuple[Tensor, Tensor]
             "reshape one to match the other"
         )
     return prediction, target
-
-
-def _checked_labels(labels: Any, logits: Tensor) -> Tensor:
-    labels = tensor(labels, device="cpu" if logits.device == "cpu" else None)
-    if logits.ndim != 2 or labels.shape != logits.shape[:1]:
-        raise ValueError(
-            f"cross_entropy: needs logits (N, classes) and labels (N,), not {logits.shape} and {labels.shape}"
-        )
-    if labels.size and labels.dtype.kind not in "iu":
-        raise ValueError(
-            f"cross_entropy: labels must be integers, not {labels.dtype}; for regression use mse_loss"
-        )
-    if labels.device == "cpu":
-        check_labels("cross_entropy", labels.data, logits.shape[1])
-    return labels.to(logits.device)
-
-
-def check_labels(caller: str, labels: Array, classes: int) -> None:
-    outside = labels[(labels < 0) | (labels >= classes)]
-    if len(outside):
-        raise ValueError(
-            f"{caller}: label {int(outside[0])} is out of range for {classes} classes, "
-            f"which run from 0 to {classes - 1}"
-        )

@@ -40,8 +40,8 @@ def average_rule(grad: Tensor, pixels: Tensor, rows: Slide, cols: Slide) -> Tens
 def _winners(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
     """A mask like `windows`, of each window's first largest value."""
     # Lifting the image's own -inf a little keeps the padding from winning a tie with it.
-    scores = windows(x.detach().clip(np.finfo(x.dtype).min), rows, cols, fill=-np.inf)
-    return scores.argmax(2, keepdims=True) == xp(x).arange(scores.shape[2])[:, None, None]
+    scores = windows(x.detach().clip(np.finfo(x.dtype).min), rows, cols, fill=-np.inf).data
+    return Tensor(scores.argmax(2, keepdims=True) == xp(x).arange(scores.shape[2])[:, None, None])
 
 
 def _pixels_per_window(slide: Slide) -> np.ndarray:

@@ -1,14 +1,14 @@
 """SGD, Adam and AdamW, with PyTorch's formulas and parameter groups."""
 
-import math
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Never
 
 from minigrad.backend import Array, to_device, to_host, xp
 from minigrad.core.engine import note_edit
-from minigrad.core.forms import fast_or_plain
+from minigrad.core.forms import fast
 from minigrad.core.tensor import Tensor, as_tensor, tensor
+from minigrad.guards import optimizers as guards
 from minigrad.optim.constraints import is_frozen, max_norm
 from minigrad.optim.rates import SCHEDULE_KEYS, initial_rate, was_changed
 
@@ -24,12 +24,11 @@ class Optimizer:
     _saved_marks: list[int] | None = None  # those of a loaded state, until a step has checked them
 
     def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
-        if isinstance(params, Tensor):
-            raise TypeError(f"{type(self).__name__}: takes a list of parameters, not one tensor")
+        guards.check_listed(type(self).__name__, params)
         self.defaults = {"max_norm": None, **defaults}
         self.param_groups: list[dict[str, Any]] = []
         self.state: dict[Tensor, dict[str, Any]] = {}
-        given = self._in_order(params)
+        given = list(params)
         for group in given if given and isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)
         if not self.parameters():
@@ -44,27 +43,21 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter that has a gradient, and is not frozen."""
-        self._check_newcomers(lambda new: new.grad is not None)
+        guards.check_newcomers(self, lambda new: new.grad is not None)
         if self._saved_marks:  # the model's weights may have been loaded after our state
             self._check_order(self._saved_marks)
             self._saved_marks = None
         for group in self.param_groups:
-            stepped = [p for p in group["params"] if p.grad is not None and not is_frozen(p)]
+            stepped = [p for p in group["params"] if p.grad is not None]
+            stepped = [p for p in stepped if p.requires_grad or not is_frozen(p)]
             for parameter in stepped:
                 self.state.setdefault(parameter, {"step": 0})["step"] += 1
                 note_edit(parameter.data)
-            if stepped:
-                fast_or_plain("update", _update_each, *stepped, optimizer=self, group=group)
+            if stepped and not fast("update", None, stepped, {"optimizer": self, "group": group}):
+                for parameter in stepped:
+                    self.update(group, *self._arguments(group, parameter))
             if group["max_norm"] is not None:
                 max_norm(stepped, group["max_norm"])
-
-    def _check_newcomers(self, should_learn: Callable[[Tensor], bool]) -> None:
-        if any(should_learn(new) for p in self.parameters() for new in getattr(p, "_newcomers", ())):
-            raise RuntimeError(
-                f"{type(self).__name__}: was made before swap_activations or load_weights gave the model "
-                "learned activations, so they would not learn. Make a new optimiser, or call "
-                'optimizer.add_param_group({"params": nn.activation_parameters(model)})'
-            )
 
     def _arguments(self, group: dict[str, Any], parameter: Tensor) -> list[Any]:
         """What `update` takes for this parameter. Slots start at zero."""
@@ -86,39 +79,13 @@ class Optimizer:
         return [parameter for group in self.param_groups for parameter in group["params"]]
 
     def add_param_group(self, group: Mapping[str, Any]) -> None:
-        name = type(self).__name__
-        unknown = set(group) - {"params", "name", *self.defaults, *SCHEDULE_KEYS}
-        if unknown or "params" not in group:
-            raise ValueError(
-                f"{name}: a group holds 'params' and any of {sorted(self.defaults)}, not {sorted(group)}"
-            )
-        params = [group["params"]] if isinstance(group["params"], Tensor) else self._in_order(group["params"])
-        if not all(isinstance(parameter, Tensor) and parameter.op is None for parameter in params):
-            raise TypeError(f"{name}: can only optimise leaf tensors, such as those of model.parameters()")
-        if len({*params, *self.parameters()}) < len(params) + len(self.parameters()):
-            raise ValueError(f"{name}: a parameter is listed twice, so it would be updated twice")
-        settings = {**self.defaults, **group, "params": params}
-        for key in ("lr", "momentum", "weight_decay", "eps"):
-            if not 0 <= settings.get(key, 0) < math.inf:
-                raise ValueError(f"{name}: {key} must be 0 or more, not {settings[key]}")
-        if not all(0 <= beta < 1 for beta in settings.get("betas", ())):
-            raise ValueError(f"{name}: betas must be at least 0 and below 1, not {settings['betas']}")
-        if settings.get("nesterov") and not settings["momentum"]:
-            raise ValueError(f"{name}: nesterov needs a momentum above 0")
-        if settings["max_norm"] is not None and not settings["max_norm"] > 0:
-            raise ValueError(f"{name}: max_norm must be above 0, or None, not {settings['max_norm']}")
-        self.param_groups.append(settings)
+        given = group.get("params", ())
+        params = [given] if isinstance(given, Tensor) else list(given)
+        guards.check_group(self, group, params, SCHEDULE_KEYS)
+        self.param_groups.append({**self.defaults, **group, "params": params})
         for parameter in params:  # whoever chooses parameters after a swap has seen those that it added
             if newcomers := getattr(parameter, "_newcomers", None):
                 newcomers.clear()
-
-    def _in_order(self, params: Iterable[Any]) -> list[Any]:
-        if isinstance(params, (set, frozenset)):
-            raise TypeError(
-                f"{type(self).__name__}: got a set of parameters. A set has no order, so a saved state would "
-                "go to other parameters. Pass a list, such as [p for p in model.parameters() if p in chosen]"
-            )
-        return list(params)
 
     def _marks(self) -> list[int]:
         """For each parameter, a checksum of a few of its values."""
@@ -192,11 +159,6 @@ class Optimizer:
         """The name of the class that decides the update."""
         deciding = (kind for kind in type(self).__mro__ if {"update", "decoupled"} & vars(kind).keys())
         return next(deciding).__name__
-
-
-def _update_each(*parameters: Tensor, optimizer: Optimizer, group: dict[str, Any]) -> None:
-    for parameter in parameters:
-        optimizer.update(group, *optimizer._arguments(group, parameter))
 
 
 class SGD(Optimizer):

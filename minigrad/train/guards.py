@@ -11,8 +11,9 @@ from minigrad import nn
 from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.guards.arguments import UsageError, check_counts
+from minigrad.guards.ops import check_labels
+from minigrad.guards.optimizers import check_newcomers
 from minigrad.nn.running import infer
-from minigrad.ops.losses import check_labels
 from minigrad.optim.optimizers import Optimizer
 from minigrad.train.evaluation import are_labels, as_targets
 from minigrad.train.history import PICKS
@@ -48,7 +49,7 @@ def check_training(model: nn.Module, data: Dataset, loss: Loss, optimizer: Optim
     held = set(optimizer.parameters())
     if held.isdisjoint(model.parameters()):
         raise UsageError("fit: the optimiser holds none of this model's parameters")
-    optimizer._check_newcomers(lambda new: new.requires_grad)
+    check_newcomers(optimizer, lambda new: new.requires_grad)
     if any(p.requires_grad and p not in held for p in nn.activation_parameters(model)):
         warnings.warn(
             "fit: the optimiser lacks some learned activations, which will not learn. Add them to it, "

@@ -63,6 +63,7 @@ def examples():
     yield lambda x: x.astype(">f8") + 0, [mg.randn(2)], 1  # a cast that loses no digit
     yield lambda x: spared(x + np.array([-np.inf, 0]), mg.tensor([0, 1])), [mg.randn(2)], 1
     yield F.conv2d, [mg.randn(1, 1, 2, 2), mg.randn(1, 1, 2, 2)], 2  # some rules run only inside others
+    yield nn.Fourier(1).basis, [mg.rand(2)], 1
     yield lambda x: x[0] ** 2, [mg.randn(2)], 2
 
 
