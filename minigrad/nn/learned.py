@@ -179,13 +179,9 @@ class LearnedActivation(Elementwise):
         """The same function, in the form that this layer has."""
         if self.base is not None:
             self.base._rename_keys(state, f"{prefix}base.")
-        names = self.weights_name, "gain", "origin_weights", "fitted_weights"
-        weights, gain, origin, fitted = (prefix + name for name in names)
+        weights, gain, fitted = (prefix + name for name in (self.weights_name, "gain", "fitted_weights"))
         if not {weights, f"{prefix}scale"} <= state.keys():
             return
-        if f"{prefix}origin" in state:  # files of version 3 hold w, and not its change
-            state[origin] = tensor(state.pop(f"{prefix}origin"))
-            state[weights] = tensor(state[weights]) - state[origin]
         if "gain" not in vars(self) and {gain, fitted} <= state.keys():
             change = tensor(state.pop(gain))[..., None] * tensor(state[weights])
             state[weights] = tensor(state.pop(fitted)) + change

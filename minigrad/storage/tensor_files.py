@@ -11,6 +11,7 @@ import numpy as np
 from minigrad.backend import Array, to_host
 from minigrad.core.tensor import Tensor
 from minigrad.guards.arguments import UsageError
+from minigrad.storage import upgrades
 from minigrad.storage.files import FORMAT_VERSION, check_version, read_bytes, write_file
 
 _NUMPY_TYPES = {"BOOL", "F16", "F32", "F64", "C64", *(f"{sign}{8 << n}" for sign in "IU" for n in range(4))}
@@ -63,6 +64,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         raise UsageError(f"{path}: {_why_unread(content, error)}") from error
     metadata = _header_and_body(content)[0].get("__metadata__") or {}
     check_version(path, metadata.get("format_version", 1))
+    upgrades.weights(arrays, metadata.get("format_version"))
     return dict(sorted(arrays.items())), metadata
 
 

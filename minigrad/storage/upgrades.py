@@ -1,10 +1,16 @@
 """All that minigrad knows of its earlier formats. The rest of the package sees only today's.
 
-Each function takes plain dicts and arrays, as a file holds them. docs/files.md lists the formats.
+Most functions take plain dicts and arrays, as a file holds them. docs/files.md lists the formats.
 """
 
+import copy
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
+
+from minigrad import backend, nn
 
 
 def recipe(settings: Mapping[str, Any], version: int, base: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,3 +70,33 @@ def is_unmarked_export(names: Sequence[str], metadata_keys: Sequence[str]) -> bo
 def is_unmarked_weights(metadata: Mapping[str, str]) -> bool:
     """`save_weights` of format 1 wrote nothing but the version."""
     return metadata == {"format_version": "1"}
+
+
+def weights(arrays: dict[str, Any], version: str | None) -> None:
+    """Beside an `origin`, format 3 holds a learned activation's whole weights, and not their change."""
+    for key in [key for key in arrays if version == "3" and key.endswith("origin")]:
+        layer, origin = key.removesuffix("origin"), arrays[key]
+        beside = [name for name in arrays if name.startswith(layer) and "." not in name[len(layer) :]]
+        alike = [name for name in beside if name != key and arrays[name].shape == origin.shape]
+        if alike and f"{layer}scale" in beside and arrays[f"{layer}scale"].shape == origin.shape[:-1]:
+            name = f"{layer}coefficients" if f"{layer}coefficients" in alike else alike[0]
+            arrays[name], arrays[f"{layer}origin_weights"] = arrays[name] - origin, arrays.pop(key)
+
+
+def learned_layers(layers: Mapping[str, nn.Module], state: Any, version: str | None) -> dict[int, Any]:
+    """Format 1 knew no base, and only axis 1. Returns a copy along that axis of each other layer, by id."""
+    copies = {}
+    for name, layer in layers.items():
+        if version != "1" or not isinstance(layer, nn.LearnedActivation):
+            continue
+        if layer.axis != 1 and name:
+            warnings.warn(f"load_weights: the file has the functions of '{name}' along axis 1", stacklevel=3)
+            copies[id(layer)] = layer = copy.deepcopy(layer)
+            layer.axis, vars(layer)["units"] = 1, np.shape(state.get(f"{name}.scale", layer.scale))
+            if layer.base is None:
+                layer._learn_whole_weights()
+            layer.weights.unit_axes = len(layer.units)
+            layer.weights.data = backend.like(np.ones((*layer.units, layer.weights.shape[-1])), layer.weights)
+            layer.scale.data = backend.like(np.ones(layer.units), layer.scale)
+        state.settings[name] = {**layer._saved_settings(), "base": None, "axis": 1}
+    return copies

@@ -1,9 +1,7 @@
 """A model's weights in a file, with the settings of the layers that they belong to."""
 
-import copy
 import inspect
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from minigrad.nn.module import layer_settings
 from minigrad.nn.named import LEARNED
 from minigrad.nn.running import first_parameter
 from minigrad.nn.state import Settings, StateDict
+from minigrad.storage import upgrades
 from minigrad.storage.tensor_files import load_tensors, save_tensors
 
 _BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in (*FIXED.values(), *LEARNED.values())}
@@ -47,15 +46,11 @@ def load_weights(model: nn.Module, path: str | Path, strict: bool = True) -> Non
     check_is_module("load_weights", model)
     state, version = read_weights(Path(path))
     modules, like = dict(model.named_modules()), first_parameter(model)
-    swaps: dict[int, Any] = {}
+    swaps = upgrades.learned_layers(modules, state, version)
     try:
         for name, old in modules.items():
             if strict and name and (new := _rebuilt(name, old, state)):
                 swaps[id(old)] = new._convert(like.dtype, like.device)
-            elif version == "1" and isinstance(old, nn.LearnedActivation):  # it knew no axis and no base
-                if old.axis != 1 and name:
-                    swaps[id(old)] = _along_axis_1(name, old, state)
-                state.settings[name] = {**swaps.get(id(old), old)._saved_settings(), "base": None, "axis": 1}
         replace_modules(model, swaps).load_state_dict(state, strict)
     except ValueError as error:
         replace_modules(model, {id(swaps[id(old)]): old for old in modules.values() if id(old) in swaps})
@@ -107,19 +102,6 @@ def _learned_from(saved: Settings, name: str, old: nn.Module, state: StateDict) 
         new.base = old if base == old._saved_settings() else _built(_BUILT_IN[base["class"]], base)
     elif f"{name}.fitted_weights" in state:
         new._learn_a_change("fitted_weights")
-    return new
-
-
-def _along_axis_1(name: str, layer: nn.LearnedActivation, state: StateDict) -> nn.LearnedActivation:
-    """A copy with its functions along axis 1, and as many of them as the file has."""
-    warnings.warn(f"load_weights: the file has the functions of layer '{name}' along axis 1", stacklevel=3)
-    new = copy.deepcopy(layer)
-    if new.base is None:
-        new._learn_whole_weights()
-    vars(new).update(axis=1, units=np.shape(state.get(f"{name}.scale", layer.scale)))
-    new.weights.unit_axes = len(new.units)
-    for tensor, shape in [(new.scale, new.units), (new.weights, (*new.units, layer.weights.shape[-1]))]:
-        tensor.data = backend.like(np.ones(shape), tensor)
     return new
 
 

@@ -226,12 +226,18 @@ def test_whole_weights_of_format_3_give_the_same_functions(way):
     x = mg.tensor(expected["inputs"])
     model = stored_network(None if way == "unswapped" else 2 * x)
     if way == "bare arrays":
-        model.load_state_dict(safetensors.numpy.load_file(stored))
+        model.load_state_dict(load_tensors(stored)[0])
     else:
         load_weights(model, stored)
         starts = [layer.start[:, ::40] for layer in capture(model, x)]
         np.testing.assert_allclose(starts, expected["starts"], atol=1e-5)
     np.testing.assert_allclose(model(x).numpy(), expected["outputs"], atol=1e-6)
+
+
+def test_an_origin_of_the_users_own_in_format_3_stays(path):
+    arrays = {name: np.ones(3, np.float32) for name in ("origin", "scale", "weight")}
+    safetensors.numpy.save_file(arrays, path, {"format_version": "3"})
+    assert {name: x.tolist() for name, x in load_tensors(path)[0].items()} == dict.fromkeys(arrays, [1] * 3)
 
 
 def test_a_layer_built_by_hand_takes_a_fitted_function_and_knows_its_start(path):
