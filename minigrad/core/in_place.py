@@ -1,6 +1,6 @@
 """Augmented assignments, such as `x += y`. Each acts, or raises.
 
-One rule holds for every one of these operators. Inside a module's `forward`, or where a graph is recorded,
+One rule holds for all of them. Inside a module's `forward`, or where a graph is recorded,
 `x += y` makes a new tensor, unless x is a buffer. Everywhere else it edits x. So a module computes one
 function with and without a graph.
 """

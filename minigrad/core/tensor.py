@@ -26,8 +26,8 @@ from minigrad.core.in_place import augmented
 from minigrad.core.interop import ForNumPy, Size
 from minigrad.core.modes import modes
 from minigrad.guards import habits
-from minigrad.guards.decorators import Op, takes_axis
 from minigrad.guards.graph import check_for_nan, check_rules
+from minigrad.guards.ops import Op, takes_axis
 from minigrad.guards.tensors import check_bounds, check_devices, check_edit, check_matmul
 
 Axis: TypeAlias = int | Sequence[int] | None
@@ -65,13 +65,13 @@ def chain(grad: Tensor, slope: Tensor) -> Tensor:
     return grad * spared(slope, grad)
 
 
-def spared(value: Tensor, factor: Tensor, axis: int | None = None) -> Tensor:
+def spared(value: Tensor, factor: Tensor, axis: int | None = None, witness: Array | None = None) -> Tensor:
     """`value`, with 0 for each ∞ or NaN that meets a factor of 0, or only zeros along `axis`.
 
     The loss does not depend on what a mask of -∞ hides, so the gradient there is 0. But in floats 0·∞ is
-    NaN, and the next sum would spread that to every weight.
+    NaN, and the next sum would spread that to every weight. A small `witness` is finite only if `value` is.
     """
-    if backend.surely_finite(value._data):
+    if backend.surely_finite(value._data if witness is None else witness):
         return value
     weight = factor.data if axis is None else abs(factor.data).sum(axis, keepdims=True)
     kept = Tensor((weight != 0) | xp(value).isfinite(value.data))
@@ -249,15 +249,10 @@ class Tensor(ForNumPy):
             return (a @ b[:, None])[..., 0]
         if a.ndim == 1:
             return (a[None] @ b)[..., 0, :]
-
-        def used(x: Tensor, axis: int, grad: Tensor, y: Tensor) -> Tensor:
-            """An ∞ in A fills a row of Y, and one in B a column. So one line across those shows it."""
-            line = y.data[..., :1] if axis == -1 else y.data[..., :1, :]
-            return x if backend.surely_finite(line) else spared(x, grad, axis)
-
+        # An ∞ in A fills a row of Y, and one in B a column. So one line across those shows it.
         rules = [
-            lambda grad, y: grad @ used(b, -2, grad, y).swapaxes(-1, -2),
-            lambda grad, y: used(a, -1, grad, y).swapaxes(-1, -2) @ grad,
+            lambda grad, y: grad @ spared(b, grad, -2, witness=y.data[..., :1, :]).swapaxes(-1, -2),
+            lambda grad, y: spared(a, grad, -1, witness=y.data[..., :1]).swapaxes(-1, -2) @ grad,
         ]
         return record(a.data @ b.data, [a, b], rules)
 
@@ -529,9 +524,9 @@ def operands(a: Any, b: Any) -> tuple[Tensor, Tensor]:
     if isinstance(b, Tensor):
         if b._data.dtype is dtype and type(a._data) is type(b._data):
             return a, b
+    elif type(b) in (int, float) and (dtype.kind == "f" or (dtype == np.int64 and type(b) is int)):
+        return a, Tensor(xp(a).array(b, dtype))
     else:
-        if type(b) in (int, float) and (dtype.kind == "f" or (dtype == np.int64 and type(b) is int)):
-            return a, Tensor(xp(a).array(b, dtype))
         if np.iscomplexobj(b) or b is None:
             raise TypeError(f"a tensor works with real numbers, not with {b!r}")
         b = tensor(b, dtype=dtype if dtype.kind == "f" else None, device=a.device)

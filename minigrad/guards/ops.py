@@ -1,12 +1,41 @@
-"""Shapes and settings that a layer's op cannot take."""
+"""Arguments, shapes and settings that an op cannot take."""
 
-from typing import Any, TypeAlias
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from minigrad.backend import Array
+from minigrad.guards.habits import ARGUMENTS, NO_AXIS
 
+Op = TypeVar("Op", bound=Callable[..., Any])
 Shape: TypeAlias = tuple[int, ...]
+
+
+def takes_axis(op: Op, sums: bool = False) -> Op:
+    """Refuse PyTorch's names for its arguments, and what PyTorch takes in the place of the axis.
+
+    An op that `sums` also refuses a dtype in the third place, where NumPy has it.
+    """
+    names = list(inspect.signature(op).parameters)
+    place = names.index("axis") if "axis" in names else len(names)
+
+    @functools.wraps(op)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        for name in kwargs:
+            if name in ARGUMENTS:
+                raise TypeError(f"{op.__name__}: write {ARGUMENTS[name]}= in place of PyTorch's {name}=")
+        axis = args[place] if place < len(args) else kwargs.get("axis")
+        if isinstance(axis, (bool, np.bool)) or hasattr(axis, "requires_grad"):
+            hint = NO_AXIS.get(op.__name__, "")
+            raise TypeError(f"{op.__name__}: an axis is a whole number, not {axis!r:.40}{hint}")
+        if sums and len(args) > 2 and isinstance(args[2], (type, np.dtype)):
+            raise TypeError(f"{op.__name__}: takes no dtype; call .astype() first")
+        return op(*args, **kwargs)
+
+    return checked  # type: ignore[return-value]
 
 
 def check_linear(x: Shape, weight: Shape, bias: Shape) -> None:

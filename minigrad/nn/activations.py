@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad import functional as F
 from minigrad.core.tensor import Tensor
-from minigrad.guards.decorators import takes_axis
+from minigrad.guards.ops import takes_axis
 from minigrad.nn.module import Module, overridden
 from minigrad.nn.state import Settings, StateDict
 

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.backend import xp
 from minigrad.core.tensor import Axis, Rule, Tensor, as_tensor, axes_of, operands, record
-from minigrad.guards.decorators import takes_axis
+from minigrad.guards.ops import takes_axis
 
 
 def reshape(x: Tensor, shape: Any) -> Tensor:
