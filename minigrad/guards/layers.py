@@ -14,7 +14,8 @@ COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that s
 _UNREAD = {"affine", "elementwise_affine", "track_running_stats", "padding_mode", "dim", "frequency", "init"}
 
 
-def check_assignment(layer: Any, name: str, value: Any) -> None:
+def check_assignment(layer: Any, name: str, value: Any, is_plain: bool) -> None:
+    """A plain value is no layer, parameter or buffer, and not None."""
     label = f"{type(layer).__name__}.{name}"
     if name in layer._built_for and name in vars(layer) and value != vars(layer)[name]:
         raise AttributeError(f"{label} cannot change, since the weights were made for it: build a new layer")
@@ -22,14 +23,12 @@ def check_assignment(layer: Any, name: str, value: Any) -> None:
         raise AttributeError(f"{label} is no setting that the layer reads, so it would change nothing")
     if name == "requires_grad":
         raise AttributeError(f"{label} would freeze nothing: set it on each of `layer.parameters()`")
-
-
-def refuse_lost_parameter(layer: Any, name: str, value: Any) -> None:
-    raise TypeError(
-        f"{type(layer).__name__}.{name} is a parameter, and a {type(value).__name__} in its place "
-        f"would not be learned or saved. Update it in place, as in `with no_grad(): layer.{name} "
-        f"-= step`, or assign nn.Parameter(value). To replace it anyway, first `del layer.{name}`"
-    )
+    if is_plain and hasattr(type(vars(layer).get(name)), "unit_axes"):
+        raise TypeError(
+            f"{label} is a parameter, and a {type(value).__name__} in its place would not be learned or "
+            f"saved. Update it in place, as in `with no_grad(): layer.{name} -= step`, or assign "
+            f"nn.Parameter(value). To replace it anyway, first `del layer.{name}`"
+        )
 
 
 def mark_as_forward(kind: type) -> None:
@@ -80,6 +79,13 @@ def check_basis(layer: Any, x: Any, terms: Any) -> None:
             f"{type(layer).__name__}.basis: for x of shape {x.shape} it must return a tensor of shape "
             f"(*x.shape, size), or a list of tensors like x, not {type(terms).__name__} {np.shape(terms)}"
         )
+
+
+def check_place(name: str, value: Any, only_numbered_run: bool) -> None:
+    if name.isdigit():
+        check_in_a_row(value)
+    elif only_numbered_run and hasattr(type(value), "_walk"):
+        raise AttributeError(f"Sequential: a layer named {name!r} would never run; use append or insert")
 
 
 def check_in_a_row(*layers: Any) -> None:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.guards.layers import check_is_module
+
 _AS_MODULE = "write `self.act = nn.ReLU()` in __init__, and `self.act(x)` in place of `F.relu(x)` in forward"
 _ONE_EACH = "Give each place its own module, as in `self.act1, self.act2 = nn.{0}(), nn.{0}()`"
 
 
-def check_arguments(activation: Any, hand_over: str, ways: Any, shape_step: float) -> None:
+def check_arguments(model: Any, activation: Any, hand_over: str, ways: Any, shape_step: float) -> None:
+    check_is_module("swap_activations", model)
     if not 0 <= shape_step < math.inf:
         raise ValueError(f"swap_activations: shape_step must be 0 or more, not {shape_step}")
     if hand_over not in ways:

@@ -12,7 +12,6 @@ from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad, no_grad
 from minigrad.core.tensor import Tensor
 from minigrad.guards import swaps as guards
-from minigrad.guards.layers import check_is_module
 from minigrad.nn.activations import FIXED, Activation, Elementwise
 from minigrad.nn.learned import LearnedActivation, is_learned
 from minigrad.nn.module import Buffer, Module, Parameter
@@ -45,7 +44,7 @@ def swap_activations(
       each layer's width and range.
     - `hand_over="exact"` keeps each old function as the `base`, so no value or derivative changes. "fit"
       fits the new function to the old one, on the range of `inputs` alone. "tanh" is the paper's: all start
-      as tanh.
+      as tanh. So the hand-over decides the start, and an `init` or a `base` that it would drop is refused.
     - `shape_step`: a step of a function's weights moves it by at most this share of what the same step of a
       bias would. 0 leaves the weights unscaled, as "tanh" always does.
     - `sharing` is "filter" (per unit in a dense layer), "unit" or "layer".
@@ -55,8 +54,7 @@ def swap_activations(
       none, a bounded one such as Sigmoid is refused.
     - `axis` holds the features. It is the last behind a Linear, LayerNorm or Embedding, and otherwise 1.
     """
-    check_is_module("swap_activations", model)
-    guards.check_arguments(activation, hand_over, HAND_OVERS, shape_step)
+    guards.check_arguments(model, activation, hand_over, HAND_OVERS, shape_step)
     calls, output = trace(model, inputs, replace)
     like, swaps = first_parameter(model), {}
     for own in _places(model, calls, output, replace, only, skip):

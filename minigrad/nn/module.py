@@ -75,12 +75,10 @@ class Module:
             modes.in_forward = former
 
     def __setattr__(self, name: str, value: Any) -> None:
-        guards.check_assignment(self, name, value)
-        if value is not None and not isinstance(value, (Module, Parameter, Buffer)):
-            if isinstance(former := vars(self).get(name), Parameter):
-                guards.refuse_lost_parameter(self, name, value)
-            if isinstance(former, Buffer):
-                value = _as_buffer(value)
+        is_plain = value is not None and not isinstance(value, (Module, Parameter, Buffer))
+        guards.check_assignment(self, name, value, is_plain)
+        if is_plain and isinstance(vars(self).get(name), Buffer):
+            value = _as_buffer(value)
         super().__setattr__(name, value)
 
     # Finding what a module holds

@@ -86,9 +86,8 @@ def by_function(calls: Sequence[Array], units: tuple[int, ...], axis: int = 1) -
 
 def feature_axis(call: Call, calls: Sequence[Call]) -> int:
     """From the layer in front: the one whose result came in, or else the latest with that shape."""
-    earlier = [
-        c for c in calls[: calls.index(call)] if not isinstance(c.layer, (Elementwise, Dropout, Identity))
-    ]
+    passing = (Elementwise, Dropout, Identity)
+    earlier = [c for c in calls[: calls.index(call)] if not isinstance(c.layer, passing)]
     alike = [c for c in earlier if c.shape == call.x.shape and len(c.layer.modules()) == 1]
     front = [c for c in alike if c.result() is call.x] or alike
     return -1 if front and isinstance(front[-1].layer, (Linear, LayerNorm, Embedding)) else 1

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from minigrad.core.forms import fast_or_plain
-from minigrad.guards.layers import check_in_a_row
+from minigrad.guards.layers import check_in_a_row, check_place
 from minigrad.nn.module import Module
 
 
@@ -24,10 +24,7 @@ class Sequential(Module):
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name.isdigit():
-            check_in_a_row(value)
-        elif isinstance(value, Module) and type(self).forward is Sequential.forward:
-            raise AttributeError(f"Sequential: a layer named {name!r} would never run; use append or insert")
+        check_place(name, value, only_numbered_run=type(self).forward is Sequential.forward)
         super().__setattr__(name, value)
 
     def append(self, layer: Module) -> Self:
