@@ -12,6 +12,7 @@ from minigrad.data.sources import BadData
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.dates import is_date
 from minigrad.data.tables.loading import PACKAGED, load_table
+from minigrad.data.tables.numerals import fold
 from minigrad.data.tables.table import Table, is_frame
 from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import DataSettings
@@ -30,9 +31,10 @@ def load_data(
     given = {name: value for name, value in table.items() if value is not None}
     if stored and stored.test_file and "test" not in given:
         raise UsageError(f"this run was tested on '{stored.test_file}'; pass its path with --test again")
-    if stored and given.keys() <= {"target", "test"}:  # other options decide anew
-        name = stored.target.name
-        given |= {"target": name, "stored": stored} if given.get("target", name) == name else {}
+    # Other options decide anew, unless the run is from before format 4, whose rules were others.
+    goes_on = stored and (given.keys() <= {"target", "test"} or stored.ranked_by_model)
+    if stored and goes_on and fold(str(given.get("target", stored.target.name))) == fold(stored.target.name):
+        given |= {"target": stored.target.name, "stored": stored}
     if is_table(source, given.get("target")):
         shares: Any = {"test": spec.test, "validation": spec.validation, "seed": spec.split_seed}
         return load_table(source, **shares | given)

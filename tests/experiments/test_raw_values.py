@@ -161,8 +161,8 @@ def test_a_stored_run_predicts_resumes_plots_and_exports(version, tmp_path):
     stored, table = STORED / f"format-{version}", STORED / "format-3" / "doses.csv"
     expected = pytest.approx(json.loads((stored / "doses.json").read_text()), abs=1e-3)
     assert mg.experiments.predict_table(stored / "doses-finished", table) == expected
-    for name in ("doses-interrupted", "doses-finished"):
-        run = train(table, shutil.copytree(stored / name, tmp_path / name), resume=True, target=None)
+    for name, flags in [("doses-interrupted", {"categories": "land"}), ("doses-finished", {"target": None})]:
+        run = train(table, shutil.copytree(stored / name, tmp_path / name), resume=True, **flags)
         assert mg.experiments.predict_table(run, table) == expected
         assert [file.stem for file in mg.experiments.plot(tmp_path / name)] == ["columns", "training"]
     torch = pytest.importorskip("torch")

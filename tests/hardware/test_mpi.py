@@ -107,7 +107,10 @@ def failing_at(step, how):
 
 @pytest.mark.parametrize(
     ("how", "message"),
-    [("raise ValueError('bad luck')", "minigrad, rank 1: bad luck"), ("1 / 0", "ZeroDivisionError")],
+    [
+        ("raise minigrad.guards.arguments.UsageError('bad luck')", "minigrad, rank 1: bad luck"),
+        ("1 / 0", "ZeroDivisionError"),
+    ],
 )
 def test_an_error_on_one_rank_ends_all(how, message, tmp_path):
     result = mpiexec(*TRAIN, "--out", tmp_path, before=failing_at(5, how))
