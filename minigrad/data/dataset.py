@@ -15,7 +15,7 @@ import numpy as np
 
 from minigrad.backend import Array, device_of, to_device, to_host
 from minigrad.data.tables.columns import Columns
-from minigrad.guards.arguments import UsageError
+from minigrad.guards.arguments import UsageError, check_share
 
 MAX_CLASSES = 100_000
 
@@ -55,10 +55,7 @@ class Split:
 
     def divide(self, share: float, seed: int = 0) -> tuple[Split, Split]:
         """(the rest, a random `share`), both in their former order. Classes keep their proportions."""
-        if not 0 <= share < 1:
-            raise UsageError(f"the share to split off must be from 0 to below 1, not {share}")
-        if share and len(self) < 2:
-            raise UsageError(f"cannot split a part off {len(self)} example; at least 2 are needed")
+        check_share(share, len(self))
         count = min(max(round(share * len(self)), 1), len(self) - 1) if share else 0
         order = np.random.default_rng(seed).permutation(len(self))
         if self.targets.ndim == 1 and self.targets.dtype.kind in "iu":

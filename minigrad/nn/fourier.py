@@ -66,9 +66,12 @@ class Fourier(BasisActivation):
 
     def _weights_for(self, init: Start, scales: Array) -> Array:
         as_in_the_paper = self._formula().op == "fourier" and self.base is None and (scales == 1).all()
-        if not (isinstance(init, str) and init == "tanh" and as_in_the_paper):
-            return super()._weights_for(init, scales)
-        # bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0.
+        if isinstance(init, str) and init == "tanh" and as_in_the_paper:
+            return self._series_of_tanh()
+        return super()._weights_for(init, scales)
+
+    def _series_of_tanh(self) -> Array:
+        """bᵢ = (1/L)·∫ tanh x · sin(iπx/L) dx over [-L, L], by the midpoint rule. tanh is odd, so aᵢ = 0."""
         x = (np.arange(20_000) + 0.5) / 20_000 * self.half_period
         sines = [np.sin(i * np.pi * x / self.half_period) for i in range(1, self.order + 1)]
         b = [2 * np.mean(np.tanh(x) * sine) for sine in sines]

@@ -118,7 +118,7 @@ def _sensitivity(layer: LearnedActivation) -> float:
     weights = Tensor(backend.like(rows.repeat(len(grid), 0), x), requires_grad=True)  # a copy for each x
     formula = layer._formula()
     (slopes,) = grad(formula.function(x, weights, *formula.settings).sum(), weights)
-    return abs(slopes).sum(-1).max().item() or 1.0
+    return float(abs(slopes.numpy()).sum(-1).max()) or 1.0
 
 
 def _scales(new: LearnedActivation, calls: Sequence[Call]) -> Array:

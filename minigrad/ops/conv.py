@@ -68,12 +68,6 @@ def conv2d(
 
     x is (N, C, H, W) before its padding of zeros, and weight (O, C/groups, KH, KW). The padding may
     also be "same", which keeps the size, or "valid", which is none.
-
-    With many channels the fast form works in the frequency domain, where exact zeros and ties come out as
-    rounding noise. The values stay right. But where an image is flat, as around a digit, the noise picks
-    the side of ReLU's kink and the winner of a pooling tie. The gradient of the input then differs from
-    the plain form's, and with zero biases so does that of the biases. Both are valid slopes at a kink.
-    To get the plain form's, run under `minigrad.plain_ops()`.
     """
     x, weight, bias = with_bias(x, weight, bias)
     guards.check_conv2d(x.shape, weight.shape, bias.shape, groups)

@@ -1,6 +1,5 @@
 """Scoring a model: what its loss gets, and the loss and the error over many batches."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -26,13 +25,6 @@ class Result(NamedTuple):
     output: Tensor
     targets: Tensor
     loss: Tensor
-
-    @property
-    def is_lost(self) -> bool:
-        """Whether the weights have turned NaN. A GPU is not asked, since it would have to wait."""
-        return (
-            self.loss.device == "cpu" and math.isnan(self.loss.item()) and math.isnan(self.output.data.sum())
-        )
 
 
 class Score(NamedTuple):
@@ -111,7 +103,7 @@ def score(results: Iterable[Result], loss: Loss) -> tuple[Score, Array | None]:
             wrong.append(int((output.data.argmax(1) != targets.data).sum()))
             if function is F.cross_entropy and settings.get("weight") is None:
                 is_label = targets.data[:, None] == xp(output).arange(output.shape[1])
-                misses.append(to_host(((F.softmax(output).data - is_label) ** 2).sum(1)))
+                misses.append(to_host(((F.log_softmax(output).exp().data - is_label) ** 2).sum(1)))
     error = 100 * sum(wrong) / count if wrong else None
     return Score(total / count if count else None, error), np.concatenate(
         misses, dtype=float

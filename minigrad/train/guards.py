@@ -1,6 +1,7 @@
 """What can go wrong in training. Each of these only raises or warns, so a first reading can skip them."""
 
 import copy
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from minigrad import nn
+from minigrad.backend import xp
 from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Dataset, Split
 from minigrad.guards.arguments import UsageError, check_counts
@@ -15,8 +17,8 @@ from minigrad.guards.ops import check_labels
 from minigrad.guards.optimizers import check_newcomers
 from minigrad.nn.running import infer
 from minigrad.optim.optimizers import Optimizer
-from minigrad.train.evaluation import are_labels, as_targets
-from minigrad.train.history import PICKS
+from minigrad.train.evaluation import Result, are_labels, as_targets
+from minigrad.train.history import PICKS, Epoch
 from minigrad.train.own_losses import Loss
 
 
@@ -24,7 +26,19 @@ class TrainingDiverged(FloatingPointError):
     """The loss became NaN or infinite. The model is back at the end of its last good epoch."""
 
 
-def refuse_divergence(epoch: int) -> NoReturn:
+def check_step(result: Result, epoch: int) -> None:
+    """Stop as soon as the weights have turned NaN. A GPU is not asked, since it would have to wait."""
+    if result.loss.device == "cpu" and math.isnan(result.loss.item()) and np.isnan(result.output.data).any():
+        _refuse_divergence(epoch)
+
+
+def check_epoch(model: nn.Module, epoch: Epoch) -> None:
+    losses = [loss for loss in (epoch.train_loss, epoch.validation_loss, epoch.test_loss) if loss is not None]
+    if not (np.isfinite(losses).all() and all(xp(p).isfinite(p.data).all() for p in model.parameters())):
+        _refuse_divergence(epoch.epoch)
+
+
+def _refuse_divergence(epoch: int) -> NoReturn:
     find_it = "minigrad.detect_anomaly() names the op"
     if not epoch:
         raise TrainingDiverged(f"the loss is NaN or infinite before training. {find_it}")

@@ -1,6 +1,5 @@
 """The training loop: `steps` updates a model batch after batch, and `fit` does so for some epochs."""
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from minigrad.ranks import Ranks
 from minigrad.train import guards
 from minigrad.train.data_parallel import shared
 from minigrad.train.devices import kept_on
-from minigrad.train.evaluation import Result, Score, as_targets, default_loss, score, score_of
+from minigrad.train.evaluation import Result, as_targets, default_loss, score, score_of
 from minigrad.train.history import Epoch, History
 from minigrad.train.own_losses import Loss
 from minigrad.train.progress import Progress, Shown
@@ -87,35 +86,28 @@ def fit(
     scheduler = Scheduler(optimizer, schedule, epochs * per_epoch, done * per_epoch) if schedule else None
     bar = Progress(title, epochs, done, per_epoch, progress) if progress else None
 
-    def updates(rng: np.random.Generator) -> Iterator[Result]:
+    def updates(number: int, rng: np.random.Generator) -> Iterator[Result]:
         for result in steps(model, shuffled(data.train, batch_size, rng, augment), loss, optimizer):
+            guards.check_step(result, number)
             if scheduler:
                 scheduler.step()
             if bar:
                 bar.step(result.loss)
             yield result
-            if result.is_lost:
-                break
 
     try:
         for number in range(0 if history is None else done + 1, epochs + 1):  # epoch 0 only measures
             if history is not None and history.out_of_patience(patience):
                 break
             began, last_good = time.perf_counter(), snapshot(model)
-            rate, trained = None, Score(None, None)
-            if number:
-                rate = float(optimizer.param_groups[0]["lr"])
-                with backend.seeded(seed, number) as rng, training(model, optimizer):
-                    trained, _ = score(updates(rng), loss)
+            rate = float(optimizer.param_groups[0]["lr"]) if number else None
+            with backend.seeded(seed, number) as rng, training(model, optimizer):
+                trained, _ = score(updates(number, rng) if number else [], loss)
             validated, misses = score_of(model, data.validation or data.train[:0], loss, max(batch_size, 128))
             tested, _ = score_of(model, data.test, loss, max(batch_size, 128))
-            if not _all_finite(model, [trained, validated, tested]):
-                if number:
-                    restore(model, last_good)
-                    optimizer.state.clear()
-                guards.refuse_divergence(number)
             seconds = time.perf_counter() - began
             epoch = Epoch(number, number * per_epoch, rate, *trained, *validated, *tested, seconds)
+            guards.check_epoch(model, epoch)
             if history is None:
                 history = History(epoch, misses=misses)
             else:
@@ -126,10 +118,13 @@ def fit(
                 bar.report(epoch)
             if on_epoch:
                 on_epoch(history)
+    except guards.TrainingDiverged:
+        if number:
+            restore(model, last_good)
+            optimizer.state.clear()
+        raise
     except MemoryError as error:  # CuPy's is one too
-        raise MemoryError(
-            f"out of memory at batch size {batch_size}; try a smaller batch ({error})"
-        ) from error
+        raise MemoryError(f"out of memory at batch size {batch_size}; try a smaller one: {error}") from error
     finally:
         if bar:
             bar.close()
@@ -161,7 +156,8 @@ def restore(model: Module, saved: dict[str, Tensor]) -> None:
 @contextmanager
 def training(model: Module, optimizer: Optimizer) -> Iterator[None]:
     """Be in training mode for a while, and skip the gradients that the optimiser has no use for."""
-    held, frozen = set(optimizer.parameters()), _frozen_layers(model)
+    held, resting = set(optimizer.parameters()), [layer for layer in model.modules() if not layer.training]
+    frozen = _frozen_among(resting) if resting else []
     idle = [p for p in model.parameters() if p.requires_grad and p not in held]
     try:
         for parameter in idle:
@@ -176,13 +172,13 @@ def training(model: Module, optimizer: Optimizer) -> Iterator[None]:
             parameter.requires_grad = True
 
 
-def _frozen_layers(model: Module) -> list[Module]:
-    """The layers that stay in eval mode: those whose parameters are all frozen, with what is inside them.
+def _frozen_among(layers: list[Module]) -> list[Module]:
+    """Which of these layers in eval mode stay in it: those whose parameters are all frozen, with their parts.
 
     Eval mode alone says little, since `fit` leaves every layer in it. But a layer with buffers and no
     parameters has no other way to be frozen. So it counts, unless layers that learn are in eval mode too.
     """
-    resting = {layer: layer.parameters() for layer in model.modules() if not layer.training}
+    resting = {layer: layer.parameters() for layer in layers}
     learning = {layer for layer, parameters in resting.items() if any(p.requires_grad for p in parameters)}
     frozen = [
         layer
@@ -190,8 +186,3 @@ def _frozen_layers(model: Module) -> list[Module]:
         if layer not in learning and (parameters or (not learning and layer._each_once(Tensor)))
     ]
     return [inner for layer in frozen for inner in layer.modules() if not inner.training]
-
-
-def _all_finite(model: Module, scores: list[Score]) -> bool:
-    weights = (backend.xp(p).isfinite(p.data).all() for p in model.parameters())
-    return all(score.loss is None or math.isfinite(score.loss) for score in scores) and all(weights)

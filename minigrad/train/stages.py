@@ -53,12 +53,9 @@ def fit_two_stages(
     swap, histories = partial(nn.swap_activations, activation=activation, **for_swap), []
     guards.check_stages(model, optimizer, epochs, train, swap)
     for stage in stages(model, partial(swap, model)):
-        learning = (
-            nn.activation_parameters(model) if (stage, train) == (2, "activations") else model.parameters()
-        )
-        histories.append(
-            fit(model, data, optimizer(learning), epochs[stage - 1], title=f"stage {stage}", **options)
-        )
+        alone = stage == 2 and train == "activations"
+        own = optimizer(nn.activation_parameters(model) if alone else model.parameters())
+        histories.append(fit(model, data, own, epochs[stage - 1], title=f"stage {stage}", **options))
     if options.get("progress", True) and options.get("ranks", ALONE).leads:
         print(how_far_moved(capture(model, inputs)))
     return histories[0], histories[1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.data.dataset import Split
-from minigrad.guards.arguments import UsageError
+from minigrad.guards.arguments import check_share
 
 
 def originals(columns: list[Array]) -> Array:
@@ -33,8 +33,7 @@ def at_random(rows: Array, share: float, firsts: Array, targets: Array, seed: in
 
 def latest(rows: Array, share: float, times: Array) -> tuple[Array, Array]:
     """(the rest, about the latest `share`). Equal times stay together, and rows without one in the rest."""
-    if not 0 <= share < 1:
-        raise UsageError(f"the share to split off must be from 0 to below 1, not {share}")
+    check_share(share, len(rows))
     own = times[rows]
     distinct, counts = np.unique(own[~np.isnan(own)], return_counts=True)
     if not share or len(distinct) < 2:
