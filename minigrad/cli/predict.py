@@ -1,6 +1,8 @@
 """Print a finished run's answer for each picture, or for each row of a table."""
 
 import argparse
+import math
+from typing import Any
 
 from minigrad import experiments
 from minigrad.cli.flags import add_spelling
@@ -20,15 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(folder: str, files: list[str], device: str, invert: bool, **table: str | None) -> None:
-    if any(table.values()) or RunFolder(folder).load_metrics().data.columns:
+    columns = RunFolder(folder).load_metrics().data.columns
+    if columns or any(table.values()):
         for file in files:
             for line, answer in answers_by_line(folder, file, device, **table).items():
-                _print(f"{file}:{line}" if len(files) > 1 else str(line), answer)
+                _print(f"{file}:{line}" if len(files) > 1 else str(line), answer, columns)
         return
     for file, answer in zip(files, experiments.predict(folder, files, device, invert=invert), strict=True):
         _print(file, answer)
 
 
-def _print(place: str, answer: tuple[str, float] | float) -> None:
-    shown = f"{as_text(answer[0])}\t{answer[1]:.4f}" if isinstance(answer, tuple) else f"{answer:.9g}"
+def _print(place: str, answer: tuple[str, float] | float, columns: Any = None) -> None:
+    if isinstance(answer, tuple):
+        shown = f"{as_text(answer[0])}\t{answer[1]:.4f}"
+    else:  # enough digits for a millionth of the target's spread, however far the answer is from 0
+        digits = 7 + math.log10(1 + abs(answer) / columns.target.spread)
+        shown = f"{answer:.{int(min(max(digits, 9), 17))}g}"
     print(f"{as_text(place)}\t{shown}")

@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from minigrad.export.runs import Predictor
 from minigrad.guards.arguments import UsageError
+from minigrad.storage import upgrades
 from minigrad.storage.files import check_file, write_file
 from minigrad.train.run_folders.trained import TrainedModel
 
@@ -58,8 +59,8 @@ def _is_export(path: Path) -> bool:
     except DecodeError:
         return False
     names = [value.name for value in (*model.graph.input, *model.graph.output)]
-    keys = [entry.key for entry in model.metadata_props]  # with the names, they show an export of version 2
-    return model.producer_name == "minigrad" or (names == ["images", "probabilities"] and "classes" in keys)
+    keys = [entry.key for entry in model.metadata_props]
+    return model.producer_name == "minigrad" or upgrades.is_unmarked_export(names, keys)
 
 
 @contextmanager

@@ -24,19 +24,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from minigrad.guards.arguments import UsageError
+from minigrad.storage import upgrades
 
 FORMAT_VERSION = 4  # of recipes, metrics and tensor files alike
+PICTURE_MARK = "Drawn by minigrad, which may draw it again"  # in the metadata of our figures and animations
 
 Kind: TypeAlias = Callable[[Path], Any]  # is this file one that we write? It may raise on others
 
 _LIST_TITLE = b"# The files that minigrad wrote here, with their hashes. A file's last line counts."
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds between the tries on a file that is open elsewhere
 _NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP}
-_PICTURE_MARKS = {  # what our settings of matplotlib leave in a file, and its defaults do not
-    ".png": b"pHYs\0\0\x13\xfe",  # 130 dots per inch
-    ".pdf": b"/CIDFontType2",  # TrueType fonts
-    ".svg": b"</text>",  # text that stays text
-}
 
 
 def write_file(path: Path, content: bytes, kind: Kind | None = None) -> None:
@@ -64,12 +61,12 @@ def is_of(kind: Kind | None, path: Path) -> bool:
 
 
 def is_picture(path: Path) -> bool:
-    """The kind of our figures and animations."""
-    content, suffix = path.read_bytes(), path.suffix.lower()
-    if suffix == ".gif":  # a row of panels, each of 351 by 288 pixels
-        width, height = (int.from_bytes(content[i : i + 2], "little") for i in (6, 8))
-        return content.startswith(b"GIF") and (width % 351, height) == (0, 288)
-    return b"Matplotlib" in content and _PICTURE_MARKS[suffix] in content
+    return PICTURE_MARK.encode() in path.read_bytes()
+
+
+def is_picture_of_any_format(path: Path) -> bool:
+    """Only for a folder without a list, whose other files show that it is ours."""
+    return is_picture(path) or upgrades.is_unmarked_picture(path.read_bytes(), path.suffix)
 
 
 def set_aside(path: Path, word: str) -> Path:
@@ -83,7 +80,7 @@ def set_aside(path: Path, word: str) -> Path:
 class Folder:
     """A folder that knows which of its files are ours. One that was edited since is the user's.
 
-    A folder from before version 3, or a copy without hidden files, has no list. If the file named `proof`
+    A folder may lack the list, as a copy without hidden files does. If the file named `proof`
     is there and of its kind, the list starts with each file that is of its kind in `kinds`.
     """
 

@@ -29,7 +29,7 @@ def save_tensors(path: Path, tensors: Mapping[str, Any], **metadata: str) -> Non
 
 def _holds_weights(path: Path) -> bool:
     metadata = metadata_of(path)
-    return {"format_version", "layers"} <= metadata.keys() or metadata == {"format_version": "1"}
+    return {"format_version", "layers"} <= metadata.keys() or upgrades.is_unmarked_weights(metadata)
 
 
 def metadata_of(path: Path) -> dict[str, str]:

@@ -67,6 +67,16 @@ def is_unmarked_export(names: Sequence[str], metadata_keys: Sequence[str]) -> bo
     return list(names) == ["images", "probabilities"] and "classes" in metadata_keys
 
 
+def is_unmarked_picture(content: bytes, suffix: str) -> bool:
+    """Formats 1 and 2 left neither a list of files nor a mark, only their settings of matplotlib."""
+    if suffix == ".gif":  # a row of panels, each of 351 by 288 pixels
+        width, height = (int.from_bytes(content[i : i + 2], "little") for i in (6, 8))
+        return content.startswith(b"GIF") and (width % 351, height) == (0, 288)
+    # 130 dots per inch, TrueType fonts, and text that stays text
+    traces = {".png": b"pHYs\0\0\x13\xfe", ".pdf": b"/CIDFontType2", ".svg": b"</text>"}
+    return b"Matplotlib" in content and traces[suffix] in content
+
+
 def is_unmarked_weights(metadata: Mapping[str, str]) -> bool:
     """`save_weights` of format 1 wrote nothing but the version."""
     return metadata == {"format_version": "1"}

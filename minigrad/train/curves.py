@@ -14,6 +14,7 @@ from minigrad.nn.learned import is_learned
 from minigrad.nn.probe import by_function
 from minigrad.nn.running import infer
 from minigrad.nn.sampling import sample
+from minigrad.storage import upgrades
 from minigrad.storage.tensor_files import grouped
 from minigrad.train.history import History
 
@@ -148,7 +149,7 @@ def from_tensors(tensors: Mapping[str, Array], source: Any) -> list[LayerShapes]
     groups = grouped(tensors)
     try:
         layers = [{f.name: groups[str(i)][f.name] for f in fields(LayerShapes)} for i in range(len(groups))]
-        found = [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
-        return [layer for layer in found if ".shapes: Polyline" not in layer.title]  # format 3 stored those
+        layers = upgrades.shapes(layers)
+        return [LayerShapes(**{**layer, "title": layer["title"].tobytes().decode()}) for layer in layers]
     except (KeyError, UnicodeDecodeError) as error:
         raise UsageError(f"{source}: does not hold a run's activation shapes; it lacks {error}") from error

@@ -50,9 +50,7 @@ class Effects:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Effects":
-        panels = [Panel(**panel) for panel in values["panels"]]
-        importance = {panel.column: panel.importance for panel in panels[:_MOST_BARS]}  # format 3 has no more
-        return cls(**{"importance": importance, **values, "panels": panels})
+        return cls(**{**values, "panels": [Panel(**panel) for panel in values["panels"]]})
 
 
 def effects_of(model: nn.Module, data: Dataset) -> Effects:

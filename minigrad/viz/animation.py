@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from minigrad.guards.arguments import UsageError
-from minigrad.storage.files import is_picture, write_file
+from minigrad.storage.files import PICTURE_MARK, is_picture, write_file
 from minigrad.train.curves import ShapeLog, evenly_spaced
 from minigrad.train.run_folders.folder import RunFolder
-from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render, tidy
+from minigrad.viz.style import as_text, axes_for, figure_of, line_styles, render
 
 _MOST_FRAMES = 60
 
@@ -47,7 +47,6 @@ def gif_of(run: ShapeLog | str | Path, most: int = 6, seconds: float = 5.0) -> b
         ax.autoscale()
         ax.set_title(as_text(layer.title), fontsize=8, loc="left")
         ax.set(xlabel="input x", ylabel="output f(x)")
-        tidy(ax)
         drawn.append(lines)
 
     figure, frames = figure_of(axes[0]), []
@@ -61,5 +60,6 @@ def gif_of(run: ShapeLog | str | Path, most: int = 6, seconds: float = 5.0) -> b
         figure.set_layout_engine("none")  # the first frame's layout stays, so that nothing jitters
     pauses = [max(20, round(1000 * seconds / len(frames)))] * (len(frames) - 1) + [1500]
     buffer = io.BytesIO()
-    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=pauses, loop=0)
+    options = {"duration": pauses, "loop": 0, "comment": PICTURE_MARK}
+    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], **options)
     return buffer.getvalue()

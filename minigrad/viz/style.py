@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.guards.arguments import UsageError
-from minigrad.storage.files import is_picture, write_file
+from minigrad.storage.files import PICTURE_MARK, is_picture, write_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,5 +113,5 @@ def render(figure: Figure, kind: str, **options: Any) -> bytes:
     # Text stays text in SVG and PDF, where a viewer also finds letters that our font lacks.
     with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format=kind, **options)
+        figure.savefig(buffer, format=kind, metadata={"Creator": PICTURE_MARK}, **options)
     return buffer.getvalue()

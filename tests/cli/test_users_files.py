@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import safetensors.numpy
+from PIL import Image
 
 import minigrad as mg
 from minigrad import nn, viz
@@ -195,19 +196,39 @@ def test_grades_replace_only_grades(tmp_path):
 
 
 def test_our_pictures_are_told_from_others_of_matplotlib(tmp_path, monkeypatch):
-    from matplotlib.figure import Figure
-
     monkeypatch.undo()
-    ours, theirs = style.new_figure(1, 1), Figure((1, 1))
-    ours.suptitle("a"), theirs.suptitle("a")
+    ours = style.new_figure(1, 1)
+    ours.suptitle("a")
     for file in (tmp_path / f"a.{kind}" for kind in ("png", "pdf", "svg")):
         style.save(ours, file), style.save(ours, file)
-        theirs.savefig(file)
+        ours.savefig(file)  # the same figure, saved by the user
         with pytest.raises(ValueError, match="so it stays"):
             style.save(ours, file)
     log = mg.train.ShapeLog(nn.Sequential(nn.ReLU()), np.ones((2, 2), "f4"))
     log(mg.train.History(mg.train.history.Epoch(0)))
-    assert is_picture(viz.animate(log, tmp_path / "a.gif"))
+    file = viz.animate(log, tmp_path / "a.gif")
+    assert is_picture(file)
+    with Image.open(file) as animation:
+        size = animation.size
+    Image.new("P", size).save(file)
+    with pytest.raises(ValueError, match="so it stays"):
+        viz.animate(log, file)
+
+
+@pytest.mark.parametrize(
+    ("stored", "code"),
+    [("format-1/finished", 0), ("format-2/finished", 0), ("format-3/finished", 2), ("no list", 2)],
+)
+def test_only_a_run_from_before_the_list_has_pictures_without_a_mark(stored, code, tmp_path):
+    folder = tmp_path / "run"
+    if stored == "no list":
+        assert minigrad(*COMMANDS["train"], folder) == 0
+        (folder / ".minigrad-files").unlink()
+    else:
+        shutil.copytree(FIXTURES / stored, folder)
+    style.new_figure(0.1, 0.1).canvas.print_figure(file := folder / "training.png", dpi=130)
+    before = file.read_bytes()
+    assert minigrad("plot", folder) == code and (file.read_bytes() == before) == bool(code)
 
 
 def test_the_book_replaces_its_own_pages_and_keeps_others(tmp_path, monkeypatch):

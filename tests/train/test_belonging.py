@@ -59,10 +59,22 @@ def test_a_model_that_was_trained_further_can_be_adopted(run):
     trained = load_run(run)
     trained.model[-1].bias.data[0] += 5
     save_weights(trained.model, run / "model.safetensors")
-    with pytest.raises(ValueError, match="model.safetensors: is not of the same run.*adopt_model"):
+    with pytest.raises(ValueError, match="model.safetensors: is not of the same run.*back.*adopt_model"):
         load_run(run)
     adopt_model(run)
     assert load_run(run).predict({"x": X}).tolist() == trained.predict({"x": X}).tolist()
+
+
+def test_a_tables_run_trains_further_on_its_own_inputs(run):
+    trained = load_run(run)
+    before = trained.predict({"x": X})
+    later = {"x": X[:40], "y": np.where(X[:40] > 0, "healthy", "sick")}
+    rows = mg.data.load_table(later, "y", stored=trained.columns)
+    mg.train.fit(trained.model, rows, mg.optim.Adam(trained.model.parameters(), 0.01), 5, progress=False)
+    save_weights(trained.model, run / "model.safetensors")
+    adopt_model(run)
+    after = load_run(run).predict({"x": X})
+    assert after.tolist() == trained.predict({"x": X}).tolist() != before.tolist()
 
 
 def test_but_not_one_of_another_network(run):

@@ -1,14 +1,16 @@
-from pathlib import Path
+import tomllib
 
 import pytest
 
+from benchmarks import pages, settings
 from minigrad import nn
 from minigrad.nn.hand_over import SHAPE_STEP
+from minigrad.storage.files import FORMAT_VERSION
 from minigrad.train import Recipe, load_recipe
 from minigrad.train.recipes import limits
 from minigrad.train.recipes.build import Plan, build_model
-from minigrad.train.recipes.recipe import built_in_recipes
-from minigrad.train.recipes.settings import flattened
+from minigrad.train.recipes.recipe import _BUILT_IN, built_in_recipes
+from minigrad.train.recipes.settings import declared, flattened
 
 
 @pytest.mark.parametrize("name", built_in_recipes())
@@ -86,7 +88,7 @@ def test_the_cifar_recipe_builds_the_papers_network():
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
+    manual = (pages.DOCS / "recipes.md").read_text("utf-8")
     assert [key for key in flattened(Recipe()) if f"`{key}`" not in manual] == []
 
 
@@ -117,8 +119,23 @@ def test_the_built_in_networks_may_be_trained_on_large_photos(name):
     Plan(load_recipe(name), (3, 224, 224), 1000)
 
 
-def test_the_manual_states_every_limit():
-    lines = (Path(__file__).parents[2] / "docs" / "files.md").read_text("utf-8").splitlines()
-    for _, most, keys in limits._RANGES:
-        for key in keys:
-            assert any(f"`{key}`" in line and f"{most:,}".replace("+", "") in line for line in lines), key
+def test_the_manuals_tables_are_current():
+    """`python -m benchmarks.settings` writes them."""
+    for page, sections in settings.sections().items():
+        text = page.read_text("utf-8")
+        assert pages.filled(text, sections) == text and all(table in text for table in sections.values())
+
+
+def test_a_recipe_past_any_limit_can_be_read_but_not_started():
+    limited = [(key, rule.limits[1]) for key, _, rule in declared(Recipe()) if rule.limits[1] < float("inf")]
+    assert len(limited) > 25
+    for key, most in limited:
+        limits.check_settings(Recipe().updated({key: most}))
+        recipe = Recipe().updated({key: 2 * most})
+        with pytest.raises(ValueError, match=f"{key} must be at most"):
+            limits.check_settings(recipe)
+
+
+def test_built_in_recipes_need_no_upgrade():
+    versions = {tomllib.loads(file.read_text("utf-8"))["format_version"] for file in _BUILT_IN.glob("*.toml")}
+    assert versions == {FORMAT_VERSION}

@@ -77,10 +77,7 @@ class Columns:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Columns:
         target, inputs = _column(values["target"]), list(map(_column, values["inputs"]))
-        values = {"ranked_by_model": True, **values, "target": target, "inputs": inputs}
-        if values.pop("decimal_commas", False):  # format 2
-            values |= {"decimal": ",", "separator": ";"}
-        return cls(**values)
+        return cls(**{**values, "target": target, "inputs": inputs})
 
     def to_dict(self) -> dict[str, Any]:
         def plain(column: Column) -> dict[str, Any]:
@@ -188,10 +185,8 @@ class Columns:
 
 
 def _column(values: Mapping[str, Any]) -> Column:
-    """Up to format 3 no range was stored, and ten spreads around the mean stand in for it."""
-    mean, reach = values["mean"], 10 * values["spread"]
-    cycles = {name: _column(cycle) for name, cycle in values.get("cycles", {}).items()}
-    return Column(**{"low": mean - reach, "high": mean + reach, **values, "cycles": cycles})
+    cycles = {name: _column(cycle) for name, cycle in values["cycles"].items()}
+    return Column(**{**values, "cycles": cycles})
 
 
 def _loosely(text: str) -> str:

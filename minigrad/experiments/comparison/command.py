@@ -25,7 +25,7 @@ from minigrad.experiments.comparison.winner import best_of
 from minigrad.experiments.jobs import check_sizes
 from minigrad.experiments.sources import NAMES, describe, load_data
 from minigrad.guards.arguments import UsageError
-from minigrad.storage.files import Folder, Kind, check_version, is_picture, read_bytes
+from minigrad.storage.files import Folder, Kind, check_version, is_picture_of_any_format, read_bytes
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.viz.style import render
 
@@ -94,7 +94,7 @@ def compare(
     given: dict[str, Any] = {name: int(size) for name, size in sizes.items() if size is not None}
     task = replace(task, **given, rates=task.rates if rates is None else tuple(map(float, rates)))
     pictures = pictures_for(task)
-    kinds: dict[str, Kind] = {_REPORT: _data_of, **dict.fromkeys(pictures, is_picture)}
+    kinds: dict[str, Kind] = {_REPORT: _data_of, **dict.fromkeys(pictures, is_picture_of_any_format)}
     kinds |= {_RECIPE: _is_recipe} if task.model is None else {}
     folder = Folder(_usual_folder(task) if out is None else out, kinds, proof=_REPORT)
     with folder.locked():

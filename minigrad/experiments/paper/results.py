@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from minigrad import viz
 from minigrad.experiments.paper.rows import ROWS
 from minigrad.experiments.text import markdown_table
-from minigrad.storage.files import Folder, is_picture
+from minigrad.storage.files import Folder, is_picture_of_any_format
 from minigrad.train.run_folders.folder import RunFolder
 from minigrad.viz.style import as_text, new_figure, render
 
@@ -57,7 +57,8 @@ def duration(seconds: float) -> str:
 def folder_for_figures(root: Path) -> Folder:
     """It refuses if a file of the user's has a figure's name."""
     names = [f"figure-{number}.png" for number in ("1", "2a", "2b")]
-    folder = Folder(root, dict.fromkeys(names, is_picture) if stored(root) else {}, proof=names[-1])
+    kinds = dict.fromkeys(names, is_picture_of_any_format) if stored(root) else {}
+    folder = Folder(root, kinds, proof=names[-1])
     folder.check(root / name for name in names)
     return folder
 

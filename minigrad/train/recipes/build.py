@@ -87,7 +87,7 @@ class Plan:
             self.convolve(2 * self.width * spec.whitening**2, spec.whitening, padding=0)
             self.layers.append(nn.ReLU)
         for filters, p in _with_dropout("conv_dropout", spec.channels, spec.conv_dropout):
-            getattr(self, f"{spec.blocks}_block")(filters)
+            self.block(filters)
             self.drop(p)
         if spec.global_pool:
             self.layers.append(partial(nn.MaxPool2d, tuple(self.sides)))
@@ -102,22 +102,19 @@ class Plan:
             self.drop(p)
         self.connect(classes)
 
-    def single_block(self, filters: int) -> None:
-        self.convolve(filters, self.spec.kernel, self.spec.padding)
-        self.activate(self.spec.conv_activation)
-        self.pool()
-
-    def pooled_block(self, filters: int) -> None:
-        """Pooling comes first, which leaves batch norm and the activation a quarter of the pixels."""
-        self.convolve(filters, self.spec.kernel, self.spec.padding, bias=not self.spec.batch_norm)
-        self.pool()
-        self.activate(self.spec.conv_activation)
-
-    def double_block(self, filters: int) -> None:
+    def block(self, filters: int) -> None:
         spec = self.spec
-        self.pooled_block(filters)
-        self.convolve(filters, spec.kernel, spec.padding, bias=not spec.batch_norm)
-        self.activate(spec.conv_activation)
+        bias = spec.blocks == "single" or not spec.batch_norm
+        self.convolve(filters, spec.kernel, spec.padding, bias)
+        if spec.blocks == "single":
+            self.activate(spec.conv_activation)
+            self.pool()
+        else:  # pooling first leaves batch norm and the activation a quarter of the pixels
+            self.pool()
+            self.activate(spec.conv_activation)
+        if spec.blocks == "double":
+            self.convolve(filters, spec.kernel, spec.padding, bias)
+            self.activate(spec.conv_activation)
 
     def connect(self, units: int) -> None:
         self.layers.append(partial(nn.Linear, self.width, units))

@@ -1,4 +1,7 @@
-"""Recipes: every setting of a run, read from and written to TOML. docs/recipes.md explains each."""
+"""Recipes: every setting of a run, read from and written to TOML.
+
+The tables of docs/recipes.md, and the limits in docs/files.md, are generated from the settings here.
+"""
 
 import difflib
 import json
@@ -14,50 +17,55 @@ from minigrad.nn.activations import FIXED
 from minigrad.nn.hand_over import HAND_OVERS, SHAPE_STEP
 from minigrad.nn.named import LEARNED
 from minigrad.nn.starts import STARTS
+from minigrad.storage import upgrades
 from minigrad.storage.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.history import PICKS
-from minigrad.train.recipes.settings import setting, updated
+from minigrad.train.recipes.settings import flattened, setting, updated
 
 ACTIVATIONS = (*LEARNED, *FIXED)
-_SHARING = ("filter", "unit", "layer")
+_SCHEDULES = ("cosine", "step", "constant", "inverse_time", "linear")
 _BUILT_IN = Path(__file__).parent / "built_in"
+
+# The limits that several settings share
+_PIXELS, _UNITS, _TERMS, _FACTOR = (0, 8192), (0, 1_000_000), (0, 4096), (0, 1e38)
+_REACH, _WIDTH, _FLOAT32 = (1e-6, 1_000_000), (1e-38, 1_000_000), (1e-38, 1e38)
 
 
 @dataclass(frozen=True)
 class DataSettings:
-    preprocess: str = setting("standardize", choices=METHODS)
-    resize: tuple[int, ...] = setting((), least=1)
-    validation: float = setting(0.1, below=1)
-    test: float = setting(0.2, below=1)
-    split_seed: int = 0
-    limit: int = 0
-    flip: bool = False
-    crop: int = 0
-    warp: float = setting(0.0, below=1)
+    preprocess: str = setting("standardize", "How pixels are scaled", choices=METHODS)
+    resize: tuple[int, ...] = setting((), "Stretch to a side, or height and width", least=1, limits=_PIXELS)
+    validation: float = setting(0.1, "The share to hold out, if the data has no validation part", below=1)
+    test: float = setting(0.2, "The share to split off, if the data has no test part", below=1)
+    split_seed: int = setting(0, "Of those splits, so that runs with different seeds share them")
+    limit: int = setting(0, "If above 0, the most training images to use, and the most test images")
+    flip: bool = setting(False, "Mirror half of the training images")
+    crop: int = setting(0, "Shift training images by up to this many pixels", limits=_PIXELS)
+    warp: float = setting(0.0, "Turn, stretch and shear them at random; 0.15 turns up to about 9°", below=1)
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    channels: tuple[int, ...] = setting((32, 64), least=1)
-    kernel: int = setting(5, least=1)
-    padding: int = 2
-    pool: int = setting(2, least=1)
-    pool_stride: int = setting(2, least=1)
-    hidden: tuple[int, ...] = setting((256,), least=1)
-    conv_activation: str = setting("relu", choices=ACTIVATIONS)
-    dense_activation: str = setting("fourier", choices=ACTIVATIONS)
-    sharing: str = setting("filter", choices=_SHARING)
-    batch_norm: bool = False
-    input_dropout: float = setting(0.0, below=1)
-    conv_dropout: tuple[float, ...] = setting((0.0,), below=1)
-    dense_dropout: tuple[float, ...] = setting((0.25,), below=1)
-    whitening: int = setting(0, below=9)
-    blocks: str = setting("single", choices=("single", "pooled", "double"))
-    global_pool: bool = False
-    mirror: bool = False
-    base: str = setting("none", choices=("none", *FIXED))
-    ranks: bool = False
-    curves: int = setting(0, below=1025)
+    channels: tuple[int, ...] = setting((32, 64), "Each block's filters; [] for MLPs", least=1, limits=_UNITS)
+    kernel: int = setting(5, "Of every convolution", least=1, limits=_PIXELS)
+    padding: int = setting(2, "Of every convolution", limits=_PIXELS)
+    pool: int = setting(2, "Of every max-pooling", least=1, limits=_PIXELS)
+    pool_stride: int = setting(2, "Of every max-pooling", least=1, limits=_PIXELS)
+    hidden: tuple[int, ...] = setting((256,), "Each dense layer's units", least=1, limits=_UNITS)
+    conv_activation: str = setting("relu", "In stage 1", choices=ACTIVATIONS)
+    dense_activation: str = setting("fourier", "In stage 1", choices=ACTIVATIONS)
+    sharing: str = setting("filter", "What has a function of its own", choices=("filter", "unit", "layer"))
+    batch_norm: bool = setting(False, "Before every activation")
+    input_dropout: float = setting(0.0, "The chance to drop an input", below=1)
+    conv_dropout: tuple[float, ...] = setting((0.0,), "One chance for all layers, or one each", below=1)
+    dense_dropout: tuple[float, ...] = setting((0.25,), "One chance for all layers, or one each", below=1)
+    whitening: int = setting(0, "If above 0, the side of a frozen first convolution that whitens", below=9)
+    blocks: str = setting("single", "The layers of a block", choices=("single", "pooled", "double"))
+    global_pool: bool = setting(False, "Keep only each filter's maximum after the last block")
+    mirror: bool = setting(False, "Outside training, average the logits of an image and of its mirror image")
+    base: str = setting("none", "Stage 1's learned activations add to it", choices=("none", *FIXED))
+    ranks: bool = setting(False, "For a table: add each numeric column's rank")
+    curves: int = setting(0, "For a table: the ranks, and this many learned functions of each", below=1025)
 
     @property
     def wants_ranks(self) -> bool:
@@ -66,99 +74,99 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class FourierSettings:
-    order: int = setting(5, least=1)
-    half_period: float = 4.0
-    tail: float = 1.0
-    smoothing: float = 0.0
-    init: str = setting("tanh", choices=STARTS)
+    order: int = setting(5, "k, the highest frequency", least=1, limits=_TERMS)
+    half_period: float = setting(4.0, "L, half a period", limits=_REACH)
+    tail: float = setting(1.0, "T", limits=_WIDTH)
+    smoothing: float = setting(0.0, "ε", limits=_WIDTH)
+    init: str = setting("tanh", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class KAFSettings:
-    size: int = setting(20, least=2)
-    boundary: float = 3.0
-    gamma: float = 0.0
-    init: str = setting("tanh", choices=STARTS)
+    size: int = setting(20, "D, the number of bumps", least=2, limits=_TERMS)
+    boundary: float = setting(3.0, "R, the outermost bump", limits=_REACH)
+    gamma: float = setting(0.0, "γ; 0 stands for 1/(6Δ²)", limits=_FLOAT32)
+    init: str = setting("tanh", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class PolynomialSettings:
-    degree: int = setting(5, least=1)
-    boundary: float = 3.0
-    clipped: bool = False
-    orthogonal: bool = False
-    init: str = setting("tanh", choices=STARTS)
+    degree: int = setting(5, "The highest power", least=1, limits=_TERMS)
+    boundary: float = setting(3.0, "The range that the start is fitted on", limits=_REACH)
+    clipped: bool = setting(False, "Constant tails")
+    orthogonal: bool = setting(False, "Chebyshev's polynomials in place of powers")
+    init: str = setting("tanh", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class APLSettings:
-    hinges: int = setting(5, least=1)
-    boundary: float = 3.0
-    init: str = setting("relu", choices=STARTS)
+    hinges: int = setting(5, "How many", least=1, limits=_TERMS)
+    boundary: float = setting(3.0, "The range that the hinges start in", limits=_REACH)
+    init: str = setting("relu", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class SplineSettings:
-    size: int = setting(11, least=4)
-    boundary: float = 3.0
-    init: str = setting("tanh", choices=STARTS)
+    size: int = setting(11, "How many B-splines", least=4, limits=_TERMS)
+    boundary: float = setting(3.0, "Beyond it, their sum is constant", limits=_REACH)
+    init: str = setting("tanh", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class SnakeSettings:
-    frequency: float = setting(1.0, below=1e6)
+    frequency: float = setting(1.0, "At the start", below=1_000_000)
 
 
 @dataclass(frozen=True)
 class RationalSettings:
-    degree: int = setting(2, least=1, below=6)
-    init: str = setting("relu", choices=STARTS)
+    degree: int = setting(2, "k, which sets the powers", least=1, below=6)
+    init: str = setting("relu", "The start in stage 1", choices=STARTS)
 
 
 @dataclass(frozen=True)
 class TrainSettings:
-    epochs: int = setting(8, least=1)
-    batch_size: int = 64
-    optimizer: str = setting("adamw", choices=("sgd", "adam", "adamw", "muon"))
-    lr: float = 0.001
-    activation_lr_factor: float = 1.0
-    momentum: float = setting(0.9, below=1)
-    weight_decay: float = 0.0
-    activation_weight_decay: float = 0.0
-    schedule: str = setting("cosine", choices=("cosine", "step", "constant", "inverse_time", "linear"))
-    warmup: float = setting(0.05, below=1)
-    max_norm: float = 4.0
-    activation_max_norm: float = 30.0
-    patience: int = 0
-    label_smoothing: float = setting(0.0, below=1)
-    end_factor: float = setting(0.0, below=1)
-    pick: str = setting("steady", choices=PICKS)
-    norm_bias_lr_factor: float = 1.0
+    epochs: int = setting(8, "Of stage 1", least=1)
+    batch_size: int = setting(64, "For a table, 0 means a fortieth of the training rows, from 32 to 1,024")
+    optimizer: str = setting("adamw", "What takes the steps", choices=("sgd", "adam", "adamw", "muon"))
+    lr: float = setting(0.001, "The weights' learning rate", limits=_FACTOR)
+    activation_lr_factor: float = setting(1.0, "Multiplies `train.lr` for activations", limits=_FACTOR)
+    momentum: float = setting(0.9, "SGD's momentum, or Adam's β₁", below=1)
+    weight_decay: float = setting(0.0, "0.05 suits `adamw`; `sgd` and `adam` need far less", limits=_FACTOR)
+    activation_weight_decay: float = setting(0.0, "The decay of the activations' weights", limits=_FACTOR)
+    schedule: str = setting("cosine", "It starts again in each stage", choices=_SCHEDULES)
+    warmup: float = setting(0.05, "The share of steps over which `cosine` and `linear` rise", below=1)
+    max_norm: float = setting(4.0, "The weights' max-norm radius; 0 for none", limits=_FLOAT32)
+    activation_max_norm: float = setting(30.0, "The activations' radius; 0 for none", limits=_FLOAT32)
+    patience: int = setting(0, "If above 0, end a stage after this many epochs without better validation")
+    label_smoothing: float = setting(0.0, "The share of a label that is spread over all classes", below=1)
+    end_factor: float = setting(0.0, "The share of the rates at which stage 1 ends", below=1)
+    pick: str = setting("steady", "Which epoch is kept", choices=PICKS)
+    norm_bias_lr_factor: float = setting(1.0, "Multiplies `train.lr` for batch norm biases", limits=_FACTOR)
 
 
 @dataclass(frozen=True)
 class MuonSettings:
-    lr: float = setting(0.08, below=1e38)
-    momentum: float = setting(0.85, below=1)
-    steps: int = setting(3, least=1, below=100)
-    max_norm: float = setting(1.0, below=1e38)
+    lr: float = setting(0.08, "For the filters, in place of `train`'s", below=1e38)
+    momentum: float = setting(0.85, "For the filters, in place of `train`'s", below=1)
+    steps: int = setting(3, "Newton-Schulz steps in each update", least=1, below=100)
+    max_norm: float = setting(1.0, "For the filters, in place of `train`'s", below=1e38)
 
 
 @dataclass(frozen=True)
 class SecondStageSettings:
-    epochs: int = 4
-    activation: str = setting("fourier", choices=(*LEARNED, "keep"))
-    hand_over: str = setting("exact", choices=HAND_OVERS)
-    train: str = setting("all", choices=("all", "activations"))
-    lr_factor: float = 0.5
-    shape_step: float = setting(SHAPE_STEP, below=1e6)
+    epochs: int = setting(4, "0 for one stage")
+    activation: str = setting("fourier", "What replaces the fixed ones", choices=(*LEARNED, "keep"))
+    hand_over: str = setting("exact", "How the new functions start", choices=HAND_OVERS)
+    train: str = setting("all", "What learns", choices=("all", "activations"))
+    lr_factor: float = setting(0.5, "Multiplies stage 1's learning rates", limits=_FACTOR)
+    shape_step: float = setting(SHAPE_STEP, "The shapes' step; 0 for no gain", below=1_000_000)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Every setting of a run, in tables as its TOML file has them."""
 
-    seed: int = 0
+    seed: int = setting(0, "Starting weights, shuffling, dropout and augmentation")
     data: DataSettings = DataSettings()
     model: ModelSettings = ModelSettings()
     fourier: FourierSettings = FourierSettings()
@@ -229,25 +237,16 @@ def load_recipe(source: str | Path = "default") -> Recipe:
 
 
 def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
-    check_version(source, values.get("format_version", 1))
-    base = values.get("based_on")
+    own = dict(values)
+    version, base = own.pop("format_version", FORMAT_VERSION), own.pop("based_on", None)
+    check_version(source, version)
     if base is not None and base not in built_in_recipes():
         raise UsageError(
             f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
         )
-    own = {key: value for key, value in values.items() if key not in ("format_version", "based_on")}
-    # A file of an earlier version keeps the defaults of its day.
-    version = int(values.get("format_version", FORMAT_VERSION))
-    is_old = version < 3
+    start = Recipe() if base is None else load_recipe(base)
     try:
-        defaults = Recipe().updated({"stage2.hand_over": "fit", "train.pick": "lowest"} if is_old else {})
-        start = defaults if base is None else load_recipe(base)
-        recipe = start.updated(own)
-        if is_old and recipe.stage2.hand_over == "exact" and start.stage2.hand_over != "exact":
-            recipe = start.updated({"stage2.shape_step": 0}).updated(own)
-        if version < 4 and recipe.stage2.epochs and recipe.stage2.hand_over == "fit":  # it had no gain
-            recipe = recipe.updated({"stage2.shape_step": 0})
-        return recipe
+        return start.updated(upgrades.recipe(own, int(version), flattened(start) if base else {}))
     except ValueError as error:
         raise UsageError(f"{source}: {error}") from error
 

@@ -3,8 +3,8 @@
 import difflib
 import math
 import typing
-from collections.abc import Iterable, Mapping
-from dataclasses import field, fields, is_dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from minigrad.guards.arguments import UsageError
@@ -12,9 +12,19 @@ from minigrad.guards.arguments import UsageError
 Settings = TypeVar("Settings", bound=Any)
 
 
-def setting(default: Any, *, least: float = 0, below: float = math.inf, choices: Iterable[str] = ()) -> Any:
-    """A field with its limits. A number must be at least `least`, which is 0 unless given."""
-    return field(default=default, metadata={"least": least, "below": below, "choices": tuple(choices)})
+@dataclass(frozen=True)
+class Rule:
+    """What a setting means, and what it may be."""
+
+    meaning: str
+    least: float = 0
+    below: float = math.inf
+    choices: Sequence[str] = ()
+    limits: tuple[float, float] = (0, math.inf)  # for a value other than 0, in a run that is to start
+
+
+def setting(default: Any, meaning: str, **bounds: Any) -> Any:
+    return field(default=default, metadata={"rule": Rule(meaning, **bounds)})
 
 
 def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> Settings:
@@ -28,7 +38,7 @@ def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> 
             )
         current, value = getattr(settings, name), {rest: value} if dot else value
         if not is_dataclass(current):
-            value = _checked(prefix + name, value, known[name].type, known[name].metadata)
+            value = _checked(prefix + name, value, known[name].type, known[name].metadata["rule"])
         elif isinstance(value, Mapping):
             value = updated(current, value, f"{prefix}{name}.")
         else:
@@ -39,15 +49,17 @@ def updated(settings: Settings, values: Mapping[str, Any], prefix: str = "") -> 
     return settings
 
 
-def flattened(settings: Any) -> dict[str, Any]:
-    """Every setting under its dotted key."""
-    flat: dict[str, Any] = {}
-    for name, value in vars(settings).items():
-        if is_dataclass(value):
-            flat |= {f"{name}.{key}": item for key, item in flattened(value).items()}
+def declared(settings: Any, prefix: str = "") -> Iterator[tuple[str, Any, Rule]]:
+    """Every setting's dotted key, value and rule."""
+    for entry in fields(settings):
+        if is_dataclass(value := getattr(settings, entry.name)):
+            yield from declared(value, f"{prefix}{entry.name}.")
         else:
-            flat[name] = value
-    return flat
+            yield prefix + entry.name, value, entry.metadata["rule"]
+
+
+def flattened(settings: Any) -> dict[str, Any]:
+    return {key: value for key, value, _ in declared(settings)}
 
 
 def differences(former: Any, current: Any) -> str:
@@ -63,18 +75,17 @@ def _suggestion(key: str, keys: Iterable[str], prefix: str) -> str:
     return f"there are {', '.join(dict.fromkeys(prefix + k.partition('.')[0] for k in keys))}"
 
 
-def _checked(key: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:
+def _checked(key: str, value: Any, kind: Any, rule: Rule) -> Any:
     if typing.get_origin(kind) is tuple:  # one value stands for a list of one
         items = value if isinstance(value, (list, tuple)) else [value]
-        return tuple(_checked(key, item, typing.get_args(kind)[0], limits) for item in items)
+        return tuple(_checked(key, item, typing.get_args(kind)[0], rule) for item in items)
     if type(value) is not kind and (kind, type(value)) != (float, int):
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[kind]
         raise UsageError(f"{key} must be {wanted}, not {value!r}")
-    if kind in (int, float):
-        least, below = limits.get("least", 0), limits.get("below", math.inf)
-        if not least <= value < below or (type(value) is int and value >= 2**63):  # TOML's largest
-            upper = "finite" if below == math.inf else f"below {below}"
-            raise UsageError(f"{key} must be at least {least} and {upper}, not {value}")
-    if limits.get("choices") and (value := value.lower()) not in limits["choices"]:
-        raise UsageError(f"{key} must be one of {', '.join(limits['choices'])}, not {value!r}")
+    too_long = type(value) is int and value >= 2**63  # for TOML
+    if kind in (int, float) and (too_long or not rule.least <= value < rule.below):
+        upper = "finite" if rule.below == math.inf else f"below {rule.below:,}"
+        raise UsageError(f"{key} must be at least {rule.least} and {upper}, not {value}")
+    if rule.choices and (value := value.lower()) not in rule.choices:
+        raise UsageError(f"{key} must be one of {', '.join(rule.choices)}, not {value!r}")
     return kind(value)

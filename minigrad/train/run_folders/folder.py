@@ -15,7 +15,8 @@ import numpy as np
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.ranking import Ranking
 from minigrad.guards.arguments import UsageError
-from minigrad.storage.files import Folder, Kind, is_of, is_picture, set_aside
+from minigrad.storage import upgrades
+from minigrad.storage.files import Folder, Kind, is_of, is_picture, is_picture_of_any_format, set_aside
 from minigrad.storage.tensor_files import grouped, load_tensors, metadata_of, packed, prefixed
 from minigrad.train.curves import LayerShapes, from_tensors, to_tensors
 from minigrad.train.recipes.recipe import Recipe, load_recipe
@@ -74,7 +75,8 @@ class RunFolder(Folder):
 
         kinds: dict[Path, Kind] = dict.fromkeys(self.parts(), lambda f: "format_version" in metadata_of(f))
         kinds |= {self.recipe: is_its_recipe, self.model: is_its_model, self.metrics: read_metrics}
-        kinds |= dict.fromkeys(self.pictures(), is_picture)
+        picture = is_picture if state.metrics.mark else is_picture_of_any_format
+        kinds |= dict.fromkeys(self.pictures(), picture)
         return [file for file, kind in kinds.items() if is_of(kind, file)]
 
     def has_model(self, state: Checkpoint) -> bool:
@@ -172,26 +174,23 @@ class RunFolder(Folder):
             except (ValueError, LookupError, TypeError, RecursionError):
                 continue
             if is_stranger:
-                cure = f"If you trained its model further, call mg.train.adopt_model({str(self.path)!r})"
+                adopt = f". If you trained its model further, call mg.train.adopt_model({str(self.path)!r})"
                 raise UsageError(
                     f"{file}: is not of the same run as the files beside it, so the answers would be wrong. "
-                    + (cure if file == self.model else "Put the run's own files back")
+                    f"Put the run's own file back{adopt if file == self.model else ''}"
                 )
 
     def _is_stranger(self, file: Path, metrics: Metrics) -> bool:
         metadata = {"run": read_metrics(file).mark} if file == self.metrics else metadata_of(file)
         if metrics.mark or metadata.get("run"):
             return metadata.get("run") != metrics.mark
-        # Before format 4 there was no mark. Then the list of files is a witness, and so is the checkpoint.
-        is_users = "starts" in metadata or "format_version" not in metadata  # by `save_weights` or PyTorch
-        if is_users or (self._listed() and self.owns(file) and self.owns(self.metrics)):
-            return False
-        state = self._load_checkpoint() if self.checkpoint.exists() else None
-        if state and state.metrics.data != metrics.data:
-            return True
-        if state and file == self.model:
-            return not self.has_model(state)
-        return bool(self._listed()) and self.owns(self.metrics)
+        listed = self.owns(file) if self._listed() and self.owns(self.metrics) else None
+        agrees = None
+        if not listed and self.checkpoint.exists():
+            state = self._load_checkpoint()
+            if state.metrics.data != metrics.data or file == self.model:
+                agrees = state.metrics.data == metrics.data and self.has_model(state)
+        return not upgrades.belongs_to_unmarked_run(metadata, listed, agrees)
 
     def _load_checkpoint(self) -> Checkpoint:
         tensors, metadata = load_tensors(self.checkpoint)
@@ -206,11 +205,11 @@ class RunFolder(Folder):
         if self.checkpoint.exists():
             return self._load_checkpoint()
         if self.model.exists():  # a finished run whose checkpoint was deleted
-            if not self.load_metrics().finished:
+            if not (metrics := self.load_metrics()).finished:
                 raise UsageError(f"{self.checkpoint}: is missing, and the run cannot go on without it")
-            self.check_together(self.load_metrics(), self.model)
+            self.check_together(metrics, self.model)
             curves = self.load_shapes() if self.shapes.exists() else []
-            return Checkpoint(self.load_metrics(), load_tensors(self.model)[0], shapes=curves)
+            return Checkpoint(metrics, load_tensors(self.model)[0], shapes=curves)
         return None
 
     def load_recipe(self) -> Recipe | None:

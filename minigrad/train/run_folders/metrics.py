@@ -12,6 +12,7 @@ from typing import Any
 
 from minigrad.data.tables.columns import Columns
 from minigrad.guards.arguments import UsageError
+from minigrad.storage import upgrades
 from minigrad.storage.files import FORMAT_VERSION, check_version, read_bytes
 from minigrad.train.effects import Effects
 from minigrad.train.history import Epoch, History
@@ -29,9 +30,8 @@ class DataFacts:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> DataFacts:
-        return cls(
-            **{**values, "columns": Columns.from_dict(values["columns"]) if "columns" in values else None}
-        )
+        columns = Columns.from_dict(values["columns"]) if "columns" in values else None
+        return cls(**{**values, "columns": columns})
 
     def to_dict(self) -> dict[str, Any]:
         own = {name: value for name, value in vars(self).items() if name != "columns"}
@@ -132,6 +132,7 @@ def parse_metrics(text: str | bytes, source: Any) -> Metrics:
 
 
 def _metrics(values: dict[str, Any]) -> Metrics:
+    upgrades.metrics(values)
     stages = [_history(stage) for stage in values["stages"]]
     for epoch in values["history"]:
         stages[epoch["stage"] - 1].epochs.append(_epoch(epoch))
@@ -151,8 +152,7 @@ def _metrics(values: dict[str, Any]) -> Metrics:
 
 
 def _history(stage: dict[str, Any]) -> History:
-    kept = stage["best_epoch"]
-    lowest = stage.get("lowest_epoch", kept)  # the same up to version 2
+    kept, lowest = stage["best_epoch"], stage["lowest_epoch"]
     if not all(type(number) is int and number >= 0 for number in (kept, lowest)):
         raise UsageError("best_epoch and lowest_epoch must be whole numbers")
     return History(_epoch(stage["entering"]), kept=kept, lowest=lowest)
@@ -161,9 +161,8 @@ def _history(stage: dict[str, Any]) -> History:
 def _epoch(values: dict[str, Any]) -> Epoch:
     for name, kind in Epoch.__annotations__.items():
         value = values[name]
-        if not (type(value) in (int, float) and math.isfinite(value)) and not (
-            value is None and "None" in kind
-        ):
+        is_number = type(value) in (int, float) and math.isfinite(value)
+        if not is_number and not (value is None and "None" in kind):
             raise UsageError(f"{name} must be a number")
     return Epoch(**{name: values[name] for name in Epoch.__annotations__})
 

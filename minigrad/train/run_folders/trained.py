@@ -76,6 +76,8 @@ def _cells_of(given: Any, columns: Columns) -> tuple[Table, Any]:
     """A table, and those of its rows that are meant. Standardised inputs cannot tell their raw values."""
     if isinstance(given, Rows):
         return given.source.table, to_host(given.numbers)
+    if isinstance(given, (str, Path)):
+        raise UsageError("predict: takes values; for a file, call mg.experiments.predict_table(run, path)")
     is_standardised = isinstance(given, Split)
     if getattr(given, "dtype", None) == np.float32 and given.ndim == 2:  # as `load_table` gives them
         rows = to_host(given)
@@ -101,7 +103,10 @@ def load_run(path: str | Path, device: str = "cpu") -> TrainedModel:
 
 
 def adopt_model(path: str | Path) -> None:
-    """Declare that the model in a run folder belongs there, as after you have trained it further."""
+    """Declare that the model in a run folder belongs there, as after you have trained it further.
+
+    For a table, train on `load_table(path, target, stored=run.columns)`, which gives the run's own inputs.
+    """
     folder = RunFolder(path)
     metrics = folder.load_metrics()
     _trained(folder, metrics, "cpu")  # it must fit the run's network
