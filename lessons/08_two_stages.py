@@ -35,11 +35,15 @@ def train(model: nn.Module, epochs: int) -> mg.train.History:
     return mg.train.fit(model, data, optimizer, epochs, schedule=optim.cosine(), progress=False)
 
 
-trained = nn.Sequential(
-    *(nn.Conv2d(channels, 8, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
-    *(nn.Conv2d(8, 16, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
-    *(nn.Flatten(), nn.Linear(16 * (height // 4) * (width // 4), classes)),
-).to(lesson.device)
+def network() -> nn.Module:
+    return nn.Sequential(
+        *(nn.Conv2d(channels, 8, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(8, 16, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Flatten(), nn.Linear(16 * (height // 4) * (width // 4), classes)),
+    ).to(lesson.device)
+
+
+trained = network()
 first = train(trained, lesson.pick(1, 6, 6))
 print(f"Stage 1 keeps a network with {first.best.test_error:.1f}% test error.")
 
@@ -242,6 +246,23 @@ lesson.notice(
 # The spikes far to the right have another cause. At a constant rate, Adam overshoots now and then, with or
 # without a swap.
 #
+# ## Both stages in one call
+#
+# `mg.train.fit_two_stages` does what we did by hand. It trains, hands over exactly and with the gain, and
+# trains on. Recipes go through the same driver. Each stage needs a new optimiser, so we pass a function
+# that makes one. The pair has the epochs of stage 1 and of stage 2.
+
+
+# %%
+def adam(parameters: list[nn.Parameter]) -> optim.Adam:
+    return optim.Adam(parameters, lr=0.005)
+
+
+one, two = mg.train.fit_two_stages(network(), data, adam, (lesson.pick(1, 2, 2), 1), progress=False)
+print(f"Stage 1 keeps {one.best.test_error:.1f}% test error.")
+print(f"Stage 2 enters with {two.entering.test_error:.1f}%, and keeps {two.best.test_error:.1f}%.")
+
+# %% [markdown]
 # ## Exercises
 #
 # The first picks the scales. A *quantile* is the value below which a given share of the numbers lie, and

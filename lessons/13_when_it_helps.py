@@ -164,9 +164,12 @@ lesson.notice(
 #
 # ## A curve for each column
 #
-# Now for a real table. Each row of `bikes` is one hour in Washington, with the calendar, the weather, and
-# the number of bikes that were rented. A hidden unit mixes all columns, so its function is hard to read. But
-# we can put a learned function on each *input*, and add up the results:
+# Now for a real table. Each row of `bikes` is one hour in Washington, with its date, the calendar, the
+# weather, and the number of bikes that were rented. Since the table has dates, `load_table` holds out the
+# latest rows, and we train on the earlier ones.
+#
+# A hidden unit mixes all columns, so its function is hard to read. But we can put a learned function on each
+# *input*, and add up the results:
 #
 # $$
 # \text{rentals} \approx c + f_1(\text{hour}) + f_2(\text{temperature}) + \dots
@@ -207,9 +210,13 @@ lesson.notice(
 # To save time we take a sixth of the training rows. On so few, one test part would leave much to chance. So
 # `compare` *cross-validates*: it deals the rows into five folds, and each seed tests on another fold. It also
 # fits what most people would try first: a linear model and, if scikit-learn is installed, boosted trees.
+#
+# We hand it bare arrays with no dates, so it deals the rows at random. Each test hour then lies between
+# hours that the network knows. So these errors flatter: those on later months would be higher.
 
 # %%
-few, target = bikes.train[lesson.seed % 6 :: 6], bikes.columns.target
+drawn = lesson.rng.permutation(len(bikes.train))[::6]  # in time order, every sixth row would repeat few hours
+few, target = bikes.train[drawn], bikes.columns.target
 table = few.inputs, target.mean + target.spread * few.targets  # so that errors are RMSE in rentals
 sizes = {"seeds": lesson.pick(1, 5, 10), "steps": lesson.pick(3, 1000, 2000)}
 results, means = judge(table, f"bikes-{lesson.seed}", activations="relu,columns", **sizes)
@@ -219,7 +226,7 @@ lesson.notice("Frozen, they do worse. So the learning helped.", means["columns-f
 # %% [markdown]
 # Read the verdict, and not only the means. A lead may also be a mere head start. So `compare` trains the arm
 # that is behind for three times as long, and names no winner if it catches up. And a verdict holds only for
-# its own data: with all rows the plain network finds the rush hours too, and the gap is much smaller.
+# its own data.
 #
 # For a table of your own, run
 #
