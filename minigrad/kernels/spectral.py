@@ -9,11 +9,9 @@ the same matrices transposed.
 The transform's cost per pixel grows with the image, so a large one is cut into tiles that overlap
 by the kernel's reach, and each tile is transformed on its own.
 
-Rounding is relative to a tile's largest value: exact zeros and ties come out as noise.
-
-Exact zeros and ties come out as rounding noise. The values stay right. But where an image is flat, as around
-a digit, the noise picks the side of ReLU's kink and the winner of a pooling tie. The gradient of the input
-then differs from the plain form's, and with zero biases so does that of the biases. Both are valid slopes.
+Rounding is relative to a tile's largest value: exact zeros and ties come out as noise. Where an image is
+flat, as around a digit, the noise picks the side of ReLU's kink and the winner of a pooling tie. The gradient
+of the input then differs from the plain form's, and with zero biases so does theirs. Both are valid slopes.
 """
 
 import functools

@@ -124,7 +124,7 @@ def fit(
             optimizer.state.clear()
         raise
     except MemoryError as error:  # CuPy's is one too
-        raise MemoryError(f"out of memory at batch size {batch_size}; try a smaller one: {error}") from error
+        raise MemoryError(f"{error}: out of memory at batch size {batch_size}; try a smaller batch") from None
     finally:
         if bar:
             bar.close()
