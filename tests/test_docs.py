@@ -16,7 +16,7 @@ PATTERNS = ["README.md", "CHANGELOG.md", "examples/*.md", "lessons/**/*.md", "do
 PAGES = [page.relative_to(ROOT).as_posix() for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/start.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
 def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})

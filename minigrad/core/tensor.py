@@ -28,7 +28,7 @@ from minigrad.core.modes import modes
 from minigrad.guards import habits
 from minigrad.guards.graph import check_for_nan, check_rules
 from minigrad.guards.ops import Op, takes_axis
-from minigrad.guards.tensors import check_bounds, check_devices, check_edit, check_matmul
+from minigrad.guards.tensors import check_bounds, check_devices, check_edit, check_matmul, check_whole
 
 Axis: TypeAlias = int | Sequence[int] | None
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
@@ -71,8 +71,11 @@ def spared(value: Tensor, factor: Tensor, axis: int | None = None, witness: Arra
     The loss does not depend on what a mask of -∞ hides, so the gradient there is 0. But in floats 0·∞ is
     NaN, and the next sum would spread that to every weight. A small `witness` is finite only if `value` is.
     """
-    if backend.surely_finite(value._data if witness is None else witness):
-        return value
+    is_safe = backend.surely_finite(value._data if witness is None else witness)
+    return value if is_safe else _zeroed(value, factor, axis)
+
+
+def _zeroed(value: Tensor, factor: Tensor, axis: int | None) -> Tensor:
     weight = factor.data if axis is None else abs(factor.data).sum(axis, keepdims=True)
     kept = Tensor((weight != 0) | xp(value).isfinite(value.data))
     return record(xp(value).where(kept.data, value.data, 0), [value], [lambda grad, y: where(kept, grad, 0)])
@@ -589,8 +592,7 @@ def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:
         if isinstance(part, _BASIC_INDEX):
             continue
         array = tensor(part).data
-        if array.size and array.dtype.kind == "f":  # CuPy would round it
-            raise IndexError(f"an index must hold whole numbers or be a mask, not {part!r:.40}")
+        check_whole(array, part)
         parts[i] = array if array.size or array.dtype == bool else array.astype(np.intp)
     if type(x._data) is not np.ndarray:
         check_bounds(parts, x.shape)

@@ -1,15 +1,12 @@
 """What can go wrong with a layer: an edit that would not act, or a subclass that breaks its contract."""
 
-import inspect
 import math
 from typing import Any
 
 import numpy as np
 
-from minigrad.core.modes import Switch
 from minigrad.guards.arguments import check_counts
 
-COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that say what a layer computes
 # Settings that a user may expect a built-in layer to have, and that none of them reads
 _UNREAD = {"affine", "elementwise_affine", "track_running_stats", "padding_mode", "dim", "frequency", "init"}
 
@@ -19,7 +16,7 @@ def check_assignment(layer: Any, name: str, value: Any, is_plain: bool) -> None:
     label = f"{type(layer).__name__}.{name}"
     if name in layer._built_for and name in vars(layer) and value != vars(layer)[name]:
         raise AttributeError(f"{label} cannot change, since the weights were made for it: build a new layer")
-    if name in _UNREAD and _is_ours(type(layer)):
+    if name in _UNREAD and type(layer).__module__.startswith("minigrad."):
         raise AttributeError(f"{label} is no setting that the layer reads, so it would change nothing")
     if name == "requires_grad":
         raise AttributeError(f"{label} would freeze nothing: set it on each of `layer.parameters()`")
@@ -29,17 +26,6 @@ def check_assignment(layer: Any, name: str, value: Any, is_plain: bool) -> None:
             f"saved. Update it in place, as in `with no_grad(): layer.{name} -= step`, or assign "
             f"nn.Parameter(value). To replace it anyway, first `del layer.{name}`"
         )
-
-
-def mark_as_forward(kind: type) -> None:
-    """`+=` follows one rule in these methods of a user's class, also where they are called directly."""
-    for name in COMPUTING:
-        if inspect.isfunction(method := vars(kind).get(name)) and not _is_ours(kind):
-            setattr(kind, name, Switch(in_forward=True)(method))
-
-
-def _is_ours(kind: type) -> bool:
-    return kind.__module__.startswith("minigrad.")
 
 
 def check_learned(layer: Any, boundary: float) -> None:

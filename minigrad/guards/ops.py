@@ -120,3 +120,8 @@ def check_units(name: str, x: Shape, units: Shape, axis: int, lined_up: Shape) -
             f"{name}: has functions for units {units}, but the input {x} does not have "
             f"those from axis {axis} on. For features on the last axis, pass axis=-1"
         )
+
+
+def check_chance(p: float) -> None:
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout: p is the chance to drop, from 0 to 1, not {p}")

@@ -35,6 +35,11 @@ def check_edit(x: Any, value: Any, recording: bool) -> None:
         raise ValueError("a broadcast tensor is read-only, since its elements share memory: edit x * 1")
 
 
+def check_whole(index: Any, given: Any) -> None:
+    if index.size and index.dtype.kind == "f":  # CuPy would round it
+        raise IndexError(f"an index must hold whole numbers or be a mask, not {given!r:.40}")
+
+
 def check_bounds(index: Sequence[Any], shape: Sequence[int]) -> None:
     """CuPy would wrap an index around. This sees the host's arrays only, since a GPU's would need a wait."""
     counts = [_axes_taken(part) for part in index]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -11,12 +12,13 @@ import numpy as np
 
 from minigrad import backend
 from minigrad.core.engine import note_edit
-from minigrad.core.modes import modes
+from minigrad.core.modes import Switch, modes
 from minigrad.core.tensor import Tensor, as_tensor, record, tensor
 from minigrad.guards import habits
 from minigrad.guards import layers as guards
 from minigrad.nn.state import Settings, StateDict, conflicts, differences
 
+_COMPUTING = ("forward", "function", "basis", "fixed_part")  # the methods that say what a layer computes
 _switching: ContextVar[tuple[Module, ...]] = ContextVar("switching", default=())  # whose `train` is running
 
 
@@ -61,8 +63,11 @@ class Module:
     _usual: Sequence[tuple[str, Any]] = ()  # more settings, which it prints if they differ from these
 
     def __init_subclass__(cls, **options: Any) -> None:
+        """`+=` follows one rule in the methods of a user's class, also where they are called directly."""
         super().__init_subclass__(**options)
-        guards.mark_as_forward(cls)
+        for name in () if cls.__module__.startswith("minigrad.") else _COMPUTING:
+            if inspect.isfunction(method := vars(cls).get(name)):
+                setattr(cls, name, Switch(in_forward=True)(method))
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
@@ -239,7 +244,7 @@ class Module:
         )
 
 
-def overridden(layer: Any, kind: type, methods: Iterable[str] = guards.COMPUTING) -> str | None:
+def overridden(layer: Any, kind: type, methods: Iterable[str] = _COMPUTING) -> str | None:
     """The first of these methods of `kind` that a subclass, or the layer itself, has replaced."""
     for name in methods:
         if getattr(getattr(layer, name, None), "__func__", None) is not getattr(kind, name, None):
@@ -253,7 +258,7 @@ def built_in_class(caller: str, layer: Any, known: Collection[type]) -> type:
     if kind is None:
         shown = f"the function {layer.name}" if name == "Function" and hasattr(layer, "name") else name
         raise ValueError(f"{caller}: cannot translate {shown}; it knows only minigrad's built-in layers")
-    deciding = filter(dir(kind).__contains__, (*guards.COMPUTING, "__call__", "train"))
+    deciding = filter(dir(kind).__contains__, (*_COMPUTING, "__call__", "train"))
     if method := overridden(layer, kind, deciding):
         raise ValueError(f"{caller}: cannot translate {name}, which overrides {kind.__name__}.{method}")
     return kind

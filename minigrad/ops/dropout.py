@@ -5,6 +5,7 @@ import numpy as np
 from minigrad import backend
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, record
+from minigrad.guards.ops import check_chance
 
 
 def plain_dropout(x: Tensor, mask: Tensor) -> Tensor:
@@ -19,8 +20,7 @@ def dropout_rule(grad: Tensor, mask: Tensor) -> Tensor:
 
 def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """Zero each element with chance `p`, and divide the rest by 1 - p, which keeps the mean."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout: p is the chance to drop, from 0 to 1, not {p}")
+    check_chance(p)
     x = floating(x)
     if not training or not p:
         return x

@@ -46,7 +46,6 @@ class Optimizer:
         guards.check_newcomers(self, lambda new: new.grad is not None)
         if self._saved_marks:  # the model's weights may have been loaded after our state
             self._check_order(self._saved_marks)
-            self._saved_marks = None
         for group in self.param_groups:
             stepped = [p for p in group["params"] if p.grad is not None]
             stepped = [p for p in stepped if p.requires_grad or not is_frozen(p)]
@@ -100,6 +99,7 @@ class Optimizer:
                 "load_state_dict: the saved optimiser had these parameters in another order, so each would "
                 "get another's state. List them as it did"
             )
+        self._saved_marks = None
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the state and settings, with parameters replaced by their positions."""
