@@ -91,7 +91,10 @@ def effects_of(model: nn.Module, data: Dataset) -> Effects:
 
     is_whole = additive and rows.shape[1] <= _MOST_PANELS  # then the panels are the model
     cycles = [cycle for column in columns.inputs for cycle in column.cycles.values()]
-    least = _MATTERS * max(importance.values())
+    sizes = list(importance.values())
+    # Among many columns, the last bar shows what chance gives. Four panels stay, in case all columns matter.
+    chance = min(3 * sizes[_MOST_BARS - 1], sizes[3]) if len(sizes) >= _MOST_BARS else 0
+    least = max(_MATTERS * sizes[0], chance)
     shown = [i for i in importance if is_whole or importance[i] >= least or columns.features[i] in cycles]
     classes = [data.classes[i] for i in drawn] if data.classes else []
     return Effects(
