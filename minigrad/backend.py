@@ -25,6 +25,13 @@ class DeviceError(RuntimeError):
     """A device cannot be used. The message says what to install."""
 
 
+class StandIn:
+    """What a tensor holds in place of an array while a function is traced."""
+
+    finite: bool  # whether to take its values for finite
+    astype: Any
+
+
 def xp(value: Any) -> Any:
     """The module that owns an array or a tensor: `numpy` or `cupy`."""
     cupy = sys.modules.get("cupy")  # whoever holds a CuPy array has imported CuPy already
@@ -46,7 +53,7 @@ def device_of(value: Any) -> str:
 def surely_finite(array: Array) -> bool:
     """Whether an array holds no ∞ and no NaN. A GPU cannot tell without a wait, so there it is False."""
     if type(array) is not np.ndarray:
-        return False
+        return isinstance(array, StandIn) and array.finite
     return np.count_nonzero(np.isfinite(array)) == array.size if array.ndim else math.isfinite(array)
 
 

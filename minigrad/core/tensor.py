@@ -383,14 +383,18 @@ class Tensor(ForNumPy):
         return record(xp(x).tanh(x.data), [x], [lambda grad, y: chain(grad, 1 - y * y)])
 
     def sigmoid(x) -> Tensor:
-        """y = 1/(1 + e⁻ˣ), so dy/dx = y·(1 - y). It is written so that no exponent is positive."""
+        """y = 1/(1 + e⁻ˣ), so dy/dx = y·(1 - y)."""
         x = floating(x)
-        value = xp(x).exp(xp(x).minimum(x.data, 0)) / (1 + xp(x).exp(-abs(x.data)))
+        with np.errstate(over="ignore"):  # 1/∞ is the right 0
+            value = 1 / (1 + xp(x).exp(-x.data))
         return record(value, [x], [lambda grad, y: chain(grad, y * (1 - y))])
 
     def relu(x) -> Tensor:
         """y = max(x, 0), so dy/dx is 1 above 0 and 0 elsewhere."""
-        return fast_or_plain("relu", lambda x: where(x <= 0, 0, x), floating(x))
+        rules = [lambda grad, y: where(y == 0, 0, grad)]
+        return fast_or_plain(
+            "relu", lambda x: record(x.data.clip(0, np.inf), [x], rules, "relu"), floating(x)
+        )
 
     def abs(x) -> Tensor:
         """y = |x|, so dy/dx = sign x, which is 0 at the kink."""
@@ -410,7 +414,7 @@ class Tensor(ForNumPy):
             lambda grad, y: where((x < low) & (low <= high), grad, 0),
             lambda grad, y: where((high < x) | (high < low), grad, 0),
         ]
-        return record(xp(x).minimum(xp(x).maximum(x.data, low.data), high.data), [x, low, high], rules)
+        return record(xp(x).clip(x.data, low.data, high.data), [x, low, high], rules)
 
     # Reductions. They take `axis` and `keepdims` as NumPy does.
 
@@ -576,7 +580,7 @@ def where(condition: Any, a: Any, b: Any) -> Tensor:
 def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Tensor:
     """Zeros with `values` added at `index`: the gradient of indexing. A repeated index adds up."""
     module = xp(values)
-    out = module.zeros(shape, values.dtype)
+    out = module.zeros_like(values.data, shape=shape, order="C")
     if any(isinstance(part, module.ndarray) for part in index):
         out = out.astype(np.promote_types(out.dtype, np.float32), copy=False)  # float16 cannot count
         module.add.at(out, index, values.data)
@@ -603,7 +607,7 @@ def _as_array(data: Any, dtype: Any = None) -> Array:
     first = data
     while isinstance(first, (list, tuple)) and first:
         first = first[0]
-    array = xp(first).asarray(data, dtype=dtype)
+    array = data.astype(dtype) if isinstance(data, backend.StandIn) else xp(first).asarray(data, dtype=dtype)
     if dtype is None and array.dtype == np.float64 and not hasattr(first, "dtype"):
         return array.astype(np.float32)
     return array

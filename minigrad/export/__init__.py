@@ -14,9 +14,9 @@ __all__ = ["to_onnx", "to_torch"]
 def to_torch(module: nn.Module | TrainedModel) -> Any:
     """A trainable `torch.nn.Module` on the CPU that computes the same, from a copy of the weights.
 
-    It takes a built-in layer, or a `Sequential` of them. The `state_dict` keys stay, and so do dtypes,
-    modes, and what is frozen or shared. A run from `load_run` comes with its scaling: the result takes and
-    gives what the run's ONNX file does.
+    It takes any activation, a built-in layer, or a `Sequential` of them. The `state_dict` keys stay, and so
+    do dtypes, modes, and what is frozen or shared. A run from `load_run` comes with its scaling: the result
+    takes and gives what the run's ONNX file does.
     """
     _require("to_torch", "torch")
     from minigrad.export.layers import converted

@@ -1,8 +1,8 @@
-"""The learned activations in PyTorch. Each class is built from minigrad's layer of the same name."""
+"""A trace's reader for PyTorch, and the layers for tables."""
 
+import contextlib
 import functools
-import math
-from collections.abc import Sequence
+import itertools
 from typing import Any
 
 import numpy as np
@@ -10,152 +10,113 @@ import torch
 from torch import Tensor
 
 from minigrad import nn
-from minigrad.nn.sampling import UNIT_BUFFERS
+from minigrad.core.modes import enable_grad
+from minigrad.core.trace import Step, Trace
+from minigrad.guards.arguments import UsageError
+from minigrad.nn.running import in_mode
+from minigrad.nn.tracing import layer_trace, tensors_of
 from minigrad.ops.learned import _shape_against
 
+_THEIR_NAMES = {"power": "pow", "equal": "eq", "invert": "bitwise_not", "rint": "round", "absolute": "abs"}
 
-class Learned(torch.nn.Module):
-    """What `nn.LearnedActivation` computes. A subclass writes f as `series`.
 
-    It gets a tensor for each weight, and adds its terms one by one. That keeps the memory small.
-    """
+class Traced(torch.nn.Module):
+    """Any activation. It holds the layer's tensors under their names, and replays its steps on them."""
 
-    settings: tuple[str, ...] = ()  # the attributes that it takes over from minigrad's layer
-    __getattr__: Any  # so type checkers take those, and the tensors, for what they are
-
-    def __init__(self, layer: Any) -> None:
+    @enable_grad
+    def __init__(self, caller: str, layer: Any) -> None:
         super().__init__()
-        self.units, self.axis = layer.units, layer.axis
-        self.base: Any = None
-        self.weights_name = layer.weights_name
-        for name in filter(vars(layer).__contains__, (self.weights_name, *UNIT_BUFFERS)):
-            own = getattr(layer, name)
-            if isinstance(own, nn.Parameter):
-                self.register_parameter(name, torch.nn.Parameter(torch.empty(own.shape)))
-            else:
-                self.register_buffer(name, torch.empty(own.shape))
-        for name in self.settings:
-            setattr(self, name, np.asarray(getattr(layer, name)).tolist())
-
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
-        raise NotImplementedError
+        self.name, self.traces = type(layer).__name__, {layer.training: layer_trace(caller, layer)}
+        self.units, self.axis = getattr(layer, "units", ()), getattr(layer, "axis", 0)
+        self.per_unit, self.shared = map(list, tensors_of(layer))
+        for name in {step.name for step in self.traces[layer.training].steps if step.args} - {"astype"}:
+            if not hasattr(torch, _THEIR_NAMES.get(name, name)):
+                raise UsageError(f"{caller}: {self.name} calls {name}, which PyTorch does not have")
+        with in_mode(layer, not layer.training), contextlib.suppress(UsageError):
+            self.traces[layer.training] = layer_trace(caller, layer)
+        for name, value in layer._walk():
+            *path, key = name.split(".")
+            holder = functools.reduce(_child, path, self)
+            if isinstance(value, nn.Parameter):
+                holder.register_parameter(key, torch.nn.Parameter(torch.empty(0)))
+            elif isinstance(value, nn.Buffer):
+                holder.register_buffer(key, torch.empty(0))
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.training not in self.traces:
+            raise UsageError(f"{self.name} cannot be traced in this mode; call train({not self.training})")
         # Without its cache, since an export leaves the size of the batch open.
-        shape = _shape_against.__wrapped__(type(self).__name__, tuple(x.shape), self.units, self.axis)
-        scale = self.scale.reshape(shape)
-
-        def scaled(weights: Any) -> Tensor:
-            return self.series(scale * x, weights.reshape(*scale.shape, -1).unbind(-1)) / scale
-
-        weights = getattr(self, self.weights_name)
-        if hasattr(self, "fitted_weights"):
-            y = scaled(self.fitted_weights + self.gain[..., None] * weights)
-        elif hasattr(self, "origin_weights"):
-            y = scaled(self.origin_weights + weights) - scaled(self.origin_weights)
-        else:
-            y = scaled(weights)
-        return y if self.base is None else self.base(x) + self.gain.reshape(scale.shape) * y
+        shape = _shape_against.__wrapped__(self.name, tuple(x.shape), self.units, self.axis)
+        trace, inputs = self.traces[self.training], [x]
+        for name in (*self.per_unit, *self.shared):
+            values: Any = functools.reduce(getattr, name.split("."), self)
+            inputs += (
+                values.reshape(*shape if name in self.per_unit else (), -1)
+                .movedim(-1, 0)
+                .contiguous()
+                .unbind()
+            )
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+            return _replay(trace, inputs, [trace.value])[0]
+        return _Function.apply(trace, *inputs)
 
     def extra_repr(self) -> str:
-        return f"{self.units}, axis={self.axis}"
+        return f"{self.name}, {self.units}, axis={self.axis}" if self.units else self.name
 
 
-class Fourier(Learned):
-    settings = ("order", "half_period", "tail", "smoothing")
-
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        edge = self.half_period - self.tail
-        reach = edge + self.smoothing
-        inner = self.waves(x.clamp(-reach, reach), weights)
-        if not self.smoothing:
-            return inner
-        share = ((reach - x.abs()) / (2 * self.smoothing)).clamp(0, 1)
-        left, right = (self.waves(x.new_full((), end), weights) for end in (-edge, edge))
-        return share * inner + (1 - share) * torch.where(x < 0, left, right)
-
-    def waves(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        y = weights[0]
-        for i in range(1, self.order + 1):
-            angle = x * (i * math.pi / self.half_period)
-            y = y + weights[i] * angle.cos() + weights[self.order + i] * angle.sin()
-        return y
+def _child(module: Any, name: str) -> Any:
+    if not hasattr(module, name):
+        module.add_module(name, torch.nn.Module())
+    return getattr(module, name)
 
 
-class KAF(Learned):
-    settings = ("dictionary", "gamma")
+def _replay(trace: Trace, inputs: Any, outputs: list[int]) -> list[Tensor]:
+    def take(step: Step, *args: Tensor) -> Tensor:
+        dtype = torch.bool if step.dtype.kind == "b" else inputs[0].dtype
+        if step.name in ("number", "astype"):
+            return args[0].to(dtype) if args else inputs[0].new_full((), step.value, dtype=dtype)
+        return getattr(torch, _THEIR_NAMES.get(step.name, step.name))(*args)
 
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
-        far = max(map(abs, self.dictionary)) + 40 / self.gamma**0.5
-        x = x.clamp(-far, far)  # every Gaussian is 0 out there, and this keeps ∞·0 out of the slope
-        pairs = zip(weights, self.dictionary, strict=True)
-        return sum(alpha * (-self.gamma * (x - centre).square()).exp() for alpha, centre in pairs)
-
-
-class Spline(Learned):
-    settings = ("knots", "spacing", "boundary")
-
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
-        x = x.clamp(-self.boundary, self.boundary)
-        places = ((x - knot).abs() / self.spacing for knot in self.knots)
-        bumps = (((2 - u).relu() ** 3 - 4 * (1 - u).relu() ** 3) / 6 for u in places)
-        return sum(weight * bump for weight, bump in zip(weights, bumps, strict=True))
+    return [value.expand_as(inputs[0]) for value in trace.replay(inputs, outputs, take)]
 
 
-class Snake(Learned):
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        (a,) = weights
-        return x + (a * x).sin().square() * (a / (a * a + nn.Snake.TINY))
+class _Function(torch.autograd.Function):
+    """The gradients are replayed too. PyTorch's own would differ at kinks, and know no rule of a user's."""
 
+    generate_vmap_rule = True
 
-class Rational(Learned):
-    settings = ("degree",)
+    @staticmethod
+    def forward(trace: Trace, *inputs: Tensor) -> Tensor:
+        return _replay(trace, inputs, [trace.value])[0].clone()
 
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        a, b = weights[: -self.degree], weights[-self.degree :]
-        above = functools.reduce(lambda y, c: y * x + c, reversed(a))
-        return above / (1 + sum((c * x**power).square() for power, c in enumerate(b, 1)))
+    @staticmethod
+    def setup_context(context: Any, inputs: Any, output: Any) -> None:
+        context.trace, *tensors = inputs
+        context.save_for_backward(*tensors)
+        context.save_for_forward(*tensors)
 
+    @staticmethod
+    def backward(context: Any, grad: Tensor) -> Any:
+        inputs, wanted = context.saved_tensors, context.needs_input_grad[1:]
+        parts = iter(
+            _replay(context.trace, [*inputs, grad], [*itertools.compress(context.trace.gradients, wanted)])
+        )
+        return None, *(
+            next(parts).sum_to_size(x.shape) if want else None for x, want in zip(inputs, wanted, strict=True)
+        )
 
-class Polynomial(Learned):
-    settings = ("boundary", "clipped", "orthogonal")
-
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
-        x = x.clamp(-self.boundary, self.boundary) if self.clipped else x
-        x = x / self.boundary if self.orthogonal else x
-        terms = [torch.ones_like(x), x]
-        while len(terms) < len(weights):
-            terms.append(2 * x * terms[-1] - terms[-2] if self.orthogonal else x * terms[-1])
-        return sum(weight * term for weight, term in zip(weights, terms, strict=True))
-
-
-class PReLU(Learned):
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        y = weights[0] * x.clamp(max=0)
-        return y + x.relu() if self.base is None else y
-
-
-class APL(Learned):
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Any:
-        hinges = len(weights) // 2
-        pairs = zip(weights[:hinges], weights[hinges:], strict=True)
-        y = sum(slope * (place - x).relu() for slope, place in pairs)
-        return y + x.relu() if self.base is None else y
+    @staticmethod
+    def jvp(context: Any, _: None, *changes: Tensor) -> Any:
+        inputs = context.saved_tensors
+        slopes = _replay(context.trace, [*inputs, torch.ones_like(inputs[0])], context.trace.gradients)
+        return sum(
+            slope * change for slope, change in zip(slopes, changes, strict=True) if change is not None
+        )
 
 
 def _ramps(x: Tensor, knots: Tensor) -> Tensor:
     starts, ends = knots[..., :-1], knots[..., 1:]
     return ((x[..., None] - (starts + ends) / 2) / (ends - starts)).clamp(-0.5, 0.5)
-
-
-class Polyline(Learned):
-    settings = ("boundary", "size")
-
-    def basis(self, x: Tensor) -> Tensor:
-        return _ramps(x, x.new_tensor(np.linspace(-self.boundary, self.boundary, self.size + 1).tolist()))
-
-    def series(self, x: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        return (self.basis(x) * torch.stack(list(weights), -1)).sum(-1)
 
 
 class RankCurves(torch.nn.Module):
@@ -167,7 +128,9 @@ class RankCurves(torch.nn.Module):
     def forward(self: Any, x: Tensor) -> Tensor:
         if self.shapes is None:
             return x
-        curves = (self.shapes.basis(x[:, self.ranks].T) @ self.shapes.coefficients.mT).transpose(0, 1)
+        weights = self.shapes.coefficients
+        knots = x.new_tensor(np.linspace(-nn.columns.REACH, nn.columns.REACH, weights.shape[-1] + 1).tolist())
+        curves = (_ramps(x[:, self.ranks].T, knots) @ weights.mT).transpose(0, 1)
         if self.marks is not None:
             curves = curves * ((x[:, self.marks] <= 0) | (self.marks < 0))[..., None]
         return torch.cat([x, curves.flatten(1)], 1)

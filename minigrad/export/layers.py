@@ -9,20 +9,9 @@ import torch
 from minigrad import nn
 from minigrad.export import activations
 from minigrad.guards.arguments import UsageError
-from minigrad.nn.activations import FIXED
-from minigrad.nn.module import built_in_class
-from minigrad.nn.named import LEARNED
+from minigrad.nn.activations import FIXED, Elementwise
+from minigrad.nn.module import overridden
 from minigrad.train.recipes import parts
-
-
-class Abs(torch.nn.Module):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x.abs()
-
-
-class Sine(torch.nn.Module):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x.sin()
 
 
 class Mirrored(torch.nn.Sequential):
@@ -37,7 +26,7 @@ class Mirrored(torch.nn.Sequential):
 
 def _namesake(layer: Any) -> torch.nn.Module:
     """PyTorch's layer of the same name. It takes the arguments that ours keeps. `_layer` sets the bias."""
-    kind = built_in_class("to_torch", layer, _LAYERS)
+    kind = next(kind for kind in type(layer).__mro__ if kind in _LAYERS)
     kept = [name for name in inspect.signature(kind).parameters if name != "bias" and hasattr(layer, name)]
     return getattr(torch.nn, kind.__name__)(**{name: getattr(layer, name) for name in kept})
 
@@ -45,16 +34,14 @@ def _namesake(layer: Any) -> torch.nn.Module:
 _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
     **dict.fromkeys([nn.Linear, nn.Conv2d, nn.Embedding, nn.Flatten, nn.Identity, nn.Dropout], _namesake),
     **dict.fromkeys([nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d], _namesake),
-    **dict.fromkeys([nn.BatchNorm1d, nn.BatchNorm2d, nn.LayerNorm, *FIXED.values()], _namesake),
+    **dict.fromkeys([nn.BatchNorm1d, nn.BatchNorm2d, nn.LayerNorm], _namesake),
+    **{kind: _namesake for kind in FIXED.values() if hasattr(torch.nn, kind.__name__)},
     nn.Sequential: lambda layer: torch.nn.Sequential(),
     parts.Mirrored: lambda layer: Mirrored(),
     nn.Softplus: lambda layer: torch.nn.Softplus(threshold=40),  # from there on it is x, even in float64
     nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
-    nn.Sine: lambda layer: Sine(),
-    nn.Abs: lambda layer: Abs(),
     nn.ColumnCurves: activations.ColumnCurves,
     nn.columns.RankCurves: activations.RankCurves,
-    **{kind: getattr(activations, kind.__name__) for kind in (*LEARNED.values(), nn.columns.Polyline)},
 }
 
 
@@ -70,19 +57,30 @@ def _layer(layer: Any, name: str, done: dict[int, Any]) -> torch.nn.Module:
     """`done` has the layers and tensors so far, by id, so that what is shared stays shared."""
     if id(layer) in done:
         return done[id(layer)]
-    kind = built_in_class(f"to_torch, at '{name}'" if name else "to_torch", layer, _LAYERS)
-    new = done[id(layer)] = _LAYERS[kind](layer).train(layer.training)
-    for key, _ in [*new.named_parameters(), *new.named_buffers()]:
-        setattr(new, key, _tensor(getattr(layer, key), done))
+    new = done[id(layer)] = _translated(f"to_torch, at '{name}'" if name else "to_torch", layer)
+    ours = dict(layer._walk())
+    for key, _ in [*new.train(layer.training).named_parameters(), *new.named_buffers()]:
+        path, _, last = key.rpartition(".")
+        setattr(new.get_submodule(path), last, _tensor(ours.get(key), done))
     prefix = f"{name}." if name else ""
     if isinstance(layer, nn.Sequential):
         for key in filter(str.isdigit, vars(layer)):
             new.add_module(key, _layer(getattr(layer, key), prefix + key, done))
     if isinstance(layer, nn.columns.RankCurves) and layer.shapes:
         new.shapes = _layer(layer.shapes, f"{prefix}shapes", done)
-    if isinstance(layer, nn.LearnedActivation) and layer.base is not None:
-        new.base = _layer(layer.base, f"{prefix}base", {}).train(layer.training)
     return new
+
+
+def _translated(caller: str, layer: Any) -> Any:
+    """A subclass counts as its built-in class, unless it overrides what decides. An activation is traced."""
+    name, kind = type(layer).__name__, next((kind for kind in type(layer).__mro__ if kind in _LAYERS), None)
+    if kind and not overridden(layer, kind, ["forward", "__call__", "train"]):
+        return _LAYERS[kind](layer)
+    if isinstance(layer, Elementwise):
+        return activations.Traced(caller, layer)
+    raise UsageError(
+        f"{caller}: cannot translate {name}; it takes activations, and built-in layers as they are"
+    )
 
 
 def _tensor(value: Any, done: dict[int, Any]) -> torch.Tensor | None:

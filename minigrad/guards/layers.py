@@ -16,7 +16,8 @@ def check_assignment(layer: Any, name: str, value: Any, is_plain: bool) -> None:
     label = f"{type(layer).__name__}.{name}"
     if name in layer._built_for and name in vars(layer) and value != vars(layer)[name]:
         raise AttributeError(f"{label} cannot change, since the weights were made for it: build a new layer")
-    if name in _UNREAD and type(layer).__module__.startswith("minigrad."):
+    is_read = name == "frequency" and type(layer).__name__ == "Sine"
+    if name in _UNREAD and not is_read and type(layer).__module__.startswith("minigrad."):
         raise AttributeError(f"{label} is no setting that the layer reads, so it would change nothing")
     if name == "requires_grad":
         raise AttributeError(f"{label} would freeze nothing: set it on each of `layer.parameters()`")

@@ -122,6 +122,15 @@ def check_units(name: str, x: Shape, units: Shape, axis: int, lined_up: Shape) -
         )
 
 
+def check_fourier(half_period: float, tail: float, smoothing: float, edges: bool) -> None:
+    if not 0 <= tail < half_period < np.inf:
+        raise ValueError(f"fourier: needs 0 <= tail < half_period, not {tail} and {half_period}")
+    if not 0 <= smoothing < half_period - tail:
+        raise ValueError(f"fourier: needs 0 <= smoothing < half_period - tail, not smoothing={smoothing}")
+    if smoothing and not edges:
+        raise ValueError("fourier: smoothing rounds off the edges, so it needs edges=True")
+
+
 def check_chance(p: float) -> None:
     if not 0 <= p <= 1:
         raise ValueError(f"dropout: p is the chance to drop, from 0 to 1, not {p}")

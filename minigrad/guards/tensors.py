@@ -7,7 +7,7 @@ import numpy as np
 
 
 def check_devices(a: Any, b: Any) -> None:
-    if type(a._data) is not type(b._data):
+    if type(a._data) is not type(b._data) and a.device != b.device:
         raise ValueError(f"one tensor is on {a.device} and another on {b.device}: move one with .to()")
 
 

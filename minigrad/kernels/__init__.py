@@ -17,16 +17,17 @@ from minigrad.kernels import (
     conv,
     curves,
     dense,
-    fixed,
     fourier,
     kaf,
     learned,
     loss,
+    memory,
     merge,
     pool,
+    spline,
+    traced,
     update,
 )
-from minigrad.kernels.cuda import activation as cuda_activation
 from minigrad.kernels.cuda import batch_norm as cuda_batch_norm
 from minigrad.kernels.cuda import conv as cuda_conv
 from minigrad.kernels.cuda import elementwise as cuda_elementwise
@@ -37,16 +38,17 @@ from minigrad.kernels.graph import on_arrays
 for device in ("cpu", "cuda"):
     FAST_FORMS["linear", device] = on_arrays("linear", dense.linear)
     FAST_FORMS["max_pool2d", device] = pool.max_pool2d
-    FAST_FORMS["basis", device] = learned.plain_in_blocks
+    FAST_FORMS["basis", device] = traced.learned_activation
+    FAST_FORMS["Activation", device] = traced.own_activation
+    for name in ("relu", "leaky_relu", "elu", "softplus", "silu", "gelu", "sine"):
+        FAST_FORMS[name, device] = partial(traced.fixed, name)
     FAST_FORMS["Sequential", device] = merge.neighbours
 
 FAST_FORMS["conv2d", "cpu"] = on_arrays("conv2d", conv.conv2d)
 FAST_FORMS["fourier", "cpu"] = partial(learned.with_kernel, fourier.activate)
 FAST_FORMS["kaf", "cpu"] = partial(learned.with_kernel, kaf.activate)
-FAST_FORMS["add", "cpu"] = fixed.add
-FAST_FORMS["relu", "cpu"] = on_arrays("relu", fixed.relu)
-FAST_FORMS["silu", "cpu"] = on_arrays("silu", fixed.silu)
-FAST_FORMS["gelu", "cpu"] = on_arrays("gelu", fixed.gelu)
+FAST_FORMS["spline", "cpu"] = partial(learned.with_kernel, spline.activate)
+FAST_FORMS["add", "cpu"] = memory.add
 FAST_FORMS["batch_norm", "cpu"] = on_arrays("batch_norm", batch_norm.normalize)
 FAST_FORMS["moments", "cpu"] = batch_norm.moments
 FAST_FORMS["cross_entropy", "cpu"] = on_arrays("cross_entropy", loss.cross_entropy)
@@ -54,10 +56,8 @@ FAST_FORMS["rank_curves", "cpu"] = on_arrays("rank_curves", curves.rank_curves)
 FAST_FORMS["update", "cpu"] = update.in_blocks
 
 FAST_FORMS["conv2d", "cuda"] = on_arrays("conv2d", cuda_conv.conv2d)
-FAST_FORMS["fourier", "cuda"] = partial(learned.with_kernel, cuda_activation.fourier)
-FAST_FORMS["kaf", "cuda"] = partial(learned.with_kernel, cuda_activation.kaf)
-for name in cuda_elementwise.KINDS:
-    FAST_FORMS[name, "cuda"] = on_arrays(name, partial(cuda_elementwise.activate, name))
+for name in ("fourier", "kaf", "spline"):
+    FAST_FORMS[name, "cuda"] = traced.learned_activation
 FAST_FORMS["batch_norm", "cuda"] = on_arrays("batch_norm", cuda_batch_norm.normalize)
 FAST_FORMS["moments", "cuda"] = cuda_batch_norm.moments
 FAST_FORMS["cross_entropy", "cuda"] = on_arrays("cross_entropy", cuda_loss.cross_entropy)

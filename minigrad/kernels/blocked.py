@@ -22,16 +22,16 @@ _STRIP = 1 << 14  # longer rows are cut, so that their weights stay in cache
 
 
 class Series(Protocol):
-    """f(x) = Σⱼ wⱼ·φⱼ(x) on one block. x is (rows, columns), and weights are (basis, columns)."""
+    """f(x; w) on one block. x is (rows, columns), and weights are (basis, columns)."""
 
     def tables(self, weights: Array, count: int) -> Array:
         """(count, …, columns): the weights in the form that gives f, and then in that which gives f′."""
 
-    def values(self, x: Array, tables: Array, out: Array) -> Array:
-        """f(x), written into `out`."""
+    def values(self, x: Array, tables: Array, out: Array) -> Any:
+        """Writes f(x) into `out`. It returns that, or whatever else `gradients` gets as `kept`."""
 
-    def gradients(self, x: Array, y: Array, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
-        """Given y = f(x): the gradient of x, and that of the weights summed over the rows, if wanted."""
+    def gradients(self, x: Array, kept: Any, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
+        """Writes x's gradient into `dx`, unless that is None. Returns the weights', summed over the rows."""
 
 
 class Layout:
@@ -91,32 +91,35 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None, know
     def scaled(block: Array, columns: slice) -> Array:
         return block if scales is None else block * scales[columns]
 
-    def forward_slab(slab: slice) -> None:
-        for columns, block, out in layout.blocks(slab, x, y):
-            series.values(scaled(block, columns), table[..., columns], out)
+    def forward_slab(slab: slice) -> list[Any]:
+        blocks = layout.blocks(slab, x, y)
+        return [series.values(scaled(block, at), table[..., at], out) for at, block, out in blocks]
 
-    y = layout.empty(x) if known is None else known
     if known is None:
-        table = tables_for(1)
-        parallel.each(forward_slab, layout.slabs, x, threads, products=False)
+        y, table = layout.empty(x), tables_for(1)
+        kept = parallel.each(forward_slab, layout.slabs, x, threads, products=False)
+    else:
+        y, kept = known, [[block for _, block in layout.blocks(slab, known)] for slab in layout.slabs]
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         dx, tables = layout.empty(x), tables_for(2)
 
-        def backward_slabs(run: slice) -> Array:
+        def backward_slabs(run: slice) -> Any:
             total = np.zeros((basis, layout.width), x.dtype)
-            for slab in layout.slabs[run]:
-                for columns, block, value, g, out in layout.blocks(slab, x, y, grad, dx):
-                    block = scaled(block, columns)
-                    slope, sums = series.gradients(block, value, tables[..., columns], g, wanted)
-                    if wanted[0]:
-                        out[...] = scaled(slope, columns)
+            for slab, notes in zip(layout.slabs[run], kept[run], strict=True):
+                for (at, block, g, out), note in zip(layout.blocks(slab, x, grad, dx), notes, strict=True):
+                    given = scaled(block, at), note, tables[..., at], g
+                    sums = series.gradients(*given, out if wanted[0] else None, wanted[1])
+                    if wanted[0] and scales is not None:
+                        out *= scales[at]
                     if wanted[1]:
-                        total[:, columns] += sums
-            return total.reshape(basis, fold, -1).sum(1)
+                        total[:, at] += sums
+            return total.reshape(basis, fold, -1).sum(1) if wanted[1] else 0
 
         runs = parallel.split(len(layout.slabs), min(16, max(2, x.size // (8 * basis * layout.functions))))
-        dw = np.asarray(sum(parallel.each(backward_slabs, runs, x, threads))).T
+        dw = np.asarray(sum(parallel.each(backward_slabs, runs, x, threads, products=wanted[1]))).T
+        if not wanted[1]:
+            return dx, None
         dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])
         return dx, contiguous(dw.transpose(*inverse(order), x.ndim))
 

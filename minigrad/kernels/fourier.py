@@ -19,7 +19,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import blocked, small
-from minigrad.kernels.graph import Result, Wanted
+from minigrad.kernels.graph import Result
 from minigrad.kernels.memory import column_sums
 from minigrad.kernels.powers import MOST_ORDER, Powers
 
@@ -53,23 +53,22 @@ class Fourier:
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
         return _horner(self._circle(x.clip(-self.edge, self.edge), tables), tables[0], out)
 
-    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
         clipped = x.clip(-self.edge, self.edge)
         inside = clipped == x
         z = self._circle(clipped, tables)
-        dx = dw = None
-        if wanted[0]:
-            dx = _horner(z, tables[1], clipped)
+        if dx is not None:
+            _horner(z, tables[1], dx)
             dx *= grad
             dx *= inside
-        if wanted[1]:
+        if wants_dw:
             order = tables.shape[1] - 1
             dw = np.empty((2 * order + 1, x.shape[1]), x.dtype)
             dw[0], power = grad.sum(0), grad.astype(z.dtype, order="C")
             for j in range(1, order + 1):
                 power *= z  # grad·(cos jt + i·sin jt)
                 dw[j], dw[order + j] = column_sums(power.view(x.dtype)).reshape(-1, 2).T
-        return dx, dw
+            return dw
 
     def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
         order = weights.shape[1] // 2
@@ -120,13 +119,12 @@ class Smoothed:
         inner, outer = self.series.values(x, tables), self.series.values(np.sign(x) * self.edge, tables)
         return np.add(share * inner, (1 - share) * outer, out=out)
 
-    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
         ramp, ends = (self.series.edge - abs(x)) / self.width, np.sign(x) * self.edge
         share = ramp.clip(0, 1)
-        dx, dw = self.series.gradients(x, None, tables, grad * share, wanted)
-        if wanted[0]:
+        dw = self.series.gradients(x, None, tables, grad * share, dx, wants_dw)
+        if dx is not None:
             gap = self.series.values(x, tables) - self.series.values(ends, tables)
             dx -= grad * gap * np.sign(x) * (ramp == share) / self.width
-        if wanted[1]:
-            dw += self.series.gradients(ends, None, tables, grad * (1 - share), [False, True])[1]
-        return dx, dw
+        if wants_dw:
+            return dw + self.series.gradients(ends, None, tables, grad * (1 - share), None, True)

@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.modes import modes
-from minigrad.core.tensor import Tensor, record, spared
+from minigrad.core.tensor import Tensor, chain, record, spared
 
 Wanted: TypeAlias = Sequence[bool]  # which inputs need a gradient
 Gradients: TypeAlias = Sequence[Array | None]  # one for each input; None will do where it is not wanted
@@ -42,16 +42,20 @@ def on_arrays(op: str, kernel: Callable[..., Result | None]) -> Callable[..., Te
     return form
 
 
-def recorded(op: str, value: Array, backward: Backward, plain: Plain, inputs: Sequence[Tensor]) -> Tensor:
+def recorded(
+    op: str, value: Array, backward: Backward, plain: Plain, inputs: Sequence[Tensor], slope: Any = None
+) -> Tensor:
     """A kernel's result as one op.
 
     A kernel's backward leaves no graph. So when a graph of the gradient is wanted, backward runs
-    `plain(*inputs)` and differentiates that.
+    `plain(*inputs)` and differentiates that. An activation may know its `slope(*inputs)` in closed form.
     """
 
     def rule(gradient: Tensor, wanted: list[bool]) -> Sequence[Any]:
         if not modes.recording:
             return backward(gradient.data, wanted)
+        if slope and not any(wanted[1:]) and (known := slope(*inputs)) is not None:
+            return [chain(gradient, known), None]
         # Fresh views keep the inputs apart, even if one of them was computed from another.
         views = [t.reshape(t.shape) for t in inputs]
         chosen = [view for view, want in zip(views, wanted, strict=True) if want]

@@ -23,7 +23,7 @@ import numpy as np
 
 from minigrad.backend import Array, like
 from minigrad.kernels import blocked, parallel, small
-from minigrad.kernels.graph import Result, Wanted
+from minigrad.kernels.graph import Result
 from minigrad.kernels.memory import column_sums
 
 _HALF_WIDTH = 4.1  # of a group, in units of 1/√γ
@@ -68,17 +68,17 @@ class Gaussians:
                 out += envelope * _polynomial(ratios, tables[0], group)
         return out
 
-    def gradients(self, x: Array, y: Array, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Array, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
         """df/dx = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·y), with x and dⱼ measured from the dictionary's centre."""
-        dx, dw = None, np.zeros(tables.shape[1:], x.dtype)
-        if wanted[0]:
-            dx = (self.centre - x).clip(-self.far, self.far)  # y is 0 out there, but ∞·0 is not
+        dw = np.zeros(tables.shape[1:], x.dtype)
+        if dx is not None:
+            (self.centre - x).clip(-self.far, self.far, out=dx)  # y is 0 out there, but ∞·0 is not
             dx *= y
         for group in self.groups:
             envelope, ratios = self._factors(x, group)
             if dx is not None:
                 dx += envelope * _polynomial(ratios, tables[1], group)
-            if wanted[1]:
+            if wants_dw:
                 envelope *= grad
                 dw[_middle(group)] = column_sums(envelope)
                 for ratio, points in zip(ratios, _sides(group), strict=True):
@@ -89,7 +89,7 @@ class Gaussians:
         if dx is not None:
             dx *= grad
             dx *= 2 * self.root**2
-        return dx, dw * like(self.damping[:, None], x)
+        return dw * like(self.damping[:, None], x)
 
     def whole(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
         basis = np.empty((len(self.dictionary), *x.shape), x.dtype)

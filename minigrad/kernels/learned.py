@@ -1,14 +1,17 @@
-"""The fast forms of a learned activation: one for a basis that has a kernel, and one for any other."""
+"""A learned activation that has a kernel of its own, or that can only run in its plain form."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from minigrad.backend import Array, rng, surely_finite, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
 from minigrad.core.tensor import Tensor, record
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Gradients, Kernel, Plain, Wanted, recorded, suits
+from minigrad.kernels.graph import Backward, Gradients, Kernel, Plain, Wanted, recorded, suits
 from minigrad.ops.learned import Formula
 
 
@@ -25,58 +28,63 @@ def with_kernel(
     def replay(x: Tensor, weights: Tensor) -> Tensor:
         return formula.function(x if scale is None else x * scale, weights, *formula.settings)
 
+    def slope(x: Tensor, weights: Tensor) -> Tensor | None:
+        inner = formula.slope and formula.slope(x if scale is None else x * scale, weights, *formula.settings)
+        return inner if inner is None or scale is None else inner * scale
+
     scales = None
-    if scale is not None:  # it is never 0, and the rule of `/` would spend a GPU's calls on that case
+    if scale is not None:  # it is never 0, and the rule of `/` would spend calls on that case
         scales, divisor = scale.data, scale[..., None]
         weights = record(weights.data / divisor.data, [weights], [lambda grad, y: grad / divisor], "truediv")
     y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
+    return recorded(
+        formula.name, y, partial(checked, backward, replay, [x, weights]), replay, [x, weights], slope
+    )
 
-    def checked(gradient: Array, wanted: Wanted) -> Gradients:
-        """The CPU's kernels mask by multiplying with 0, so they leave an ∞ or a NaN to the plain form."""
-        parts: Any = backward(gradient, wanted)
-        if x.device == "cpu" and not surely_finite(parts[1] if wanted[1] else parts[0]):
-            return _plain_backward(replay, x, weights, gradient, wanted)
+
+def checked(
+    backward: Backward, plain: Plain, inputs: Sequence[Tensor], gradient: Array, wanted: Wanted
+) -> Any:
+    """The CPU's kernels take no care of 0·∞, so they leave an ∞ or a NaN to the plain form."""
+    parts: Any = backward(gradient, wanted)
+    if inputs[0].device != "cpu" or all(surely_finite(parts[i]) for i, want in enumerate(wanted) if want):
         return parts
+    return _plain_backward(plain, inputs, gradient, wanted)
 
-    return recorded(formula.name, y, checked, replay, [x, weights])
 
-
-def plain_in_blocks(formula: Formula, x: Tensor, weights: Tensor, scale: Tensor | None) -> Tensor | None:
+def plain_in_blocks(name: str, function: Plain, x: Tensor, weights: Tensor) -> Tensor | None:
     """The plain form on a few examples at a time, and again in backward. That keeps the basis small."""
-    if not suits(x, weights) or (x.ndim and len(weights) > 1):
+    if not suits(x, weights) or len(runs := _runs(x, weights)) == 1:
         return None
-
-    def function(x: Tensor, weights: Tensor) -> Tensor:
-        return formula.function(x, weights) if scale is None else formula.function(scale * x, weights) / scale
-
-    stream = rng().bit_generator
+    y, stream = xp(x).empty_like(x.data), rng().bit_generator
     draws = stream.state
-    y = xp(x).empty_like(x.data)
-    for run in _runs(x, weights):
+    # A second cut into other blocks shows whether the examples depend on each other.
+    for again, run in enumerate(
+        [*runs, *(slice(i, None, len(runs)) for i in range(len(runs)))], 1 - len(runs)
+    ):
         block = function(Tensor(x.data[run]), weights.detach())
+        differs = again > 0 and not np.allclose(block.detach(), Tensor(y[run]), 1e-6, 1e-7, equal_nan=True)
         # A basis with parameters of its own needs the whole graph, and a random one cannot run again.
-        if block.requires_grad or stream.state != draws:
+        if differs or block.requires_grad or stream.state != draws:
             stream.state = draws
             return None
         y[run] = block.data
-    return recorded(formula.name, y, partial(_plain_backward, function, x, weights), function, [x, weights])
+    return recorded(name, y, partial(_plain_backward, function, [x, weights]), function, [x, weights])
 
 
-def _plain_backward(
-    function: Plain, x: Tensor, weights: Tensor, gradient: Array, wanted: Wanted
-) -> Gradients:
-    dx, dw = xp(x).empty_like(x.data), xp(x).zeros_like(weights.data)
-    for run in _runs(x, weights):
-        leaves = [Tensor(x.data[run], requires_grad=True), Tensor(weights.data, requires_grad=True)]
+def _plain_backward(function: Plain, inputs: Sequence[Tensor], gradient: Array, wanted: Wanted) -> Gradients:
+    x, *weights = inputs
+    dx, sums = xp(x).empty_like(x.data), [xp(x).zeros_like(w.data) for w in weights]
+    for run in _runs(*inputs):
+        leaves = [Tensor(array, requires_grad=True) for array in (x.data[run], *(w.data for w in weights))]
         with enable_grad():
-            slope, sums = grad(function(*leaves), leaves, Tensor(gradient[run]))
-        dx[run] = slope.data
-        dw += sums.data
-    return dx, dw
+            slope, *parts = grad(function(*leaves), leaves, Tensor(gradient[run]))
+        dx[run], sums = slope.data, [total + part.data for total, part in zip(sums, parts, strict=True)]
+    return [dx, *sums]
 
 
-def _runs(x: Tensor, weights: Tensor) -> list[Any]:
+def _runs(x: Tensor, weights: Tensor | None = None) -> list[Any]:
     """A few examples at a time, if they share their functions."""
-    if not x.ndim or len(weights) > 1:
+    if not x.ndim or weights is None or len(weights) > 1:
         return [...]
     return parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4)

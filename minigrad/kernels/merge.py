@@ -14,7 +14,7 @@ from minigrad.core.forms import FAST_FORMS
 from minigrad.core.modes import modes, no_grad
 from minigrad.core.tensor import Tensor, record
 from minigrad.kernels.graph import suits
-from minigrad.kernels.pool import WINNERS
+from minigrad.kernels.pool import Winners
 from minigrad.nn.activations import FIXED
 from minigrad.nn.module import overridden
 from minigrad.nn.named import LEARNED
@@ -50,11 +50,11 @@ def _untouched(layer: nn.Module) -> bool:
 def _activate_and_pool(layer: Any, pool: nn.MaxPool2d, x: Any) -> Tensor:
     if type(layer) is nn.ReLU:
         return layer(pool(x))
-    if not (modes.recording and isinstance(x, Tensor) and suits(x)):
+    if not (modes.recording and isinstance(x, Tensor) and suits(x) and x.device == "cpu"):
         return pool(layer(x))
     rows, cols = pool_slides("max_pool2d", x, pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
     with no_grad():
-        winners = WINNERS[x.device](layer(x).data, rows, cols)
+        winners = Winners(layer(x).data, rows, cols)
     chosen, formula = gather_winners(x, winners), layer._formula()
     if formula.op == "basis" or layer.base is not None:
         return layer(chosen)

@@ -126,9 +126,6 @@ class Winners:
         return swap_layout(flat.reshape(*flat.shape[:2], *self.lead))
 
 
-WINNERS: dict[str, Any] = {"cpu": Winners, "cuda": cuda.Winners}
-
-
 def max_pool2d(plain: Plain, x: Tensor, rows: Slide, cols: Slide) -> Tensor | None:
     if not suits(x):
         return None
@@ -136,7 +133,7 @@ def max_pool2d(plain: Plain, x: Tensor, rows: Slide, cols: Slide) -> Tensor | No
     small = x.size <= parallel.BLOCK and x.device == "cpu"
     if small and not remember and rows.margins == cols.margins == (0, 0):
         return record(_small_maxima(x.data, rows, cols), [x], [], "max_pool2d")
-    winners = WINNERS[x.device](x.data, rows, cols, remember)
+    winners: Any = (Winners if x.device == "cpu" else cuda.Winners)(x.data, rows, cols, remember)
     replay = partial(plain, rows=rows, cols=cols)
     return recorded("max_pool2d", winners.maxima, lambda grad, wanted: [winners.scatter(grad)], replay, [x])
 

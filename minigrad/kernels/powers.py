@@ -17,7 +17,6 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.kernels import parallel
-from minigrad.kernels.graph import Wanted
 
 MOST_ORDER = 5
 
@@ -36,23 +35,21 @@ class Powers:
     def values(self, x: Array, tables: Array, out: Any = None) -> Array:
         return _horner(self._circle(x.clip(-self.edge, self.edge, out=out)), tables[0], out)
 
-    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, wanted: Wanted) -> tuple[Any, Any]:
+    def gradients(self, x: Array, y: Any, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
         clipped = x.clip(-self.edge, self.edge)
         inside = clipped == x
         circle, size = self._circle(clipped), tables.shape[1]
-        dx = dw = None
-        if wanted[0]:
-            dx = _horner(circle, tables[1], clipped)
+        if dx is not None:
+            _horner(circle, tables[1], dx)
             dx *= grad
             dx *= inside
-        if wanted[1]:
+        if wants_dw:
             sums, ones, power = np.empty((size, x.shape[1]), x.dtype), np.ones(len(x), x.dtype), grad * circle
             sums[0], sums[1:3] = ones @ grad, ones @ power
             for j in range(3, size, 2):
                 power *= circle[0]
                 sums[j : j + 2] = ones @ power
-            dw = _change(size // 2, self.half_period, x.dtype)[:size].T @ sums
-        return dx, dw
+            return _change(size // 2, self.half_period, x.dtype)[:size].T @ sums
 
     def _circle(self, clipped: Array) -> Array:
         """c and s, using `clipped` as scratch."""

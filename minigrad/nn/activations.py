@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from minigrad import functional as F
-from minigrad.core.tensor import Tensor
+from minigrad.core.forms import fast, fast_or_plain
+from minigrad.core.tensor import Tensor, floating
 from minigrad.guards.ops import takes_axis
+from minigrad.nn import formulas
 from minigrad.nn.module import Module, overridden
 from minigrad.nn.state import Settings, StateDict
 
@@ -16,6 +18,10 @@ class Elementwise(Module):
     """What fixed and learned activations share. Pictures draw their start, so it travels with the weights."""
 
     _starting_shape: Any = None
+
+    def formula(self, unit: int = 0, latex: bool = False) -> str:
+        """One function, counted flat, as an expression in `x` and `np`. Or in LaTeX, to four digits."""
+        return formulas.formula(self, unit, latex)
 
     def _saved_settings(self) -> Settings:
         return activation_settings(self)
@@ -35,7 +41,8 @@ class Activation(Elementwise):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if "_starting_shape" not in vars(self):  # its parameters at its first call
             self._starting_shape = [parameter.numpy() for parameter in self.parameters()]
-        return super().__call__(*args, **kwargs)
+        y = fast("Activation", self, args, {}) if len(args) == 1 and not kwargs else None
+        return super().__call__(*args, **kwargs) if y is None else y
 
 
 class ReLU(Activation):
@@ -105,10 +112,15 @@ class GELU(Activation):
 
 
 class Sine(Activation):
-    """sin x"""
+    """sin(frequency·x)"""
+
+    _printed = "{frequency}"
+
+    def __init__(self, frequency: float = 1.0) -> None:
+        self.frequency = frequency
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.sin(x)
+        return fast_or_plain("sine", lambda x: F.sin(self.frequency * x), floating(x))
 
 
 class Abs(Activation):

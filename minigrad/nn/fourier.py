@@ -13,7 +13,7 @@ from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
 from minigrad.nn.module import Parameter, overridden
 from minigrad.nn.starts import Start
-from minigrad.ops.fourier import fourier_formula, plain_fourier, waves
+from minigrad.ops.fourier import fourier_formula, waves
 from minigrad.ops.learned import Formula
 
 
@@ -22,11 +22,12 @@ class Fourier(BasisActivation):
 
     With one function per unit it is the paper's NPF, with one per filter its NPFC, and with
     `smoothing` its NPF_ε. `init="tanh"` is the paper's start, tanh's own series on [-L, L].
+    The slope jumps at the edges. With `edges=False` the series repeats for ever, and is smooth.
     """
 
     coefficients: Parameter  # (*units, 2k + 1): a₀, a₁ … aₖ, b₁ … bₖ
     _built_for = ("units", "order", "boundary")
-    _printed, _usual = "order={order}", (("smoothing", 0),)
+    _printed, _usual = "order={order}", (("smoothing", 0), ("edges", True))
 
     def __init__(
         self,
@@ -36,10 +37,12 @@ class Fourier(BasisActivation):
         tail: float = 1.0,
         smoothing: float = 0.0,
         init: Start = "tanh",
+        edges: bool = True,
         **options: Any,
     ) -> None:
         check_counts("Fourier", order=order)
         self.order, self.half_period, self.tail, self.smoothing = order, half_period, tail, smoothing
+        self.edges = edges
         self._formula()  # checks them
         super().__init__(units, half_period - tail, init, **options)
 
@@ -50,18 +53,19 @@ class Fourier(BasisActivation):
 
     def function(self, x: Tensor, weights: Tensor) -> Tensor:
         if not overridden(self, Fourier, ["basis"]):
-            series = plain_fourier(x, weights, self.half_period, self.boundary, self.smoothing)
-            return self._with_fixed_part(x, series)
+            series = fourier_formula(self.half_period, self.tail, self.smoothing, self.edges)
+            return self._with_fixed_part(x, series.function(x, weights, *series.settings))
         if self.smoothing:
             raise ValueError(f"{type(self).__name__}: smoothing works only with Fourier's own basis")
         return super().function(x, weights)
 
     def basis(self, x: Tensor) -> Tensor:
         """The waves at the clipped input, before any smoothing."""
-        return waves(F.clip(floating(x), -self.boundary, self.boundary), self.order, self.half_period)
+        x = F.clip(floating(x), -self.boundary, self.boundary) if self.edges else floating(x)
+        return waves(x, self.order, self.half_period)
 
     def _formula(self) -> Formula:
-        own = fourier_formula(self.half_period, self.tail, self.smoothing)
+        own = fourier_formula(self.half_period, self.tail, self.smoothing, self.edges)
         return super()._formula() if overridden(self, Fourier, ["function", "basis", "fixed_part"]) else own
 
     def _weights_for(self, init: Start, scales: Array) -> Array:

@@ -12,7 +12,7 @@ from minigrad.backend import Array
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Tensor, floating, tensor
 from minigrad.guards import layers as guards
-from minigrad.nn import formulas, sampling, starts
+from minigrad.nn import sampling, starts
 from minigrad.nn.activations import Elementwise, activation_settings, as_fixed
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.starts import Start
@@ -75,7 +75,7 @@ class LearnedActivation(Elementwise):
         if self.base is None:
             return learned(self._formula(), x, self.effective_weights(), self._needed_scale(), self.axis)
         self.base.training = self.training
-        return fast_or_plain("added", operator.add, self._change(x), self.base(floating(x)))
+        return fast_or_plain("added", operator.add, self.base(floating(x)), self._change(x))
 
     def _change(self, x: Tensor) -> Tensor:
         """What is added to the base."""
@@ -95,7 +95,9 @@ class LearnedActivation(Elementwise):
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
-        return self.scale if self.scale.device != "cpu" or np.count_nonzero(self.scale.data != 1) else None
+        return (
+            None if type(self.scale.data) is np.ndarray and not (self.scale.data != 1).any() else self.scale
+        )
 
     @property
     def weights(self) -> Parameter:
@@ -111,10 +113,6 @@ class LearnedActivation(Elementwise):
         """Every function at the points `xs`, as a NumPy array of shape (*units, len(xs))."""
         rows = tensor(xs).numpy().reshape(1, -1).repeat(math.prod(self.units), axis=0)
         return sampling.sample(self, rows, slice(None)).reshape(*self.units, -1)
-
-    def formula(self, unit: int = 0, latex: bool = False) -> str:
-        """One function, counted flat, as an expression in `x` and `np`. Or in LaTeX, to four digits."""
-        return formulas.formula(self, unit, latex)
 
     # Starting
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -250,18 +250,6 @@ def overridden(layer: Any, kind: type, methods: Iterable[str] = _COMPUTING) -> s
         if getattr(getattr(layer, name, None), "__func__", None) is not getattr(kind, name, None):
             return name
     return None
-
-
-def built_in_class(caller: str, layer: Any, known: Collection[type]) -> type:
-    """The layer's nearest class among `known`. A subclass passes, unless it overrides what decides."""
-    name, kind = type(layer).__name__, next((kind for kind in type(layer).__mro__ if kind in known), None)
-    if kind is None:
-        shown = f"the function {layer.name}" if name == "Function" and hasattr(layer, "name") else name
-        raise ValueError(f"{caller}: cannot translate {shown}; it knows only minigrad's built-in layers")
-    deciding = filter(dir(kind).__contains__, (*_COMPUTING, "__call__", "train"))
-    if method := overridden(layer, kind, deciding):
-        raise ValueError(f"{caller}: cannot translate {name}, which overrides {kind.__name__}.{method}")
-    return kind
 
 
 def layer_settings(model: Module) -> dict[str, Settings]:

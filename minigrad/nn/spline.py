@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from minigrad import functional as F
-from minigrad.backend import Array, xp
+from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
 from minigrad.guards.arguments import check_counts
 from minigrad.nn.basis import BasisActivation
 from minigrad.nn.learned import Units
 from minigrad.nn.module import overridden
 from minigrad.nn.starts import Start
+from minigrad.ops.learned import Formula
 
 
 class Spline(BasisActivation):
@@ -45,16 +46,7 @@ class Spline(BasisActivation):
         u = abs(F.clip(x, -self.boundary, self.boundary)[..., None] - self.knots) / self.spacing
         return (F.relu(2 - u) ** 3 - 4 * F.relu(1 - u) ** 3) / 6
 
-    def function(self, x: Tensor, weights: Tensor) -> Tensor:
-        """The same sum from its four terms that are not 0. Multiplied out, they are a cubic in t."""
-        if overridden(self, Spline, ["basis"]):
-            return super().function(x, weights)
-        u = (F.clip(x, -self.boundary, self.boundary) + self.boundary) / self.spacing
-        pieces, module = self.size - 3, xp(x)
-        piece = module.fmin(u.data, pieces - 1).astype(np.intp)  # between which two knots x lies
-        a, b, c, d = (weights[..., j : j + pieces].flatten() for j in range(4))
-        at = module.arange(0, len(a), pieces).reshape(weights.shape[:-1]) + piece
-        t, y = u - piece, ((d - a) / 6 + (b - c) / 2)[at]
-        for coefficient in ((a + c) / 2 - b, (c - a) / 2, (a + 4 * b + c) / 6):
-            y = y * t + coefficient[at]
-        return self._with_fixed_part(x, y)
+    def _formula(self) -> Formula:
+        if overridden(self, Spline, ["function", "basis", "fixed_part"]):
+            return super()._formula()
+        return Formula("Spline", lambda x, weights, _: self.function(x, weights), (self.boundary,), "spline")

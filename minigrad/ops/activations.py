@@ -9,24 +9,36 @@ from minigrad.core.forms import fast_or_plain
 from minigrad.core.tensor import Axis, Tensor, axes_of, chain, counts, floating, record, spared, where
 from minigrad.ops.elementwise import expm1
 
+# NumPy has no erfc. With these coefficients of p, erfc z is 2/(1 + exp(z·p(z²))) to within 2e-7.
+ERFC = [
+    3.27530811e-07,
+    -1.20963729e-05,
+    1.79803095e-04,
+    -1.25080009e-03,
+    -3.72832157e-04,
+    0.205535631,
+    2.25675815,
+]
+
 
 def leaky_relu(x: Tensor, negative_slope: float = 0.01) -> Tensor:
     """x above 0, and negative_slope·x below."""
-    x = floating(x)
-    return where(x > 0, x, negative_slope * x)
+    return fast_or_plain("leaky_relu", lambda x: where(x > 0, x, negative_slope * x), floating(x))
 
 
 def elu(x: Tensor, alpha: float = 1.0) -> Tensor:
     """x above 0, and α·(eˣ - 1) below. The clip keeps the branch not taken from overflowing."""
-    x = floating(x)
-    return where(x > 0, x, alpha * expm1(x.clip(None, 0)))
+    return fast_or_plain("elu", lambda x: where(x > 0, x, alpha * expm1(x.clip(None, 0))), floating(x))
 
 
 def softplus(x: Tensor) -> Tensor:
     """y = ln(1 + eˣ), so dy/dx = sigmoid x. It is written so that no exponent is positive."""
-    x = floating(x)
-    value = xp(x).maximum(x.data, 0) + xp(x).log1p(xp(x).exp(-abs(x.data)))
-    return record(value, [x], [lambda grad, y: chain(grad, x.sigmoid())])
+
+    def plain(x: Tensor) -> Tensor:
+        value = x.data.clip(0, np.inf) + xp(x).log1p(xp(x).exp(-abs(x.data)))
+        return record(value, [x], [lambda grad, y: chain(grad, x.sigmoid())], "softplus")
+
+    return fast_or_plain("softplus", plain, floating(x))
 
 
 def silu(x: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The Fourier activation of Eisenach, Wang and Liu, with its analytic gradients.
 
-This is the plain form. It runs under `plain_ops()` and for second derivatives. Otherwise `kernels/fourier.py`
-computes the same, faster.
+This is the plain form, which runs under `plain_ops()`. Otherwise `kernels/fourier.py` computes the same,
+faster.
 """
 
 from typing import Any
@@ -10,7 +10,8 @@ import numpy as np
 
 from minigrad.backend import xp
 from minigrad.core.modes import no_grad
-from minigrad.core.tensor import Tensor, record, spared
+from minigrad.core.tensor import Tensor, record, spared, where
+from minigrad.guards.ops import check_fourier
 from minigrad.ops.elementwise import sign
 from minigrad.ops.learned import Formula, learned
 
@@ -59,6 +60,20 @@ def plain_fourier(
     return share * inner + (1 - share) * series(edge * sign(x.detach()), coefficients, half_period)
 
 
+def slope(
+    x: Tensor, coefficients: Tensor, half_period: float, edge: float, smoothing: float
+) -> Tensor | None:
+    """`input_rule` is a series itself. So every derivative of a physics loss can take the fast form."""
+    if smoothing:
+        return None
+    order = coefficients.shape[-1] // 2
+    turn = np.zeros((2 * order + 1,) * 2)  # aᵢ -> rate·bᵢ, and bᵢ -> -rate·aᵢ
+    turn[1:, 1:] = np.kron([[0, -1], [1, 0]], np.diag(np.pi / half_period * np.arange(1, order + 1)))
+    formula = Formula("fourier", plain_fourier, (half_period, edge, 0.0), "fourier", slope)
+    inner = learned(formula, x, coefficients @ turn, None, axis=0)
+    return inner if edge == np.inf else where(abs(x.detach()) <= edge, inner, 0)
+
+
 def fourier(
     x: Tensor,
     coefficients: Tensor,
@@ -66,24 +81,23 @@ def fourier(
     tail: float = 1.0,
     smoothing: float = 0.0,
     *,
+    edges: bool = True,
     scale: Any = None,
     axis: int = 1,
 ) -> Tensor:
     """The paper's NPF(L, T): a Fourier series with half period L that is constant beyond ±(L - T).
 
     Coefficients are (*units, 2k + 1), in the order a₀, a₁ … aₖ, b₁ … bₖ. `smoothing` is the ε of
-    NPF_ε. With a constant `scale` s for each unit, the result is f(s·x)/s. `units` begins at `axis`.
+    NPF_ε. Without `edges`, the series repeats for ever. With a constant `scale` s for each unit, the result
+    is f(s·x)/s. `units` begins at `axis`.
     """
     shape = np.shape(coefficients)
     if not shape or shape[-1] < 3 or shape[-1] % 2 == 0:
         raise ValueError(f"fourier: coefficients must be (*units, 2*order + 1) with order >= 1, not {shape}")
-    return learned(fourier_formula(half_period, tail, smoothing), x, coefficients, scale, axis)
+    return learned(fourier_formula(half_period, tail, smoothing, edges), x, coefficients, scale, axis)
 
 
-def fourier_formula(half_period: float, tail: float, smoothing: float) -> Formula:
-    if not 0 <= tail < half_period < np.inf:
-        raise ValueError(f"fourier: needs 0 <= tail < half_period, not {tail} and {half_period}")
-    if not 0 <= smoothing < half_period - tail:
-        raise ValueError(f"fourier: needs 0 <= smoothing < half_period - tail, not smoothing={smoothing}")
-    settings = float(half_period), float(half_period - tail), float(smoothing)
-    return Formula("fourier", plain_fourier, settings, op="fourier")
+def fourier_formula(half_period: float, tail: float, smoothing: float, edges: bool) -> Formula:
+    check_fourier(half_period, tail, smoothing, edges)
+    settings = float(half_period), float(half_period - tail) if edges else np.inf, float(smoothing)
+    return Formula("fourier", plain_fourier, settings, "fourier", slope)

@@ -19,14 +19,14 @@ def gaussians(x: Tensor, dictionary: Array, gamma: float) -> Tensor:
 def plain_kaf(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor:
     """f(x) = Σ αⱼ·κⱼ"""
     far = float(abs(dictionary).max()) + 40 / gamma**0.5
-    x = x.clip(-far, far)  # every κ is exactly 0 out there, and this keeps ∞·0 out of the slope
-    with no_grad():  # the gradients are the two rules below
+    near = x.clip(-far, far)  # every κ is exactly 0 out there, and this keeps ∞·0 out of the slope
+    with no_grad(), np.errstate(over="ignore"):  # the gradients are the two rules below
         value = (alpha * gaussians(x, dictionary, gamma)).sum(-1)
     rules = [
-        lambda grad, y: input_rule(grad, spared(x, grad), alpha, dictionary, gamma),
-        lambda grad, y: alpha_rule(grad, spared(x, grad), dictionary, gamma),
+        lambda grad, y: input_rule(grad, spared(near, grad), alpha, dictionary, gamma),
+        lambda grad, y: alpha_rule(grad, spared(near, grad), dictionary, gamma),
     ]
-    return record(value.data, [x, alpha], rules, "kaf")
+    return record(value.data, [near, alpha], rules, "kaf")
 
 
 def input_rule(grad: Tensor, x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor:
@@ -38,6 +38,19 @@ def input_rule(grad: Tensor, x: Tensor, alpha: Tensor, dictionary: Array, gamma:
 def alpha_rule(grad: Tensor, x: Tensor, dictionary: Array, gamma: float) -> Tensor:
     """∂f/∂αⱼ = κⱼ"""
     return grad[..., None] * gaussians(x, dictionary, gamma)
+
+
+def slope(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor | None:
+    """∂f/∂x = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·Σ αⱼ·κⱼ) is two KAFs. So a physics loss can take the fast form.
+
+    The two nearly cancel if the Gaussians are narrow, which float32 cannot afford.
+    """
+    centre, width = float(dictionary.mean()), float(np.ptp(dictionary))
+    if x.dtype != np.float64 and gamma * width**2 > 400:
+        return None
+    formula, far = kaf_formula(dictionary, gamma), width + 40 / gamma**0.5
+    moment, value = (learned(formula, x, w, None, axis=0) for w in (alpha * (dictionary - centre), alpha))
+    return 2 * gamma * (moment - (x - centre).clip(-far, far) * value)
 
 
 def kaf(
@@ -63,4 +76,4 @@ def kaf(
 def kaf_formula(dictionary: Array, gamma: float) -> Formula:
     if not 0 < gamma < np.inf or not np.isfinite(dictionary).all():
         raise ValueError(f"kaf: gamma must be above 0 and the dictionary finite, but got gamma={gamma}")
-    return Formula("kaf", plain_kaf, (dictionary, gamma), op="kaf")
+    return Formula("kaf", plain_kaf, (dictionary, gamma), "kaf", slope)

@@ -93,6 +93,15 @@ def weights(arrays: dict[str, Any], version: str | None) -> None:
             arrays[name], arrays[f"{layer}origin_weights"] = arrays[name] - origin, arrays.pop(key)
 
 
+def settings(layer: dict[str, Any]) -> dict[str, Any]:
+    """Up to format 3, every Fourier series has edges, and every sine the frequency 1."""
+    if isinstance(layer.get("base"), dict):
+        layer["base"] = settings(layer["base"])
+    if layer.get("class") == "Sine":
+        return {"frequency": 1} | layer
+    return {"edges": True} | layer if {"half_period", "tail", "smoothing"} <= layer.keys() else layer
+
+
 def learned_layers(layers: Mapping[str, nn.Module], state: Any, version: str | None) -> dict[int, Any]:
     """Format 1 knew no base, and only axis 1. Returns a copy along that axis of each other layer, by id."""
     copies = {}

@@ -63,7 +63,7 @@ def read_weights(path: Path) -> tuple[StateDict, str | None]:
     state = StateDict(tensors)
     try:
         for name, layer in json.loads(metadata.get("layers", "{}")).items():
-            state.settings[name] = dict(layer)
+            state.settings[name] = upgrades.settings(dict(layer))
         for name, arrays in json.loads(metadata.get("starts", "{}")).items():
             state.starts[name] = [np.array(array, np.float32) for array in arrays]
     except (ValueError, TypeError, AttributeError, RecursionError) as error:

@@ -57,7 +57,7 @@ def test_a_fault_of_ones_own_is_blamed_on_no_single_form():
 
 def test_a_fast_form_may_decline(monkeypatch):
     monkeypatch.setitem(FAST_FORMS, ("relu", "cpu"), lambda plain, x: None)
-    assert F.relu(mg.tensor([-1.0, 2.0], requires_grad=True)).op == "where"
+    assert F.relu(mg.tensor([-1.0, 2.0], requires_grad=True)).tolist() == [0, 2]
 
 
 def network():

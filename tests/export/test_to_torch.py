@@ -15,6 +15,7 @@ from minigrad.export import to_torch
 from minigrad.nn.activations import FIXED
 from minigrad.train.recipes.parts import Mirrored
 from tests.helpers import assert_close, weights_for
+from tests.nn.made_up import OWN_FIXED, OWN_LEARNED, Ripple
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding=.same. with even kernel")
 
@@ -29,6 +30,7 @@ BASES = {
     "rational": nn.Rational,
     "prelu": nn.PReLU,
     "apl": partial(nn.APL, hinges=3),
+    **{kind.__name__: kind for kind in OWN_LEARNED},
 }
 
 
@@ -77,7 +79,9 @@ def test_the_slopes_agree_at_the_kinks(torch, basis, rng):
         assert_same(torch, layer, np.arange(-4, 4.5, 0.5)[:, None])
 
 
-@pytest.mark.parametrize("layer", [*FIXED.values(), partial(nn.ELU, 0.3), partial(nn.LeakyReLU, 0.3)])
+@pytest.mark.parametrize(
+    "layer", [*FIXED.values(), *OWN_FIXED, partial(nn.ELU, 0.3), partial(nn.LeakyReLU, 0.3)]
+)
 def test_a_fixed_activation(torch, layer):
     assert_same(torch, layer(), np.arange(-50.0, 50)[:, None] / 2)
 
@@ -131,13 +135,13 @@ def test_every_public_layer_has_a_mapping(torch):
         "Module",
         "Parameter",
         "Buffer",
-        "Activation",
-        "BasisActivation",
-        "LearnedActivation",
         "CrossEntropyLoss",
         "MSELoss",
     }
-    assert classes - others <= {kind.__name__ for kind in _LAYERS}
+    traced = {
+        name for name in classes if issubclass(getattr(nn, name), (nn.Activation, nn.LearnedActivation))
+    }
+    assert classes - others - traced <= {kind.__name__ for kind in _LAYERS}
 
 
 def test_each_layer_keeps_its_mode_and_the_random_numbers_stay(torch):
@@ -177,10 +181,41 @@ def test_a_subclass_that_only_sets_options_converts(torch, rng):
 
 
 @pytest.mark.parametrize("method", ["forward", "function", "basis", "fixed_part", "__call__"])
-def test_an_override_is_refused_by_name(torch, method):
-    mine = type("Mine", (nn.PReLU,), {method: lambda self, x: getattr(nn.PReLU, method)(self, x)})
-    with pytest.raises(ValueError, match=rf"at '1\.0'.*Mine.*PReLU\.{method}"):
-        to_torch(nn.Sequential(nn.ReLU(), nn.Sequential(mine())))
+def test_an_override_is_followed(torch, method, rng):
+    def doubled(self, *args):
+        y = getattr(nn.PReLU, method)(self, *args)
+        return [2 * y[0]] if method == "basis" else 2 * y
+
+    assert_same(torch, type("Mine", (nn.PReLU,), {method: doubled})(3), np.float32(rng.normal(size=(4, 3))))
+
+
+def test_a_function_with_tensors_and_modes_of_its_own(torch, rng):
+    class Bumps(nn.Activation):
+        def __init__(self):
+            self.centres, self.widths = nn.Buffer([-1.0, 1.0]), nn.Parameter([1.0, 2.0])
+            self.leak = nn.Parameter(0.1)
+
+        def forward(self, x):
+            bumps = (-(((x[..., None] - self.centres) / self.widths) ** 2)).exp().sum(-1)
+            return bumps + self.leak * x if self.training else bumps * self.widths[1]
+
+    layer, x = Bumps().astype(np.float64), rng.normal(size=(4, 3))
+    assert_same(torch, layer, x)
+    assert_close(to_torch(layer).eval()(torch.tensor(x)).detach(), layer.eval()(mg.tensor(x)).numpy())
+
+
+def test_it_has_higher_and_forward_derivatives(torch):
+    layer, x = to_torch(Ripple(3).astype(np.float64)), torch.linspace(-2, 2, 6).double().reshape(2, 3)
+    assert torch.autograd.gradcheck(layer, x.requires_grad_(), check_forward_ad=True, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(layer, x)
+
+
+def test_what_cannot_be_traced_is_refused_with_its_place_and_line(torch):
+    def centred(x):
+        return x - x.mean()
+
+    with pytest.raises(ValueError, match=r"at '1\.0'.*KAF at .*line \d+, `return x - x.mean"):
+        to_torch(nn.Sequential(nn.ReLU(), nn.Sequential(nn.KAF(1, base=centred))))
 
 
 def test_all_else_that_it_cannot_convert_is_refused_by_name(torch):
@@ -190,9 +225,9 @@ def test_all_else_that_it_cannot_convert_is_refused_by_name(torch):
     def cube(x):
         return x**3
 
-    patched, extended = nn.ReLU(), nn.Linear(2, 2)
+    patched, extended = nn.Linear(2, 2), nn.Linear(2, 2)
     patched.forward, extended.gain = cube, nn.Parameter(1.0)
-    refused = {"Block": Block(), "base.*cube": nn.KAF(1, base=cube), "forward": patched, "gain": extended}
+    refused = {"Block": Block(), "Linear": patched, "gain": extended}
     for name, layer in refused.items():
         with pytest.raises(ValueError, match=name):
             to_torch(layer)

@@ -6,7 +6,8 @@
 
 #define __device__
 #define __global__
-using std::cos, std::erfc, std::exp, std::fabs, std::log, std::sin, std::sqrt;
+using std::atan, std::cos, std::erfc, std::exp, std::expm1, std::fabs, std::log, std::log1p, std::pow, std::sin;
+using std::sqrt, std::tanh;
 
 static struct { unsigned x; } blockIdx, blockDim, threadIdx;
 

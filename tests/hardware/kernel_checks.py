@@ -9,8 +9,11 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn, optim
 from minigrad.kernels.cuda import conv
+from minigrad.nn.activations import FIXED
+from minigrad.nn.named import LEARNED
 from tests.helpers import assert_close, value_and_gradients
 from tests.kernels import bad_values
+from tests.nn.made_up import OWN_FIXED, OWN_LEARNED
 
 pytestmark = pytest.mark.usefixtures("cupy")
 BOTH = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -161,6 +164,21 @@ def test_fixed_activations_match_the_plain_form(f, dtype, rng):
     assert_matches_plain(lambda x: f(x.transpose(2, 0, 1)), [3 * rng.normal(size=(3, 4, 5)).astype(dtype)])
     assert_matches_plain(f, [np.array([0, -1e4, 1e4, -100, 100], dtype)])
     assert np.isnan(f(mg.tensor(np.nan, dtype=dtype, device="cuda")).item())
+
+
+@pytest.mark.parametrize("kind", [*FIXED.values(), *OWN_FIXED, *LEARNED.values(), *OWN_LEARNED])
+def test_any_activation_matches_the_plain_form(kind, rng):
+    x = np.float32(np.r_[2 * rng.normal(size=(20, 3)), np.arange(-3, 3, 0.5).reshape(4, 3)])
+    if issubclass(kind, nn.Activation):
+        return assert_matches_plain(kind(), [x])
+    layer = kind(3)
+    layer.scale.data[1:] = 0.5
+
+    def f(x, weights):
+        vars(layer.to(x.device))[layer.weights_name] = weights
+        return layer(x)
+
+    assert_matches_plain(f, [x, layer.weights.numpy() + np.float32(0.1)])
 
 
 @BOTH

@@ -7,18 +7,28 @@ from pathlib import Path
 
 import pytest
 
-from minigrad.kernels.cuda import launch
+import minigrad as mg
+from minigrad import nn
+from minigrad.core.trace import trace
+from minigrad.kernels.cuda import activation, launch
+from minigrad.ops.learned import Formula
 from tests.hardware.host_kernels import kernel_names
+from tests.nn.made_up import Blend, Branches
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc, from the CUDA toolkit")
 
 BUILDS = [
-    ("fourier.cu", {"SIZE": 11}),
-    ("kaf.cu", {"SIZE": 20}),
-    ("pool.cu", {}),
-    *((f"{name}.cu", {}) for name in ("dropout", "conv", "dense", "update", "loss", "batch_norm")),
-    *(("fixed.cu", {"KIND": kind}) for kind in range(3)),
+    *(("activation.cu", make) for make in (nn.Fourier, nn.KAF, Blend, Branches, lambda units: nn.ReLU())),
+    *((f"{name}.cu", None) for name in ("pool", "dropout", "conv", "dense", "update", "loss", "batch_norm")),
 ]
+
+
+def traced(layer, dtype):
+    """A layer's steps, and its number of weights."""
+    x, weights = mg.zeros(2, 1, requires_grad=True, dtype=dtype), layer.astype(dtype).parameters()
+    formula = layer._formula() if weights else Formula("", layer.forward)
+    steps = trace(lambda *given: formula.function(*given, *formula.settings), x, *(w[None] for w in weights))
+    return activation.source(steps), {"SIZE": len(steps.gradients) - 1}
 
 
 def test_every_file_is_built_here():
@@ -26,9 +36,10 @@ def test_every_file_is_built_here():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("file", "macros"), BUILDS)
-def test_it_compiles_without_warnings_and_stays_in_registers(file, macros, dtype, tmp_path):
-    source = launch.source(file)
+@pytest.mark.parametrize(("file", "make"), BUILDS)
+def test_it_compiles_without_warnings_and_stays_in_registers(file, make, dtype, tmp_path):
+    steps, macros = traced(make(1), dtype) if make else ("", {})
+    source = launch.source(file, steps)
     assert source.isascii() and "#include" not in source  # CuPy compiles without the system's headers
     (tmp_path / file).write_text(source)
     flags = ["-cubin", "-arch=sm_75", "-Werror=all-warnings", "-Xptxas=-v", *launch.options(dtype, **macros)]

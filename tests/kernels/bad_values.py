@@ -3,14 +3,17 @@
 import contextlib
 import itertools
 import warnings
+from unittest import mock
 
 import numpy as np
 
 import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
+from minigrad.kernels import traced
 from minigrad.nn.columns import RankCurves
 from tests.helpers import assert_close, weights_for
+from tests.nn.made_up import Hats, Mish
 
 IMAGES, ROWS = (4, 3, 6, 6), (4, 3)
 # name: (the layer, the shape of its input)
@@ -21,6 +24,11 @@ SMALL = {
     "max_pool2d": (lambda: nn.MaxPool2d(2), IMAGES),
     "max_pool2d with overlaps": (lambda: nn.MaxPool2d(3, 2, 1), IMAGES),
     "relu": (nn.ReLU, IMAGES),
+    "leaky_relu": (nn.LeakyReLU, IMAGES),
+    "sine": (lambda: nn.Sine(3), IMAGES),
+    "elu": (nn.ELU, IMAGES),
+    "softplus": (nn.Softplus, IMAGES),
+    "Activation": (Mish, IMAGES),
     "silu": (nn.SiLU, IMAGES),
     "gelu": (nn.GELU, IMAGES),
     "batch_norm": (lambda: nn.BatchNorm2d(3).eval(), IMAGES),
@@ -35,7 +43,9 @@ SMALL = {
     "added": (lambda: nn.Fourier(3, base="silu"), IMAGES),
     "kaf": (lambda: nn.KAF(3), IMAGES),
     "kaf on rows": (lambda: nn.KAF(3), ROWS),
-    "basis": (lambda: nn.Spline(3), IMAGES),
+    "spline": (lambda: nn.Spline(3), IMAGES),
+    "basis": (lambda: nn.Rational(3), IMAGES),
+    "basis with an axis": (lambda: Hats(3), IMAGES),
     "rank_curves": (lambda: RankCurves(3, range(3), 2, pieces=5), ROWS),
     "Sequential": (
         lambda: nn.Sequential(nn.Fourier(3), nn.MaxPool2d(2), nn.ReLU(), nn.MaxPool2d(2, 1)),
@@ -67,6 +77,7 @@ def results(layer, x, device, spoil_gradient, plain):
         return [t.numpy() for t in (y, *mg.grad(y, [x, *layer.parameters()], gradient))]
 
 
+@mock.patch.multiple(traced, SMALLEST=0, SMALLEST_LEARNED=0)
 def check(name, device):
     """The bad value is in the input, or in the gradient, or in an example that the loss leaves out."""
     make, shape = (SMALL | LARGE)[name]

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from matplotlib.mathtext import MathTextParser
 
+import minigrad as mg
 from minigrad import nn
 from minigrad.nn.activations import FIXED
+from tests.nn.made_up import OWN_FIXED, OWN_LEARNED
 
 XS = np.concatenate([np.linspace(-9, 9, 181), [-40, 40]])
 BASES = {
@@ -22,6 +24,8 @@ BASES = {
     "rational": nn.Rational,
     "prelu": nn.PReLU,
     "apl": partial(nn.APL, hinges=2),
+    "endless": partial(nn.Fourier, edges=False),
+    **{kind.__name__: kind for kind in OWN_LEARNED},
 }
 
 
@@ -43,6 +47,7 @@ def scrambled(layer, rng):
 def test_numpy_evaluates_it_to_the_curve(basis, base, dtype, tolerance, rng):
     layer = scrambled(BASES[basis]((2, 3), base=base, axis=-2).astype(dtype), rng)
     formulas = [layer.formula(unit) for unit in range(6)]
+    tolerance = 1e-6 if basis == "Blend" else tolerance  # it holds a GELU
     curves = layer.astype(np.float64).curve(XS).reshape(6, -1)  # the same weights, with less rounding
     np.testing.assert_allclose([evaluated(formula, XS) for formula in formulas], curves, tolerance, tolerance)
     assert layer.formula() == layer.formula(0) and layer.formula(-1) == layer.formula(5)
@@ -70,7 +75,7 @@ def test_a_small_one_reads_as_a_person_would_write_it():
     layer.weights.data[...] = -0.25
     assert layer.formula() == "np.tanh(x) - 0.25*np.minimum(x, 0)"
     layer.scale.data[...] = 2
-    assert layer.formula(latex=True) == r"\tanh(x) + \frac{1}{2}\left(-0.25\,\min(u, 0)\right),\quad u = 2\,x"
+    assert layer.formula(latex=True) == r"\tanh(x) + \frac{-0.25\,\min(2\,x, 0)}{2}"
 
 
 def test_a_subclass_that_only_sets_options_has_a_formula():
@@ -81,26 +86,54 @@ def test_a_subclass_that_only_sets_options_has_a_formula():
     assert Short().formula() == nn.Fourier(1, order=2).formula()
 
 
-def test_what_is_the_users_own_is_refused_by_name():
-    class Bumps(nn.BasisActivation):
-        def basis(self, x):
-            return [x.tanh()]
+@pytest.mark.parametrize("kind", [*FIXED.values(), *OWN_FIXED])
+def test_a_fixed_activation_has_one_too(kind):
+    np.testing.assert_allclose(evaluated(kind().formula(), XS), kind()(mg.tensor(XS)).numpy(), atol=1e-6)
+    assert MathTextParser("path").parse(f"${kind().formula(latex=True)}$").width > 0
 
+
+def test_it_follows_overrides_settings_and_other_tensors():
     class Shifted(nn.PReLU):
+        shift = 1
+
         def fixed_part(self, x):
-            return x + 1
+            return x + self.shift
 
-    class Doubled(nn.Tanh):
         def forward(self, x):
-            return 2 * x
+            return self.gate[1] * super().forward(x) - (-x) ** 3
 
-    def cube(x):
-        return x**3
+    layer = Shifted(1).astype(np.float64)
+    layer.gate = nn.Parameter([0.0, 0.5])
+    for layer.shift in (1, -2):
+        np.testing.assert_allclose(evaluated(layer.formula(), XS), layer.curve(XS)[0])
+    assert nn.KAF(1, base=lambda x: x**3).formula() == "x**3"
 
-    refused = {"Bumps": Bumps(1), "Shifted.*fixed_part": Shifted(1), "base.*cube": nn.KAF(1, base=cube)}
-    for name, layer in {**refused, "Doubled.*forward": nn.KAF(1, base=Doubled())}.items():
-        with pytest.raises(ValueError, match=name):
-            layer.formula()
+
+def test_a_constant_function_still_gives_an_array():
+    layer = nn.KAF(1)
+    layer.alpha.data[...] = 0
+    assert evaluated(layer.formula(), XS).tolist() == [0] * len(XS)
+
+
+def test_a_recurrence_stays_short():
+    layer = nn.Polynomial(1, 40, clipped=True, orthogonal=True, init="random").astype(np.float64)
+    np.testing.assert_allclose(evaluated(layer.formula(), XS), layer.curve(XS)[0], atol=1e-9)
+    assert len(layer.formula()) < 20_000
+
+
+def test_what_cannot_be_traced_is_refused_with_its_line():
+    class Centred(nn.BasisActivation):
+        def basis(self, x):
+            return [x - x.mean()]
+
+    class Shaped(nn.Activation):
+        def forward(self, x):
+            return x / len(x)
+
+    with pytest.raises(ValueError, match=r"Centred at .*test_formula.py, line \d+, `return \[x - x.mean"):
+        Centred(1).formula()
+    with pytest.raises(ValueError, match="Shaped.*shape of x"):
+        Shaped().formula()
 
 
 def test_a_missing_unit_and_broken_weights_are_errors():

@@ -9,22 +9,8 @@ from typing import Any
 from minigrad.backend import Array, rng, xp
 from minigrad.core.tensor import Tensor
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Gradients, Result, Wanted
+from minigrad.kernels.graph import Result
 from minigrad.kernels.memory import in_memory_order
-
-KINDS = ("relu", "silu", "gelu")
-
-
-def activate(name: str, x: Array) -> Result:
-    def run(kernel: str, *arrays: Array) -> Array:
-        out = xp(x).empty_like(arrays[0])
-        launch("fixed.cu", kernel, x.size, *arrays, out, KIND=KINDS.index(name))
-        return out
-
-    def backward(grad: Array, wanted: Wanted) -> Gradients:
-        return [in_memory_order(partial(run, "gated_backward"), x, grad)]
-
-    return in_memory_order(partial(run, "gated"), x), backward
 
 
 def mask(plain: Any, x: Tensor, threshold: int) -> Array:
@@ -42,4 +28,4 @@ def masked(x: Array, mask: Array) -> Result:
 
 def added(a: Array, b: Array) -> Result:
     """A learned activation's base and its series, which have one shape."""
-    return in_memory_order(xp(a).add, a, b), lambda grad, wanted: [grad, grad]
+    return in_memory_order(xp(a).add, b, a), lambda grad, wanted: [grad, grad]

@@ -1,7 +1,6 @@
 """Compiling and starting a kernel."""
 
 import functools
-import re
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,9 @@ _BLOCK = 256  # threads
 _REALS = {"float32": "float", "float64": "double"}
 
 
-def launch(file: str, name: str, threads: int, *arguments: Array | float, **macros: int) -> None:
+def launch(
+    file: str, name: str, threads: int, *arguments: Array | float, steps: str = "", **macros: int
+) -> None:
     """Run `name(threads, *arguments)` on that many threads. `real` is the first argument's dtype.
 
     CuPy hands a kernel an array's address and nothing else, so every array must be contiguous.
@@ -22,7 +23,7 @@ def launch(file: str, name: str, threads: int, *arguments: Array | float, **macr
     first: Any = arguments[0]
     values = [_as_argument(argument, first.dtype.type) for argument in (threads, *arguments)]
     assert all(value.flags.c_contiguous for value in values), f"{name} got a strided array"
-    kernel = _compiled(xp(first), file, name, options(first.dtype.name, **macros))
+    kernel = _compiled(xp(first), file, steps, name, options(first.dtype.name, **macros))
     if threads:  # CUDA refuses an empty grid
         kernel((-(-threads // _BLOCK),), (_BLOCK,), tuple(values))
 
@@ -37,15 +38,12 @@ def options(dtype: str, **macros: int) -> tuple[str, ...]:
     return f"-DREAL={_REALS[dtype]}", *(f"-D{name}={value}" for name, value in macros.items())
 
 
-def source(file: str) -> str:
-    """The file behind `common.cuh`, with what it includes pasted in."""
-
-    def read(name: str) -> str:
-        return Path(__file__).with_name(name).read_text("utf-8")
-
-    return read("common.cuh") + re.sub(r'#include "(.*)"', lambda line: read(line[1]), read(file))
+def source(file: str, steps: str = "") -> str:
+    """The file behind `common.cuh`, with the steps of a trace pasted in."""
+    common, own = (Path(__file__).with_name(name).read_text("utf-8") for name in ("common.cuh", file))
+    return common + own.replace('#include "steps"', steps)
 
 
-@functools.cache
-def _compiled(cupy: Any, file: str, name: str, options: tuple[str, ...]) -> Any:
-    return cupy.RawKernel(source(file), name, options)
+@functools.lru_cache(maxsize=512)
+def _compiled(cupy: Any, file: str, steps: str, name: str, options: tuple[str, ...]) -> Any:
+    return cupy.RawKernel(source(file, steps), name, options)

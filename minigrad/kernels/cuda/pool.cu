@@ -26,13 +26,6 @@ extern "C" __global__ void find_winners(int64 threads, const real* images, int64
     winners[i] = winner;
 }
 
-// One thread for each window: what other images hold at its winner.
-extern "C" __global__ void gather_winners(int64 threads, const real* images, const int* winners, int64 depth,
-                                          real* out) {
-    const int64 i = thread_number();
-    if (i < threads) out[i] = images[winners[i] * depth + i % depth];
-}
-
 // The first window that reaches as far as this pixel of the padded image.
 __device__ inline int64 first_window(int64 pixel, int64 kernel, int64 stride) {
     return pixel < kernel ? 0 : (pixel - kernel) / stride + 1;

@@ -9,7 +9,7 @@ from minigrad.ops.windows import Slide
 
 
 class Winners:
-    """The same as `kernels.pool.Winners`, with one launch for each method. It always remembers."""
+    """As `kernels.pool.Winners`, with one launch each way. It always remembers."""
 
     def __init__(self, images: Array, rows: Slide, cols: Slide, remember: bool = True) -> None:
         self.cupy, self.rows, self.cols, self.lead = xp(images), rows, cols, images.shape[:2]
@@ -20,11 +20,6 @@ class Winners:
         sizes = rows.size, cols.size, self.depth, cols.out, *self.window
         launch("pool.cu", "find_winners", best.size, self._flat(images), *sizes, best, self.winners)
         self.maxima = swap_layout(best)
-
-    def gather(self, images: Array) -> Array:
-        out = self.cupy.empty(self.winners.shape, images.dtype)
-        launch("pool.cu", "gather_winners", out.size, self._flat(images), self.winners, self.depth, out)
-        return swap_layout(out)
 
     def scatter(self, values: Array) -> Array:
         out = self.cupy.empty((self.rows.size, self.cols.size, *self.lead), values.dtype)

@@ -78,6 +78,7 @@ class FourierSettings:
     half_period: float = setting(4.0, "L, half a period", limits=_REACH)
     tail: float = setting(1.0, "T", limits=_WIDTH)
     smoothing: float = setting(0.0, "ε", limits=_WIDTH)
+    edges: bool = setting(True, "Constant tails. Without them, the series repeats and is smooth")
     init: str = setting("tanh", "The start in stage 1", choices=STARTS)
 
 
