@@ -23,10 +23,15 @@ from minigrad.core.tensor import record as record
 from minigrad.core.tensor import tensor as tensor
 from minigrad.guards import habits as _habits
 from minigrad.ops import *  # noqa: F403
+from minigrad.ops.creation import arange as arange
+from minigrad.ops.creation import linspace as linspace
 from minigrad.ops.creation import ones as ones
+from minigrad.ops.creation import ones_like as ones_like
 from minigrad.ops.creation import rand as rand
+from minigrad.ops.creation import randint as randint
 from minigrad.ops.creation import randn as randn
 from minigrad.ops.creation import zeros as zeros
+from minigrad.ops.creation import zeros_like as zeros_like
 
 if _TYPE_CHECKING:  # the lab, which loads at its first use
     from minigrad import data as data

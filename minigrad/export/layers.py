@@ -32,7 +32,9 @@ def _namesake(layer: Any) -> torch.nn.Module:
 
 
 _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
-    **dict.fromkeys([nn.Linear, nn.Conv2d, nn.Embedding, nn.Flatten, nn.Identity, nn.Dropout], _namesake),
+    **dict.fromkeys(
+        [nn.Linear, nn.Conv1d, nn.Conv2d, nn.Embedding, nn.Flatten, nn.Identity, nn.Dropout], _namesake
+    ),
     **dict.fromkeys([nn.MaxPool2d, nn.AvgPool2d, nn.AdaptiveAvgPool2d], _namesake),
     **dict.fromkeys([nn.BatchNorm1d, nn.BatchNorm2d, nn.LayerNorm], _namesake),
     **{kind: _namesake for kind in FIXED.values() if hasattr(torch.nn, kind.__name__)},

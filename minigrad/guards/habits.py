@@ -13,7 +13,7 @@ NO_AXIS = {  # where we take an axis, PyTorch also takes a flag or a second tens
     "max": ". To compare two tensors, write mg.maximum(a, b)",
     "min": ". To compare two tensors, write mg.minimum(a, b)",
 }
-FUNCTIONS = {
+_SHARED = {  # both functions and methods in PyTorch
     "cat": "mg.concatenate(tensors, axis)",
     "concat": "mg.concatenate(tensors, axis)",
     "unsqueeze": "mg.expand_dims(x, axis)",
@@ -25,8 +25,33 @@ FUNCTIONS = {
     "bmm": "a @ b",
     "pow": "x ** exponent",
     "from_numpy": "mg.tensor(array)",
+    "multinomial": "mg.backend.rng().choice(len(p), size, p=p), for chances p in NumPy that sum to 1",
+    "topk": "np.argsort(-x, axis) for the places, and mg.take_along_axis for the values",
+    "rsqrt": "1 / x.sqrt()",
 }
-TENSOR_METHODS = FUNCTIONS | {
+FUNCTIONS = _SHARED | {
+    "randperm": "mg.backend.rng().permutation(n)",
+    "randn_like": "mg.randn(x.shape)",
+    "rand_like": "mg.rand(x.shape)",
+    "full": "value * mg.ones(shape)",
+    "eye": "mg.tensor(np.eye(n), dtype=np.float32)",
+    "autograd": "mg.grad for gradients, and mg.record for an op of your own",
+    "save": "mg.train.save_weights(model, path)",
+    "load": "mg.train.load_weights(model, path)",
+}
+FUNCTIONAL = {
+    "one_hot": "np.eye(classes)[labels]",
+    "nll_loss": "F.cross_entropy, which also takes the result of log_softmax",
+    "l1_loss": "abs(prediction - target).mean()",
+    "binary_cross_entropy": "F.binary_cross_entropy_with_logits, and leave the sigmoid out",
+    "normalize": "x / mg.norm(x, axis=1, keepdims=True)",
+    "interpolate": "mg.repeat(mg.repeat(x, 2, 2), 2, 3), to double images (N, C, H, W)",
+    "embedding": "weight[tokens]",
+    "layer_norm": "nn.LayerNorm",
+    "max_pool1d": "F.max_pool2d(x[..., None], (size, 1))[..., 0]",
+    "scaled_dot_product_attention": "F.softmax(q @ k.swapaxes(-1, -2) / size**0.5) @ v",
+}
+TENSOR_METHODS = _SHARED | {
     "view": "x.reshape(*shape)",
     "repeat": "mg.tile(x, reps)",
     "repeat_interleave": "mg.repeat(x, repeats, axis)",
@@ -54,6 +79,8 @@ TENSOR_METHODS = FUNCTIONS | {
     "fill_": "x[...] = value",
     "copy_": "x[...] = y",
     "ravel": "x.flatten()",
+    "uniform_": "nn.init.uniform_(x, a, b)",
+    "normal_": "nn.init.normal_(x, mean, std)",
 }
 MODULE_METHODS = {
     "register_buffer": "self.name = nn.Buffer(value)",
@@ -71,7 +98,22 @@ NN = {
     "ParameterDict": "a plain dict",
     "functional": "from minigrad import functional as F",
     "utils": "optim.clip_grad_norm_ for clipping",
-    "init": "layer.weight.data[...] = values",
+    **dict.fromkeys(
+        ["RNN", "GRU", "LSTM", "RNNCell", "GRUCell", "LSTMCell"],
+        "a loop over time around nn.Linear, as in examples/language_model.py",
+    ),
+    **dict.fromkeys(
+        ["MultiheadAttention", "TransformerEncoderLayer"], "the few lines of examples/attention.py"
+    ),
+    "NLLLoss": "nn.CrossEntropyLoss(), which also takes the result of log_softmax",
+    "LogSoftmax": "F.log_softmax(x, axis)",
+    "BCELoss": FUNCTIONAL["binary_cross_entropy"],
+    "BCEWithLogitsLoss": "F.binary_cross_entropy_with_logits",
+    "L1Loss": FUNCTIONAL["l1_loss"],
+    "Upsample": FUNCTIONAL["interpolate"],
+    "ConvTranspose2d": f"{FUNCTIONAL['interpolate']}, and then nn.Conv2d",
+    "MaxPool1d": FUNCTIONAL["max_pool1d"],
+    "EmbeddingBag": "nn.Embedding, and .mean(1)",
 }
 OPTIM = {"lr_scheduler": "optim.Scheduler(optimizer, optim.cosine(), total_steps), or pass a schedule to fit"}
 

@@ -81,10 +81,10 @@ def check_in_a_row(*layers: Any) -> None:
             raise TypeError(f"Sequential: takes modules, as in Sequential(*layers, nn.ReLU()), not {layer!r}")
 
 
-def check_conv(inputs: int, outputs: int, groups: int) -> None:
-    check_counts("Conv2d", in_channels=inputs, out_channels=outputs, groups=groups)
+def check_conv(inputs: int, outputs: int, groups: int, name: str = "Conv2d") -> None:
+    check_counts(name, in_channels=inputs, out_channels=outputs, groups=groups)
     if inputs % groups or outputs % groups:
-        raise ValueError(f"Conv2d: groups={groups} must divide both {inputs} and {outputs} channels")
+        raise ValueError(f"{name}: groups={groups} must divide both {inputs} and {outputs} channels")
 
 
 def check_kaf(size: int, boundary: float, gamma: float | None) -> None:

@@ -61,6 +61,11 @@ def check_conv2d(x: Shape, weight: Shape, bias: Shape, groups: int) -> None:
         )
 
 
+def check_conv1d(x: Shape, weight: Shape, groups: int) -> None:
+    if len(x) != 3 or len(weight) != 3 or x[1] != weight[1] * groups:
+        raise ValueError(f"conv1d: needs input (N, C, L) and weight (O, C/{groups}, K), not {x} and {weight}")
+
+
 def check_pair(op: str, name: str, value: Any, both: tuple[Any, ...], least: int) -> None:
     if len(both) != 2 or not all(isinstance(v, (int, np.integer)) and v >= least for v in both):
         raise ValueError(

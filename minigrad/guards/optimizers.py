@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from minigrad.guards.arguments import check_counts
+
 
 def check_listed(name: str, params: Any) -> None:
     if hasattr(params, "requires_grad"):
@@ -35,6 +37,21 @@ def check_group(optimizer: Any, group: Mapping[str, Any], params: list[Any], ext
         raise ValueError(f"{name}: nesterov needs a momentum above 0")
     if settings["max_norm"] is not None and not settings["max_norm"] > 0:
         raise ValueError(f"{name}: max_norm must be above 0, or None, not {settings['max_norm']}")
+
+
+def check_lbfgs(max_iter: int, history_size: int, line_search_fn: Any) -> None:
+    check_counts("LBFGS", max_iter=max_iter, history_size=history_size)
+    if line_search_fn not in ("strong_wolfe", None):
+        raise ValueError(f"LBFGS: line_search_fn is 'strong_wolfe' or None, not {line_search_fn!r}")
+
+
+def check_closure(optimizer: Any, closure: Any) -> None:
+    if not callable(closure):
+        raise TypeError(
+            "LBFGS measures the loss several times in a step, so it needs step(closure) in a loop of your own"
+        )
+    if len(optimizer.param_groups) > 1 or optimizer.param_groups[0]["max_norm"] is not None:
+        raise ValueError("LBFGS: moves all parameters as one vector, so it takes one group, and no max_norm")
 
 
 def check_newcomers(optimizer: Any, should_learn: Callable[[Any], bool]) -> None:

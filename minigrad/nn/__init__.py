@@ -2,6 +2,7 @@
 
 from minigrad.core.public import publish as _publish
 from minigrad.guards import habits as _habits
+from minigrad.nn import init as init
 from minigrad.nn.activations import ELU as ELU
 from minigrad.nn.activations import GELU as GELU
 from minigrad.nn.activations import Abs as Abs
@@ -24,6 +25,7 @@ from minigrad.nn.layers import AdaptiveAvgPool2d as AdaptiveAvgPool2d
 from minigrad.nn.layers import AvgPool2d as AvgPool2d
 from minigrad.nn.layers import BatchNorm1d as BatchNorm1d
 from minigrad.nn.layers import BatchNorm2d as BatchNorm2d
+from minigrad.nn.layers import Conv1d as Conv1d
 from minigrad.nn.layers import Conv2d as Conv2d
 from minigrad.nn.layers import CrossEntropyLoss as CrossEntropyLoss
 from minigrad.nn.layers import Dropout as Dropout
@@ -49,4 +51,4 @@ from minigrad.nn.sequential import Sequential as Sequential
 from minigrad.nn.snake import Snake as Snake
 from minigrad.nn.spline import Spline as Spline
 
-_publish(globals(), _habits.NN)
+_publish(globals(), _habits.NN, "init")

@@ -13,6 +13,7 @@ from minigrad.guards.arguments import check_counts
 from minigrad.guards.layers import check_conv, check_not_bytes
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.state import Settings
+from minigrad.ops.conv import single
 from minigrad.ops.layers import embedding, standardized
 from minigrad.ops.pool import adaptive_avg_pool2d
 from minigrad.ops.windows import Pair, pair
@@ -85,6 +86,43 @@ class Conv2d(Module):
             padding = reach / 2 if padding == "same" else 0
         pairs = _pairs(stride=self.stride, padding=padding, dilation=self.dilation)
         return {"class": "Conv2d", "groups": int(self.groups), **pairs}
+
+
+class Conv1d(Module):
+    """`Conv2d` for sequences (N, C, L)."""
+
+    _built_for = ("in_channels", "out_channels", "kernel_size", "groups")
+    _printed = "{in_channels}, {out_channels}, kernel_size={kernel_size}"
+    _usual = (("stride", 1), ("padding", 0), ("dilation", 1), ("groups", 1))
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int,
+        stride: int = 1,
+        padding: int | str = 0,
+        dilation: int = 1,
+        groups: int = 1,
+        bias: bool = True,
+    ) -> None:
+        check_conv(in_channels, out_channels, groups, "Conv1d")
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size, self.stride, self.dilation = map(single, (kernel_size, stride, dilation))
+        self.padding = single(padding)
+        check_counts("Conv1d", kernel_size=self.kernel_size, stride=self.stride, dilation=self.dilation)
+        self.weight, self.bias = _weight_and_bias(
+            (out_channels, in_channels // groups, self.kernel_size), bias
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv1d(x, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
+
+    def _saved_settings(self) -> Settings:
+        named = {"same": self.dilation * (self.kernel_size - 1) / 2, "valid": 0}
+        numbers = {"stride": self.stride, "padding": named.get(self.padding, self.padding)}
+        numbers |= {"dilation": self.dilation, "groups": self.groups}
+        return {"class": "Conv1d", **{name: float(number) for name, number in numbers.items()}}
 
 
 class _Pool2d(Module):

@@ -35,6 +35,8 @@ from minigrad.ops.shapes import stack as stack
 from minigrad.ops.shapes import take_along_axis as take_along_axis
 from minigrad.ops.shapes import tile as tile
 from minigrad.ops.shapes import transpose as transpose
+from minigrad.ops.shapes import tril as tril
+from minigrad.ops.shapes import triu as triu
 
 # These are a tensor's methods, so they stand in `core/tensor.py`. They take any array as well.
 abs = _Tensor.abs

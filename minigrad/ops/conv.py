@@ -6,6 +6,7 @@ and the windows as the columns of a matrix X, all of them are one product. G is 
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from minigrad.core.forms import fast_or_plain
 from minigrad.core.modes import no_grad
@@ -75,6 +76,28 @@ def conv2d(
         x, padding = _named_padding(x, padding, slides("conv2d", x, 1, stride, 0, dilation), weight.shape[2:])
     rows, cols = slides("conv2d", x, weight.shape[2:], stride, padding, dilation)
     return fast_or_plain("conv2d", plain_conv2d, x, weight, bias, rows=rows, cols=cols, groups=groups)
+
+
+def conv1d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: int = 1,
+    padding: int | str = 0,
+    dilation: int = 1,
+    groups: int = 1,
+) -> Tensor:
+    """For x (N, C, L) and weight (O, C/groups, K). A sequence is an image that is one pixel wide."""
+    x, weight, bias = with_bias(x, weight, bias)
+    guards.check_conv1d(x.shape, weight.shape, groups)
+    margin = padding if isinstance(padding, str) else (single(padding), 0)
+    x, weight = x.reshape(*x.shape, 1), weight.reshape(*weight.shape, 1)
+    return conv2d(x, weight, bias, (single(stride), 1), margin, (single(dilation), 1), groups).squeeze(-1)
+
+
+def single(value: Any) -> Any:
+    """PyTorch also takes a sequence's settings as tuples of one."""
+    return value[0] if isinstance(value, (tuple, list)) and len(value) == 1 else value
 
 
 def _named_padding(x: Tensor, name: str, axes: Sequence[Slide], sizes: Sequence[int]) -> tuple[Tensor, Pair]:

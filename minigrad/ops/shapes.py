@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.backend import xp
-from minigrad.core.tensor import Axis, Rule, Tensor, as_tensor, axes_of, operands, record
+from minigrad.core.tensor import Axis, Rule, Tensor, as_tensor, axes_of, operands, record, where
 from minigrad.guards.ops import takes_axis
 
 
@@ -103,6 +103,18 @@ def split(x: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
     parts = np.split(np.arange(x.shape[axis]), indices_or_sections)
     runs = [slice(part[0], part[-1] + 1) if len(part) else slice(0) for part in parts]
     return [x[(slice(None),) * axis + (run,)] for run in runs]
+
+
+def tril(x: Tensor, k: int = 0) -> Tensor:
+    """Zeros above the k-th diagonal of the last two axes."""
+    x = as_tensor(x)
+    return where(np.tri(x.shape[-2], x.shape[-1], k, bool), x, np.zeros((), x.dtype))
+
+
+def triu(x: Tensor, k: int = 0) -> Tensor:
+    """Zeros below the k-th diagonal of the last two axes."""
+    x = as_tensor(x)
+    return where(np.tri(x.shape[-2], x.shape[-1], k - 1, bool), np.zeros((), x.dtype), x)
 
 
 def tile(x: Tensor, reps: Any) -> Tensor:

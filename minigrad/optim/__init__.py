@@ -4,6 +4,7 @@ from minigrad.core.public import publish as _publish
 from minigrad.guards import habits as _habits
 from minigrad.optim.constraints import clip_grad_norm_ as clip_grad_norm_
 from minigrad.optim.constraints import max_norm as max_norm
+from minigrad.optim.lbfgs import LBFGS as LBFGS
 from minigrad.optim.muon import Muon as Muon
 from minigrad.optim.optimizers import SGD as SGD
 from minigrad.optim.optimizers import Adam as Adam

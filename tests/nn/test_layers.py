@@ -8,10 +8,11 @@ from minigrad import nn
 from minigrad.nn.named import LEARNED
 from tests.helpers import assert_close, leaf, weights_for
 
-# name: (arguments for a width, whether it takes images). Those that PyTorch has take the same there.
+# name: (arguments for a width, whether it takes images, or 3 for sequences). PyTorch takes the same.
 LAYERS = {
     "Linear": (lambda c: (c, 3), False),
     "Conv2d": (lambda c: (c, 2, (2, 3), (2, 1), (0, 2)), True),
+    "Conv1d": (lambda c: (c, 2, 2, 2, 1), 3),
     "MaxPool2d": (lambda c: (3, 2, 1), True),
     "AvgPool2d": (lambda c: ((2, 3), 2, 1), True),
     "BatchNorm1d": (lambda c: (c,), False),
@@ -24,7 +25,7 @@ LAYERS = {
     ),
     "LayerNorm": (lambda c: (c, 1e-3), False),
     "AdaptiveAvgPool2d": (lambda c: ((3, None if c > 1 else 1),), True),
-    "Sine": (lambda c: (), True),
+    "Sine": (lambda c: (c,), True),
     "Abs": (lambda c: (), True),
     "Dropout": (lambda c: (0.3,), True),
     "Fourier": (lambda c: (c, 2), True),
@@ -42,7 +43,7 @@ sizes = st.tuples(st.integers(3, 4), st.integers(1, 3), st.integers(2, 4), st.in
 def make(library, name, shape):
     arguments, images = LAYERS[name]
     return getattr(library, name)(*arguments(shape[1])), np.random.default_rng(shape).normal(
-        size=shape if images else shape[:2]
+        size=shape[:3] if images == 3 else shape if images else shape[:2]
     )
 
 

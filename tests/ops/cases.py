@@ -426,6 +426,30 @@ def conv2d(rng, torch):
     )
 
 
+@case
+def conv1d(rng, torch):
+    groups, kernel, stride, dilation = (int(n) for n in rng.integers(1, 4, 4))
+    options = {"stride": stride, "padding": int(rng.integers(3)), "dilation": (dilation,), "groups": groups}
+    x, weight = normal(rng, (2, groups, dilation * kernel + 1)), normal(rng, (2 * groups, 1, kernel))
+    return (
+        lambda *xs: F.conv1d(*xs, **options),
+        lambda *xs: torch.nn.functional.conv1d(*xs, **options),
+        [x, weight, normal(rng, len(weight))],
+    )
+
+
+def triangle(name):
+    def make(rng, torch):
+        x, k = normal(rng, shape(rng, 2)), int(rng.integers(-2, 3))
+        return lambda x: getattr(F, name)(x, k), lambda x: getattr(torch, name)(x, k), [x]
+
+    CASES[name] = make
+
+
+triangle("tril")
+triangle("triu")
+
+
 def pooling(name):
     def make(rng, torch):
         kernel = ints(rng, 1, 4)
