@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import platform
 import statistics
 import subprocess
 import sys
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,15 +12,8 @@ from benchmarks import report, steps
 from benchmarks.networks import ROWS
 from benchmarks.tiny_ops import LIBRARIES
 from minigrad.core.threads import cores
-from minigrad.train import devices
 
 EXTRAS = ("tiny-ops", "scaling")
-
-
-def machine(threads: int) -> dict[str, Any]:
-    names = [name for name in ("numpy", "torch", "jax", "autograd", "mygrad") if find_spec(name)]
-    facts = {"cpu": devices.cpu_name(), "threads": threads, "python": platform.python_version()}
-    return facts | {name: version(name) for name in names}
 
 
 def output_of(module: str, *arguments: str, threads: int) -> Any:
@@ -45,7 +36,7 @@ def main() -> None:
     if args.publish and args.rows:
         parser.error("--publish needs a run of everything")
 
-    results: dict[str, Any] = {"machine": machine(args.threads), "steps": {}}
+    results: dict[str, Any] = {"machine": steps.machine(args.threads), "steps": {}}
     libraries = [name for name in LIBRARIES if find_spec(name)]
     for row in args.rows or [*ROWS, *EXTRAS]:
         print(f"running {row}", file=sys.stderr)
@@ -59,9 +50,9 @@ def main() -> None:
             results[row] = dict(zip(libraries, map(statistics.median, zip(*turns, strict=True)), strict=True))
         else:
             difference = steps.check(row, args.threads)
-            results["steps"][row] = steps.compare(row, args.threads, args.turns, args.seconds) | {
-                "difference": difference
-            }
+            results["steps"][row] = steps.compare(
+                row, args.threads, args.turns, args.seconds, ROWS[row].peers
+            ) | {"difference": difference}
     print("\n\n".join(report.sections([results]).values()))
     if args.publish:
         report.publish(results)

@@ -26,6 +26,10 @@ def store(file: Path, results: dict[str, Any] | list[Any]) -> None:
     file.write_text(stored_form(results), "utf-8")
 
 
+def milliseconds(ms: float | None) -> str:
+    return "" if ms is None else f"{ms:,.{2 if ms < 2 else 1 if ms < 20 else 0}f}"
+
+
 def filled(page: str, sections: Mapping[str, str]) -> str:
     for name, text in sections.items():
         page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\g<2>", page, flags=re.DOTALL)

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from benchmarks.networks import ROWS
-from benchmarks.pages import IMAGES, REPORTS, STORED, fill, store
+from benchmarks.pages import IMAGES, REPORTS, STORED, fill, milliseconds, store
 from minigrad.experiments.text import markdown_table
 from minigrad.viz import style
 
@@ -50,15 +50,11 @@ def _step(name: str, runs: Sequence[dict[str, Any]]) -> list[str]:
     results = [run["steps"].get(name) for run in runs]
     ratios = [f"**{result['ratio']:.2f}**" if result else "" for result in results]
     first = next(result for result in results if result)
-    times = [_milliseconds(first["ms"].get(side)) for side in ("minigrad", "eager", "compiled", "jax")]
+    times = [milliseconds(first["ms"].get(side)) for side in ("minigrad", "eager", "compiled", "jax")]
     peaks = [
         "" if (mib := first["peak_mib"][side]) is None else f"{mib:,.0f}" for side in ("minigrad", "eager")
     ]
     return [ROWS[name].title, *ratios, *times, *peaks]
-
-
-def _milliseconds(ms: float | None) -> str:
-    return "" if ms is None else f"{ms:,.{2 if ms < 2 else 1 if ms < 20 else 0}f}"
 
 
 def _growth(title: str, case: dict[str, Any]) -> list[str]:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.libraries import fourier, kaf
 from benchmarks.networks import NETWORKS, ROWS, Row, layers_and_input
 
 Step = Callable[[], Any]
@@ -42,18 +43,6 @@ def pytorch_side(row: Row, folder: Path, dtype: str = "float32", compiled: bool 
     """PyTorch at its best: channels-last, ReLU in place, and the fused optimiser."""
     import torch
     from torch import nn
-
-    def fourier(x: Any, c: Any) -> Any:
-        t = x.clamp(-3, 3) * (math.pi / 4)
-        y = c[0]
-        for i in range(1, 6):
-            angle = i * t
-            y = y + c[i] * angle.cos() + c[5 + i] * angle.sin()
-        return y
-
-    def kaf(x: Any, alpha: Any) -> Any:  # point by point, so that no array is 20 times the input
-        points = [-3 + 6 * j / 19 for j in range(20)]
-        return sum(a * (-(19**2) / 216 * (x - d) ** 2).exp() for a, d in zip(alpha, points, strict=True))
 
     function, name, size = (kaf, "alpha", 20) if row.activation == "kaf" else (fourier, "coefficients", 11)
 
@@ -148,8 +137,7 @@ def memory(field: str) -> float | None:
     return int(status.read_text().split(f"{field}:")[1].split()[0]) / 1024 if status.exists() else None
 
 
-def main(side: str, row: str, folder: str, dtype: str) -> None:
-    model, step = SIDES[side](ROWS[row], Path(folder), dtype)
+def serve(side: str, folder: str, model: Any, step: Step) -> None:
     before = memory("VmRSS")
 
     def growth() -> float | None:
@@ -174,4 +162,5 @@ def main(side: str, row: str, folder: str, dtype: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    side, row, folder, dtype = sys.argv[1:]
+    serve(side, folder, *SIDES[side](ROWS[row], Path(folder), dtype))

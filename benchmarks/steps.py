@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import statistics
 import subprocess
 import sys
@@ -9,13 +10,20 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.networks import ROWS
+
+def machine(threads: int) -> dict[str, Any]:
+    from minigrad.train import devices
+
+    names = [name for name in ("numpy", "torch", "jax", "autograd", "mygrad") if find_spec(name)]
+    facts = {"cpu": devices.cpu_name(), "threads": threads, "python": platform.python_version()}
+    return facts | {name: version(name) for name in names}
 
 
 def environment(threads: int) -> dict[str, str]:
@@ -26,13 +34,13 @@ def environment(threads: int) -> dict[str, str]:
 
 @contextmanager
 def started(
-    row: str, peers: Sequence[str], dtype: str, threads: int
+    row: str, peers: Sequence[str], dtype: str, threads: int, module: str = "sides"
 ) -> Iterator[tuple[dict[str, Any], dict[str, dict[str, float]]]]:
     """All sides' processes after one step, and ‖ours - theirs‖ / ‖theirs‖ for each result of each peer."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         workers = {}
         for side in ("minigrad", *peers):
-            command = [sys.executable, "-m", "benchmarks.sides", side, row, folder, dtype]
+            command = [sys.executable, "-m", f"benchmarks.{module}", side, row, folder, dtype]
             pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             workers[side] = stack.enter_context(subprocess.Popen(command, env=environment(threads), **pipes))
             _reply(workers[side])
@@ -42,7 +50,8 @@ def started(
 
 def _differences(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, float]:
     return {
-        key: float(np.linalg.norm(ours[key] - value) / np.linalg.norm(value)) for key, value in theirs.items()
+        key: float(np.linalg.norm(ours[key] - value) / (np.linalg.norm(value) or 1))
+        for key, value in theirs.items()
     }
 
 
@@ -55,10 +64,12 @@ def check(row: str, threads: int) -> float:
     return worst
 
 
-def compare(row: str, threads: int, turns: int, seconds: float) -> dict[str, Any]:
+def compare(
+    row: str, threads: int, turns: int, seconds: float, peers: Sequence[str], module: str = "sides"
+) -> dict[str, Any]:
     """Each side's median time for a step in float32, its peak memory, and our ratio to the fastest peer."""
-    peers = [peer for peer in ROWS[row].peers if peer != "jax" or find_spec("jax")]
-    with started(row, peers, "float32", threads) as (workers, differences):
+    peers = [peer for peer in peers if peer != "jax" or find_spec("jax")]
+    with started(row, peers, "float32", threads, module) as (workers, differences):
         for peer, found in differences.items():
             if not found["output"] < 1e-4:
                 raise RuntimeError(f"{row}: {peer}'s output differs by {found['output']:.2g} in float32")

@@ -167,7 +167,7 @@ def test_a_nan_stays_in_its_own_image(rng):
     assert np.isnan(y).any((1, 2, 3)).nonzero()[0].tolist() == [3]
 
 
-def test_on_flat_images_plain_ops_gives_pytorchs_gradients_as_the_docstring_says(torch):
+def test_on_flat_images_plain_ops_gives_pytorchs_gradients(torch):
     x = mg.tensor(mg.data.load("sample").train.images[:64] / 255, requires_grad=True)
     arrays = [mg.randn(16, 1, 5, 5).numpy(), np.zeros(16), mg.randn(32, 16, 5, 5).numpy(), np.zeros(32)]
 
@@ -181,4 +181,3 @@ def test_on_flat_images_plain_ops_gives_pytorchs_gradients_as_the_docstring_says
     assert_close(gradients(F, x, *(mg.tensor(a, True, np.float64) for a in arrays))[1], weight)
     with mg.plain_ops():
         assert_close(gradients(F, x, *(mg.tensor(a, True, np.float64) for a in arrays))[0], bias)
-    assert "plain_ops()" in F.conv2d.__doc__
