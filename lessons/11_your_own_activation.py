@@ -211,7 +211,9 @@ if lesson.check(Bend):
     lesson.show(mg.viz.changes(model, data.train.inputs), "bends")
 
 # %% [markdown]
-# `nn.Snake` and `nn.Rational` are written in this way, each on one screen.
+# `nn.Snake` and `nn.Rational` are written in this way, each on one screen. Your function also gets a
+# fast form, a formula and an export to PyTorch, with no more code. Try `Bend(1).formula()`. Lesson 14 shows
+# how that works.
 #
 # ## Exercises
 #

@@ -10,7 +10,8 @@
 #
 # Every op in minigrad has a *plain form*: a few lines that say what it computes. The slowest ops also have
 # a *fast form*, which normally runs in its place. `with mg.plain_ops():` runs the plain forms. We look at
-# the ideas of two fast forms, and then measure them.
+# the ideas of two fast forms, and then measure them. Both were written by hand. An activation of your own
+# gets its fast form from a *trace*, which is the subject of lesson 14.
 
 # %%
 import contextlib
@@ -249,4 +250,4 @@ lesson.check(complex_product)
 # channel. For which layers would the plain form be the faster one?
 #
 # **Further reading.** Mathieu, Henaff and LeCun, *Fast Training of Convolutional Networks through FFTs*.
-# Each file in `minigrad/kernels/` opens with its trick.
+# Each file in `minigrad/kernels/` opens with its trick. Lesson 14 runs any element-wise function in blocks.

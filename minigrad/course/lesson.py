@@ -128,6 +128,10 @@ class Lesson:
         print(f"Exercise {name}: {verdict}")
         return _Passed(verdict.status == CORRECT)
 
+    def yours_or_ours(self, answer: Callable[..., Any]) -> Callable[..., Any]:
+        """Check an exercise that the lesson goes on to use. Until it is correct, our solution is returned."""
+        return answer if self.check(answer) else solutions_to(self.number)[answer.__name__]
+
     @contextmanager
     def checking(self, answer: Callable[..., Any]) -> Iterator[None]:
         """For an exercise of your own: report on the calls of `expect` in this block."""

@@ -16,12 +16,12 @@ def test_the_command_copies_the_course_and_keeps_a_students_answers(tmp_path, ca
     assert cli.main(["lessons", str(tmp_path / "course")]) == 0
     first = tmp_path / "course" / "01_autodiff.py"
     assert first.read_bytes() == (ROOT / "lessons" / first.name).read_bytes()
-    assert len(list(first.parent.glob("*.py"))) == 14 and not (first.parent / "solutions").exists()
+    assert len(list(first.parent.glob("*.py"))) == 15 and not (first.parent / "solutions").exists()
 
     first.write_text("my answers")
     assert cli.main(["lessons", str(first.parent), "--solutions"]) == 0
     assert first.read_text() == "my answers" and "stay as they are" in capsys.readouterr().out
-    assert len(list(first.parent.glob("solutions/*.py"))) == 14
+    assert len(list(first.parent.glob("solutions/*.py"))) == 15
 
 
 def test_a_file_in_place_of_the_folder_is_one_line(tmp_path, capsys):
@@ -34,7 +34,7 @@ def test_a_notebook_runs_and_shows_its_pictures_inline(tmp_path):
     import nbclient
     import nbformat
 
-    assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 14
+    assert len([path for path in copy_lessons(tmp_path, notebooks=True) if path.suffix == ".ipynb"]) == 15
     notebook = nbformat.read(tmp_path / "01_autodiff.ipynb", as_version=4)
     ending = "import tqdm.auto, warnings; warnings.warn('mind this')\n"
     ending += "print('yes' if lesson.check(bias_rule) else 'no')"

@@ -75,6 +75,7 @@ def test_the_solutions_agree_with_the_engine_and_with_values_worked_by_hand():
     line, images = nn.Linear(4, 1, bias=False), 5 * rng.normal(size=(20, 2, 4, 4))
     examples, knots, zca = mg.data.Split(rows, rows[:, 0]), np.linspace(-3, 3, 5), s.zca_matrix(sigma, 0.1)
     constants = stability.lipschitz(line, examples), stability.smoothness(line, examples)
+    tape = s.trace(lambda v: 1 - np.tanh(2 * v))
     pairs = [
         (s.bent(np.array([-2, 3]), 1.5), [-3, 3]),
         (s.count_parameters(4, 5, 3), 43),
@@ -108,6 +109,9 @@ def test_the_solutions_agree_with_the_engine_and_with_values_worked_by_hand():
         (s.complex_product(*np.array([1, 2, 3, 4]).reshape(4, 1, 1)), [[[-5]], [[10]]]),
         (s.even_part(lambda v: v.clip(0), knots), abs(knots) / 2),
         (s.lead_and_margin(np.zeros(3), np.array([1, 2, 3]), 4.303), (2, 2.4843)),
+        ([len(args) for _, args, _ in tape], [0, 0, 2, 1, 0, 2]),
+        (eval(s.formula(tape), {"np": np, "x": knots}), 1 - np.tanh(2 * knots)),
+        (s.last_readers(tape), [2, 2, 3, 5, 5, 5]),
     ]
     assert len(pairs) == len(OURS)
     for got, wanted in pairs:

@@ -175,7 +175,7 @@ def test_taking_a_solution_keeps_the_students_own_file(tmp_path):
     "command",
     [
         "grade {}/none",
-        "grade {} --only 14",
+        "grade {} --only 15",
         "grade {} --seconds 0",
         "grade {0} --json {0}/00_tour.py",
         "grade {} --only finale",

@@ -31,16 +31,16 @@ def test_it_runs_draws_and_accepts_our_solutions(lesson, tmp_path, monkeypatch, 
     assert ("uses the packaged digits" in " ".join(output.split())) == ("cifar" in lesson.stem)
 
 
-@pytest.mark.parametrize("lesson", [LESSONS[i] for i in (1, 2, 5, 6)], ids=lambda lesson: lesson.stem)
+@pytest.mark.parametrize("lesson", [LESSONS[i] for i in (1, 2, 5, 6, 14)], ids=lambda lesson: lesson.stem)
 def test_without_flags_claims_hold_and_undone_exercises_fail_nothing(lesson, tmp_path, monkeypatch, capsys):
-    """These four take seconds. `make test-lessons` does the same for all, on three seeds."""
+    """These five take seconds. `make test-lessons` does the same for all, on three seeds."""
     output = run(lesson, [], tmp_path, monkeypatch, capsys)
     assert set(verdicts(output)) == {"not done yet."} and SURPRISE not in output
 
 
 def test_the_syllabus_has_every_lesson_with_a_picture():
     syllabus = (COURSE / "README.md").read_text("utf-8")
-    assert len(LESSONS) == 14
+    assert len(LESSONS) == 15
     for lesson in LESSONS:
         assert f"]({lesson.name})" in syllabus and f"](images/{lesson.name[:2]}.png)" in syllabus
 
