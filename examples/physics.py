@@ -2,6 +2,10 @@
 
 The equation is u'' + 2δ·u' + ω²·u = 0, with u(0) = 1 and u'(0) = 0. The loss is the mean square of its
 left side, the residual. It writes physics.safetensors and physics.png into the current folder.
+
+It also shows a trap. A Fourier activation is constant beyond its edges, so its slope jumps there. The
+network can use such a corner to change its speed at one instant, between two of the times that the residual
+looks at. The loss is then small, and the swing is wrong. With `edges=False` the activation has no corners.
 """
 
 import numpy as np
@@ -24,6 +28,16 @@ class Swing(nn.Module):
         return 1 + t.tanh() ** 2 * self.layers(t - 2)
 
 
+class FourierSwing(nn.Module):
+    """Its input goes from 0 to 8, so that several units cross an edge at ±3 on the way."""
+
+    def __init__(self, edges: bool) -> None:
+        self.layers = nn.Sequential(nn.Linear(1, 16), nn.Fourier(16, edges=edges), nn.Linear(16, 1))
+
+    def forward(self, t: Tensor) -> Tensor:
+        return 1 + t.tanh() ** 2 * self.layers(2 * t)
+
+
 def residual(model: nn.Module) -> Tensor:
     t = mg.tensor(TIMES, requires_grad=True)
     u = model(t)
@@ -36,6 +50,10 @@ def residual(model: nn.Module) -> Tensor:
 def solution(t: np.ndarray) -> np.ndarray:
     rate = np.sqrt(FREQUENCY**2 - DAMPING**2)
     return np.exp(-DAMPING * t) * (np.cos(rate * t) + DAMPING / rate * np.sin(rate * t))
+
+
+def largest_error(model: nn.Module) -> float:
+    return abs(model(mg.tensor(TIMES)).numpy() - solution(TIMES)).max()
 
 
 def train(model: nn.Module, steps: int, lr: float) -> list[float]:
@@ -52,8 +70,9 @@ def train(model: nn.Module, steps: int, lr: float) -> list[float]:
     return losses
 
 
-def draw(model: Swing, first: list[float], second: list[float]) -> None:
-    figure, (swing, losses, shapes) = mg.viz.subplots(1, 3)
+def draw(model: Swing, first: list[float], second: list[float], fouriers: dict[str, nn.Module]) -> None:
+    figure, axes = mg.viz.subplots(2, 2)
+    swing, losses, shapes, trap = np.ravel(axes)
     swing.plot(TIMES, solution(TIMES), label="exact")
     swing.plot(TIMES[::2], model(mg.tensor(TIMES[::2])).numpy(), ".", label="network")
     swing.set(xlabel="time t", ylabel="u")
@@ -66,6 +85,11 @@ def draw(model: Swing, first: list[float], second: list[float]) -> None:
     shapes.plot(xs, model.layers[3].curve(xs).T, color="C0", linewidth=0.6)
     shapes.plot(xs, np.tanh(xs), "k--")
     shapes.set(xlabel="input x", ylabel="second layer (dashed: tanh)")
+    trap.plot(TIMES, solution(TIMES), label="exact")
+    for label, each in fouriers.items():
+        trap.plot(TIMES, each(mg.tensor(TIMES)).numpy(), ".", label=f"{label}: loss {residual(each):.4f}")
+    trap.set(xlabel="time t", ylabel="u, with Fourier activations")
+    trap.legend()
     figure.savefig("physics.png")
 
 
@@ -86,8 +110,16 @@ def main() -> None:
     fresh = Swing()
     mg.train.load_weights(fresh, "physics.safetensors")
     print(f"loaded: {residual(fresh):.6f}")
-    print(f"largest error: {abs(fresh(mg.tensor(TIMES)).numpy() - solution(TIMES)).max():.4f}")
-    draw(fresh, first, second)
+    print(f"largest error: {largest_error(fresh):.4f}")
+
+    # The trap. Both networks start from the same weights, and both reach a small loss.
+    fouriers = {}
+    for label, edges in [("with edges", True), ("without edges", False)]:
+        mg.manual_seed(0)
+        fouriers[label] = each = FourierSwing(edges)
+        train(each, steps=200, lr=0.02)
+        print(f"fourier {label}: loss {residual(each):.6f}, largest error {largest_error(each):.4f}")
+    draw(fresh, first, second, fouriers)
 
 
 if __name__ == "__main__":
