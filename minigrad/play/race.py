@@ -16,7 +16,7 @@ from minigrad.experiments.comparison.task import Task
 from minigrad.experiments.comparison.trials import Trial, costs, error_of, loss_for
 from minigrad.nn.named import LEARNED
 from minigrad.play.loss_curve import MOST_POINTS, Point, thinned
-from minigrad.play.settings import USUAL, WAYS, Settings, headline_for
+from minigrad.play.settings import SINE_GAINS, USUAL, WAYS, Settings, headline_for
 from minigrad.train import curves
 from minigrad.train.answers import outputs_of
 from minigrad.train.loop import steps
@@ -30,9 +30,10 @@ class Side:
 
     def __init__(self, arm: Arm, task: Task, settings: Settings) -> None:
         self.task, self.name = task, arm.name
-        trial = Trial(
-            arm, settings.rate, USUAL[settings.task][2], task.weight_decay, settings.seed, task.steps
-        )
+        gain = USUAL[settings.task][2]
+        if arm.built_in == "sine":
+            gain = SINE_GAINS.get(settings.task, gain)
+        trial = Trial(arm, settings.rate, gain, task.weight_decay, settings.seed, task.steps)
         self.model, self.shapes = arm.build(task, trial.seed, trial.gain)
         self.optimizer = build_optimizer(trial.recipe(task), self.model, 1, self.shapes)
         self.probe = task.data.train[:: math.ceil(len(task.data.train) / 512)]

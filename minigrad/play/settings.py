@@ -32,13 +32,15 @@ OTHER_NAMES = {
     "freeze": "frozen",
     "way": "hand_over",
 }
-# For each task: a width, a rate and the first layer's gain. `compare`'s search picks these for learned arms.
+# For each task: a width, a rate and the first layer's gain. They suit the learned arms.
 USUAL = {
     "spirals": (8, 0.03, 4),
     "modular": (96, 0.1, 1),
     "hidden-link": (16, 0.1, 3),
     "picture": (48, 0.01, 5),
 }
+# A sine's gain sets the frequencies of its waves. Here `compare`'s search picks another for it.
+SINE_GAINS = {"picture": 20}
 
 
 @dataclass(frozen=True)

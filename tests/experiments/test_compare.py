@@ -106,6 +106,13 @@ def test_no_fixed_arm_has_fewer_parameters_than_a_learned_one(name):
     assert task.view.image(outputs).shape == task.view.truth.shape
 
 
+@pytest.mark.parametrize("name", ["sine", "fourier"])
+def test_on_the_picture_fixed_and_learned_arms_both_start_near_grey(name):
+    task, arm = DEMONSTRATIONS["picture"](), arms.arms_from("sine,fourier")[name == "fourier"]
+    model, _ = replace(arm, width=task.width).build(task, gain=5)
+    assert abs(model(mg.tensor(task.data.validation.inputs)).numpy()).max() < 0.1
+
+
 @pytest.mark.parametrize("kind", ["learned", "control"])
 def test_only_the_control_keeps_its_starting_shape(kind):
     task = DEMONSTRATIONS["spirals"]()

@@ -121,6 +121,11 @@ def test_the_papers_hand_over_jumps_and_the_exact_one_does_not():
     assert jumps["exact"] == pytest.approx(1, abs=1e-5) and jumps["tanh"] > max(1.2, jumps["fit"])
 
 
+def test_on_the_picture_a_sine_starts_with_higher_frequencies():
+    sine, tanh = (Race(Settings(fixed=name).on("picture")).sides[0].model for name in ("sine", "tanh"))
+    np.testing.assert_allclose(sine[0].weight.numpy(), 4 * tanh[0].weight.numpy(), rtol=1e-6)
+
+
 def test_a_run_that_blows_up_says_so_and_keeps_a_finite_curve():
     race = trained(Race(replace(Settings().on("picture"), rate=100)), 5)
     race.hand_over()

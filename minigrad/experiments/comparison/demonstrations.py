@@ -7,10 +7,22 @@ import numpy as np
 
 from minigrad import nn
 from minigrad.backend import Array
+from minigrad.core.tensor import Tensor
 from minigrad.data.dataset import Dataset, from_arrays
-from minigrad.experiments.comparison.task import MakeActivation, MakeModel, Task, View
+from minigrad.experiments.comparison.task import MakeActivation, Task, View
 
 _SIDE = 96  # of a picture, in pixels
+
+
+class Damped(nn.Module):
+    """Divides a network's output by 30. So it starts near 0, and the last layer's steps are small.
+
+    SIREN (Sitzmann et al., 2020) gets the same ratio from sin(30x), which speeds up all the other layers.
+    In this form it suits any activation, so every arm gets it.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x / 30
 
 
 def modular() -> Task:
@@ -78,7 +90,11 @@ def picture() -> Task:
     view = View(
         "The brightness at every pixel. Training saw three in four.", _square(1), truth, np.ravel, "gray"
     )
-    task = Task(data, mlp(2, 2, 1), width=48, steps=1200, batch_size=128, view=view)
+
+    def model(activation: MakeActivation, width: int) -> nn.Module:
+        return mlp(2, 2, 1)(activation, width).append(Damped())
+
+    task = Task(data, model, width=48, steps=1200, batch_size=128, view=view)
     return replace(task, rates=(0.03, 0.1), gains=(5, 20), weight_decay=0)
 
 
@@ -90,8 +106,8 @@ DEMONSTRATIONS: dict[str, Callable[[], Task]] = {
 }
 
 
-def mlp(inputs: int, depth: int, outputs: int) -> MakeModel:
-    def model(activation: MakeActivation, width: int) -> nn.Module:
+def mlp(inputs: int, depth: int, outputs: int) -> Callable[[MakeActivation, int], nn.Sequential]:
+    def model(activation: MakeActivation, width: int) -> nn.Sequential:
         layers = nn.Sequential()
         for size in [inputs, *[width] * (depth - 1)]:
             layers.append(nn.Linear(size, width)).append(activation(1))
