@@ -54,7 +54,9 @@ def surely_finite(array: Array) -> bool:
     """Whether an array holds no ∞ and no NaN. A GPU cannot tell without a wait, so there it is False."""
     if type(array) is not np.ndarray:
         return isinstance(array, StandIn) and array.finite
-    return np.count_nonzero(np.isfinite(array)) == array.size if array.ndim else math.isfinite(array)
+    if array.dtype == np.float32 and (array.flags.forc or array.ndim == 4):  # Σ x² is the fastest way to look
+        return math.isfinite(np.vdot(flat := array.ravel("K"), flat))
+    return np.count_nonzero(np.isfinite(array)) == array.size
 
 
 def module_for(device: str) -> Any:

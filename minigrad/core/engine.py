@@ -181,7 +181,7 @@ def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     if not isinstance(gradient, Node):
         guards.check_bare_gradient(gradient, node, modes.recording)
         gradient = node._leaf(gradient)
-    have, want = gradient._data, parent._data
+    have, want = gradient, parent._data
     if have.shape != want.shape:
         guards.check_broadcast(have.shape, want.shape, node)
         extra = have.ndim - want.ndim

@@ -11,6 +11,7 @@ from minigrad.backend import device_of
 from minigrad.core.modes import modes
 
 Result = TypeVar("Result")
+_LARGE = 1 << 16
 
 # (op, device) -> form(plain, *inputs, **settings). A form that returns None declines.
 # For a learned activation, `plain` is its `Formula`.
@@ -21,6 +22,12 @@ def fast_or_plain(op: str, plain: Callable[..., Result], *inputs: Any, **setting
     """`plain(*inputs, **settings)`, unless a fast form for the first input's device stands in."""
     result = fast(op, plain, inputs, settings)
     return plain(*inputs, **settings) if result is None else result
+
+
+def elementwise(function: Callable[..., Result], *arrays: Any) -> Result:
+    """`function(*arrays)`. On small arrays, even a look at the table would take too long."""
+    is_large = arrays[0].size > _LARGE or arrays[-1].size > _LARGE
+    return fast_or_plain("elementwise", function, *arrays) if is_large else function(*arrays)
 
 
 def fast(op: str, plain: Any, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:

@@ -21,7 +21,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from minigrad import backend
 from minigrad.backend import Array, xp
 from minigrad.core.engine import Node, note_edit, tick
-from minigrad.core.forms import fast_or_plain
+from minigrad.core.forms import elementwise, fast_or_plain
 from minigrad.core.in_place import augmented
 from minigrad.core.interop import ForNumPy, Size
 from minigrad.core.modes import modes
@@ -208,22 +208,24 @@ class Tensor(ForNumPy):
 
     def __add__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        value = fast_or_plain("add", operator.add, a.data, b.data)
+        value = elementwise(operator.add, a.data, b.data)
         return record(value, [a, b], [lambda grad, y: grad, lambda grad, y: grad])
 
     def __sub__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        return record(a.data - b.data, [a, b], [lambda grad, y: grad, lambda grad, y: -grad])
+        return record(
+            elementwise(operator.sub, a.data, b.data), [a, b], [lambda grad, y: grad, lambda grad, y: -grad]
+        )
 
     def __mul__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
         rules = [lambda grad, y: chain(grad, b), lambda grad, y: chain(grad, a)]
-        return record(a.data * b.data, [a, b], rules)
+        return record(elementwise(operator.mul, a.data, b.data), [a, b], rules)
 
     def __truediv__(self, other: Any) -> Tensor:
         a, b = operands(floating(self, other), other)
         rules = [lambda grad, y: spared(grad / b, grad), lambda grad, y: spared(-grad * y / b, grad)]
-        return record(a.data / b.data, [a, b], rules)
+        return record(elementwise(operator.truediv, a.data, b.data), [a, b], rules)
 
     def __neg__(self) -> Tensor:
         return record(-self.data, [self], [lambda grad, y: -grad])
@@ -242,7 +244,7 @@ class Tensor(ForNumPy):
             return chain(grad * b, a ** (b - 1 + constant))
 
         rules = [base_rule, lambda grad, y: chain(grad, y * (a + (a == 0)).log())]
-        return record(a.data**b.data, [a, b], rules)
+        return record(fast_or_plain("pow", operator.pow, a.data, b.data), [a, b], rules)
 
     def __matmul__(self, other: Any) -> Tensor:
         """Y = A·B, so dA = dY·Bᵀ and dB = Aᵀ·dY. A vector stands in as a matrix of one row or column."""
@@ -257,7 +259,7 @@ class Tensor(ForNumPy):
             lambda grad, y: grad @ spared(b, grad, -2, witness=y.data[..., :1, :]).swapaxes(-1, -2),
             lambda grad, y: spared(a, grad, -1, witness=y.data[..., :1]).swapaxes(-1, -2) @ grad,
         ]
-        return record(a.data @ b.data, [a, b], rules)
+        return record(fast_or_plain("matmul", operator.matmul, a.data, b.data), [a, b], rules)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -330,12 +332,13 @@ class Tensor(ForNumPy):
         x = as_tensor(x)
         axes = axes_of(x, axis)
         kept = [1 if i in axes else size for i, size in enumerate(x.shape)]
-        value = x.data.sum(axes, keepdims=keepdims)
+        value = fast_or_plain("sum", lambda a, *how: a.sum(how[0], keepdims=how[1]), x.data, axes, keepdims)
         return record(value, [x], [lambda grad, y: grad.reshape(kept).broadcast_to(x.shape)])
 
     def __getitem__(self, index: Any) -> Tensor:
         index = _bare_index(index, self)
-        return record(self.data[index], [self], [lambda grad, y: scatter(grad, index, self.shape)])
+        rules = [lambda grad, y: fast_or_plain("scatter", scatter, grad, index, self._data)]
+        return record(self.data[index], [self], rules)
 
     @property
     def T(self) -> Tensor:
@@ -354,12 +357,12 @@ class Tensor(ForNumPy):
     def exp(x) -> Tensor:
         """y = eˣ, so dy/dx = y. A masked x has y = 0, and gets 0 even from an infinite gradient."""
         x = floating(x)
-        return record(xp(x).exp(x.data), [x], [lambda grad, y: chain(spared(grad, y), y)])
+        return record(elementwise(xp(x).exp, x.data), [x], [lambda grad, y: chain(spared(grad, y), y)])
 
     def log(x) -> Tensor:
         """y = ln x, so dy/dx = 1/x."""
         x = floating(x)
-        return record(xp(x).log(x.data), [x], [lambda grad, y: spared(grad / x, grad)])
+        return record(elementwise(xp(x).log, x.data), [x], [lambda grad, y: spared(grad / x, grad)])
 
     def sqrt(x) -> Tensor:
         """y = √x, so dy/dx = 1/2y. As in PyTorch, at x = 0 even a gradient of 0 turns into NaN."""
@@ -370,23 +373,23 @@ class Tensor(ForNumPy):
     def sin(x) -> Tensor:
         """y = sin x, so dy/dx = cos x."""
         x = floating(x)
-        return record(xp(x).sin(x.data), [x], [lambda grad, y: chain(grad, x.cos())])
+        return record(elementwise(xp(x).sin, x.data), [x], [lambda grad, y: chain(grad, x.cos())])
 
     def cos(x) -> Tensor:
         """y = cos x, so dy/dx = -sin x."""
         x = floating(x)
-        return record(xp(x).cos(x.data), [x], [lambda grad, y: chain(grad, -x.sin())])
+        return record(elementwise(xp(x).cos, x.data), [x], [lambda grad, y: chain(grad, -x.sin())])
 
     def tanh(x) -> Tensor:
         """y = tanh x, so dy/dx = 1 - y²."""
         x = floating(x)
-        return record(xp(x).tanh(x.data), [x], [lambda grad, y: chain(grad, 1 - y * y)])
+        return record(elementwise(xp(x).tanh, x.data), [x], [lambda grad, y: chain(grad, 1 - y * y)])
 
     def sigmoid(x) -> Tensor:
         """y = 1/(1 + e⁻ˣ), so dy/dx = y·(1 - y)."""
         x = floating(x)
         with np.errstate(over="ignore"):  # 1/∞ is the right 0
-            value = 1 / (1 + xp(x).exp(-x.data))
+            value = 1 / (1 + elementwise(xp(x).exp, -x.data))
         return record(value, [x], [lambda grad, y: chain(grad, y * (1 - y))])
 
     def relu(x) -> Tensor:
@@ -574,13 +577,13 @@ def where(condition: Any, a: Any, b: Any) -> Tensor:
     mask = mask if isinstance(condition, Tensor) else mask.to(a.device)
     check_devices(a, mask)
     rules = [lambda grad, y: where(mask, grad, 0), lambda grad, y: where(mask, 0, grad)]
-    return record(xp(a).where(mask.data, a.data, b.data), [a, b], rules)
+    return record(fast_or_plain("where", xp(a).where, mask.data, a.data, b.data), [a, b], rules)
 
 
-def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Tensor:
+def scatter(values: Tensor, index: tuple[Any, ...], like: Array) -> Tensor:
     """Zeros with `values` added at `index`: the gradient of indexing. A repeated index adds up."""
     module = xp(values)
-    out = module.zeros_like(values.data, shape=shape, order="C")
+    out = module.zeros_like(values.data, shape=like.shape, order="C")
     if any(isinstance(part, module.ndarray) for part in index):
         out = out.astype(np.promote_types(out.dtype, np.float32), copy=False)  # float16 cannot count
         module.add.at(out, index, values.data)
@@ -591,16 +594,15 @@ def scatter(values: Tensor, index: tuple[Any, ...], shape: Sequence[int]) -> Ten
 
 def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:
     """An index as a tuple, with its arrays copied so that later edits cannot reach the gradient."""
-    parts = list(index) if isinstance(index, tuple) else [index]
-    for i, part in enumerate(parts):
-        if isinstance(part, _BASIC_INDEX):
-            continue
-        array = tensor(part).data
-        check_whole(array, part)
-        parts[i] = array if array.size or array.dtype == bool else array.astype(np.intp)
+    parts = index if isinstance(index, tuple) else (index,)
+    if all(isinstance(part, _BASIC_INDEX) for part in parts):
+        return parts
+    arrays: Any = [part if isinstance(part, _BASIC_INDEX) else tensor(part).data for part in parts]
+    check_whole(arrays, parts)
+    arrays = [a.astype(np.intp) if getattr(a, "size", 1) == 0 and a.dtype != bool else a for a in arrays]
     if type(x._data) is not np.ndarray:
-        check_bounds(parts, x.shape)
-    return tuple(p if isinstance(p, _BASIC_INDEX) else backend.to_device(p, x.device) for p in parts)
+        check_bounds(arrays, x.shape)
+    return tuple(p if isinstance(p, _BASIC_INDEX) else backend.to_device(p, x.device) for p in arrays)
 
 
 def _as_array(data: Any, dtype: Any = None) -> Array:

@@ -9,26 +9,20 @@ and the graph are those of an earlier call.
 """
 
 import functools
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from minigrad.core.engine import grad
 from minigrad.core.modes import Switch
-from minigrad.core.stand_ins import Symbol, Tape, Untraceable, ufunc_named
+from minigrad.core.stand_ins import Step, Symbol, Tape, Untraceable, ufunc_named
 from minigrad.core.tensor import Tensor
 
 _NEUTRAL = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
-_known: dict[Any, "Trace"] = {}
-
-
-class Step(NamedTuple):
-    name: str  # a ufunc's, or "where", "clip", "astype", "input" or "number"
-    dtype: Any
-    args: tuple[int, ...]  # earlier steps
-    value: Any  # of a number
+_MOST_STEPS = 20_000  # on a tape. Numbers that keep changing would fill it for ever
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,43 +70,55 @@ def trace(
     `weights` have the axes of x, and may have more behind them. `shared` tensors are the same for all
     elements. A gradient that is not recorded is 0. With `finite`, the gradients take no care of ∞ and NaN.
     """
-    tape = Tape(finite)
-    symbols = [tape.input(t.dtype, x.shape, t.shape[x.ndim :]) for t in (x, *weights)]
-    symbols += [tape.input(t.dtype, (), t.shape) for t in shared]
-    seed = Tensor(tape.input(x.dtype, x.shape))
-    leaves = [Tensor(s, t.requires_grad) for s, t in zip(symbols, (x, *weights, *shared), strict=True)]
+    given = x, *weights, *shared
+    kinds = [(t.dtype, t.shape[x.ndim :], True) for t in (x, *weights)]
+    kinds += [(t.dtype, t.shape, False) for t in shared]
+    tape, (*symbols, seed), known = _workplace(threading.get_ident(), finite, x.ndim, *kinds, kinds[0])
+    if len(tape.steps) + len(tape.calls) > _MOST_STEPS:
+        _workplace.cache_clear()
+    tape.axes, tape.in_backward = x.shape, False
+    leaves = [Tensor(symbol, t._requires_grad) for symbol, t in zip(symbols, given, strict=True)]
     with Switch(plain=True, reached=None):
         y = function(*leaves)
         if not isinstance(getattr(y, "data", None), Symbol) or (y.shape, y.dtype) != (x.shape, x.dtype):
             raise Untraceable("it does not compute a tensor like x from x")
-        graph = _graph(y, leaves)
-        key = graph and (graph, finite, tuple(tape.steps), tuple(tape.moves), y.data.cells.item())
-        if key and (known := _known.get(key)):
-            return known
+        if (graph := _graph(y, leaves)) and graph in known:
+            return known[graph]
         tape.in_backward, moving = True, [leaf for leaf in leaves if leaf.requires_grad]
-        found = dict(zip(moving, grad(y, moving, seed), strict=True)) if y.requires_grad else {}
+        found = dict(zip(moving, grad(y, moving, Tensor(seed)), strict=True)) if y.requires_grad else {}
     parts = [found[leaf].data if leaf in found else np.zeros_like(leaf.data) for leaf in leaves]
     cells = [cell for part in parts for cell in y.data._symbol(part, part.dtype).cells.flat]
-    result = simplified(Trace([Step(*step) for step in tape.steps], y.data.cells.item(), cells))
-    if len(_known) >= 256:
-        _known.clear()
-    _known[key] = result
-    return result
+    known[graph] = simplified(Trace(tape.steps, y.data.cells.item(), cells))
+    return known[graph]
+
+
+@functools.lru_cache(maxsize=64)
+def _workplace(
+    thread: int, finite: bool, axes: int, *kinds: Any
+) -> tuple[Tape, list[Symbol], dict[Any, Trace]]:
+    """A tape for all functions of such inputs, their stand-ins, and the traces so far by their graphs."""
+    tape = Tape(finite)
+    return tape, [tape.input(*kind) for kind in kinds], {}
 
 
 def _graph(y: Tensor, leaves: list[Tensor]) -> tuple[Any, ...]:
-    """All that decides the walk back, beside the steps. Nothing, if a user's rule may read anything else."""
+    """All that decides the value and the walk back. Nothing, if a user's rule may read anything else."""
     places, nodes, found, ours = {y: 0}, [y], [], True
     for node in nodes:
-        if not node.parents and node.requires_grad and not any(node is leaf for leaf in leaves):
+        data, rules = node.data, node._rules
+        if type(data) is not Symbol or not (rules or node is y or any(node is leaf for leaf in leaves)):
             raise Untraceable("it uses a parameter that is not among its weights")
-        nodes += [p for p in dict.fromkeys(node.parents) if p.requires_grad and p not in places]
-        places.update(zip(nodes[len(places) :], range(len(places), len(nodes)), strict=True))
-        rule = node._rules[0] if isinstance(node._rules, list) else node._rules
-        ours &= rule is None or getattr(rule, "__module__", "").startswith("minigrad.")
-        cells = node.data.cells.tolist() if isinstance(node.data, Symbol) else None
-        found.append((getattr(rule, "__code__", None), str(cells), *map(places.get, node.parents)))
-    return tuple(found) if ours else ()
+        for parent in node.parents:
+            if parent._requires_grad and parent not in places:
+                places[parent] = len(nodes)
+                nodes.append(parent)
+        ours = ours and (not rules or (type(rules) is list and _is_ours(rules[0])))
+        found.append((data.serial, ours and rules and rules[0].__code__, *map(places.get, node.parents)))
+    return (y.requires_grad, *found) if ours else ()
+
+
+def _is_ours(rule: Any) -> bool:
+    return str(getattr(rule, "__module__", "")).startswith("minigrad.")
 
 
 def simplified(raw: Trace, weights: Sequence[float] = ()) -> Trace:
@@ -148,4 +154,4 @@ def simplified(raw: Trace, weights: Sequence[float] = ()) -> Trace:
     for place, weight in enumerate(weights, 1):
         inputs[place] = take(Step("number", raw.steps[place].dtype, (), weight))
     value, *gradients = raw.replay(inputs, [raw.value, *raw.gradients], take)
-    return Trace([Step(*step) for step in tape.steps], value, gradients)
+    return Trace(tape.steps, value, gradients)

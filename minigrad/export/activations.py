@@ -11,7 +11,8 @@ from torch import Tensor
 
 from minigrad import nn
 from minigrad.core.modes import enable_grad
-from minigrad.core.trace import Step, Trace
+from minigrad.core.stand_ins import Step
+from minigrad.core.trace import Trace
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.running import in_mode
 from minigrad.nn.tracing import layer_trace, tensors_of

@@ -35,9 +35,10 @@ def check_edit(x: Any, value: Any, recording: bool) -> None:
         raise ValueError("a broadcast tensor is read-only, since its elements share memory: edit x * 1")
 
 
-def check_whole(index: Any, given: Any) -> None:
-    if index.size and index.dtype.kind == "f":  # CuPy would round it
-        raise IndexError(f"an index must hold whole numbers or be a mask, not {given!r:.40}")
+def check_whole(index: Sequence[Any], given: Sequence[Any]) -> None:
+    for part, as_given in zip(index, given, strict=True):
+        if getattr(part, "size", 0) and part.dtype.kind == "f":  # CuPy would round it
+            raise IndexError(f"an index must hold whole numbers or be a mask, not {as_given!r:.40}")
 
 
 def check_bounds(index: Sequence[Any], shape: Sequence[int]) -> None:

@@ -13,17 +13,20 @@ from functools import partial
 
 from minigrad.core.forms import FAST_FORMS
 from minigrad.kernels import (
+    arrays,
     batch_norm,
     conv,
     curves,
     dense,
+    depthwise,
     fourier,
     kaf,
     learned,
     loss,
-    memory,
     merge,
     pool,
+    rows,
+    scattered,
     spline,
     traced,
     update,
@@ -36,7 +39,7 @@ from minigrad.kernels.cuda import update as cuda_update
 from minigrad.kernels.graph import on_arrays
 
 for device in ("cpu", "cuda"):
-    FAST_FORMS["linear", device] = on_arrays("linear", dense.linear)
+    FAST_FORMS["linear", device] = dense.form
     FAST_FORMS["max_pool2d", device] = pool.max_pool2d
     FAST_FORMS["basis", device] = traced.learned_activation
     FAST_FORMS["Activation", device] = traced.own_activation
@@ -48,7 +51,15 @@ FAST_FORMS["conv2d", "cpu"] = on_arrays("conv2d", conv.conv2d)
 FAST_FORMS["fourier", "cpu"] = partial(learned.with_kernel, fourier.activate)
 FAST_FORMS["kaf", "cpu"] = partial(learned.with_kernel, kaf.activate)
 FAST_FORMS["spline", "cpu"] = partial(learned.with_kernel, spline.activate)
-FAST_FORMS["add", "cpu"] = memory.add
+FAST_FORMS["elementwise", "cpu"] = arrays.elementwise
+FAST_FORMS["pow", "cpu"] = arrays.power
+FAST_FORMS["where", "cpu"] = arrays.where
+FAST_FORMS["sum", "cpu"] = arrays.total
+FAST_FORMS["matmul", "cpu"] = arrays.matmul
+FAST_FORMS["scatter", "cpu"] = scattered.scatter
+FAST_FORMS["softmax", "cpu"] = partial(rows.with_check, "softmax", rows.softmax)
+FAST_FORMS["layer_norm", "cpu"] = partial(rows.with_check, "layer_norm", rows.layer_norm)
+FAST_FORMS["avg_pool2d", "cpu"] = on_arrays("avg_pool2d", depthwise.avg_pool2d)
 FAST_FORMS["batch_norm", "cpu"] = on_arrays("batch_norm", batch_norm.normalize)
 FAST_FORMS["moments", "cpu"] = batch_norm.moments
 FAST_FORMS["cross_entropy", "cpu"] = on_arrays("cross_entropy", loss.cross_entropy)

@@ -24,18 +24,19 @@ from minigrad.kernels.memory import column_sums
 class _Channels(Layout):
     """An array like x (N, C, …) in blocks, whose columns each belong to one channel."""
 
-    def __init__(self, x: Array) -> None:
-        super().__init__(x.shape, x.strides, (1, x.shape[1], *[1] * (x.ndim - 1)))
+    @classmethod
+    def of(cls, x: Array) -> Any:
+        return cls.known(x.shape, x.strides, (1, x.shape[1], *[1] * (x.ndim - 1)))
 
     def fill(self, work: Callable[..., Any], arrays: Sequence[Array], values: Sequence[Array]) -> Array:
         """A new array, which `work(out, *arrays, *values of the channels)` writes block by block."""
-        out, rows = self.empty(arrays[0]), np.tile(values, self.fold)
+        out, rows = self.empty(arrays[0]), self.folded(np.array(values))
 
         def one_slab(slab: slice) -> None:
             for columns, *blocks in self.blocks(slab, out, *arrays):
                 work(*blocks, *rows[:, columns])
 
-        parallel.each(one_slab, self.slabs, out)
+        parallel.each(one_slab, self.slabs, out, products=False)
         return out
 
     def means(self, a: Array, b: Array) -> Array:
@@ -47,7 +48,7 @@ class _Channels(Layout):
                 sums[:, columns] += column_sums(first), np.einsum("ij,ij->j", first, second)
             return sums.reshape(2, self.fold, -1).sum(1, "float64")
 
-        total = sum(parallel.each(one_slab, self.slabs, a))
+        total = sum(parallel.each(one_slab, self.slabs, a, products=a.size > parallel.UNSHARED_PRODUCT))
         return (total * np.float64(self.functions / a.size)).astype(a.dtype)
 
 
@@ -56,17 +57,17 @@ def _is_far(mean: Array, variance: Array) -> bool:
 
 
 def _centred(x: Array, mean: Array) -> Array:
-    return _Channels(x).fill(lambda out, x, mean: np.subtract(x, mean, out=out), [x], [mean])
+    return _Channels.of(x).fill(lambda out, x, mean: np.subtract(x, mean, out=out), [x], [mean])
 
 
 def moments(plain: Any, x: Tensor) -> tuple[Tensor, Tensor] | None:
     if not suits(x):
         return None
-    mean, square = _Channels(x.data).means(x.data, x.data)
+    mean, square = _Channels.of(x.data).means(x.data, x.data)
     variance = square - mean * mean
     if _is_far(mean, variance):
         centred = _centred(x.data, mean)
-        variance = _Channels(centred).means(centred, centred)[1]
+        variance = _Channels.of(centred).means(centred, centred)[1]
     return Tensor(mean), Tensor(variance)
 
 
@@ -76,7 +77,7 @@ def normalize(
     mean, variance = (moment.data for moment in moments)
     if _is_far(mean, variance):
         x, mean = _centred(x, mean), 0 * mean
-    channels, inverse = _Channels(x), (variance + eps) ** -0.5
+    channels, inverse = _Channels.of(x), (variance + eps) ** -0.5
     factor = weight * inverse
 
     def line(out: Array, x: Array, slope: Array, offset: Array) -> None:

@@ -55,6 +55,7 @@ class Layout:
         else:
             self.fold = _divisor(rows, min(most, rows // 16))
             self.outer = [rows // self.fold, self.fold, *self.shape[len(shared) :]]
+        self.back = inverse(self.order)
         self.width = self.functions * self.fold
         self.strips = parallel.spans(self.width, 1, None, _STRIP)
         self.slabs = parallel.spans(self.outer[0], size // self.outer[0] // len(self.strips), None)
@@ -66,13 +67,22 @@ class Layout:
         return cls(*sizes)
 
     def empty(self, like: Array) -> Array:
-        return xp(like).empty(self.shape, like.dtype).transpose(inverse(self.order))
+        return xp(like).empty(self.shape, like.dtype).transpose(self.back)
+
+    def folded(self, rows: Array) -> Array:
+        """A value for each function -> one for each column."""
+        return (
+            rows if self.fold == 1 else rows[..., None, :].repeat(self.fold, -2).reshape(*rows.shape[:-1], -1)
+        )
 
     def blocks(self, slab: slice, *arrays: Array) -> Iterator[tuple[Any, ...]]:
         """Each block of a slab: its columns, and that block of each array. Those of `empty` are views."""
         parts = [array.transpose(self.order).reshape(self.outer)[slab] for array in arrays]
-        matrices = [xp(part).ascontiguousarray(part).reshape(-1, self.width) for part in parts]
+        matrices = [np.ascontiguousarray(part).reshape(-1, self.width) for part in parts]
         for columns in self.strips:
+            if matrices[0].size <= parallel.BLOCK and len(self.strips) == 1:
+                yield columns, *matrices
+                return
             for rows in parallel.spans(len(matrices[0]), columns.stop - columns.start, None):
                 yield columns, *(matrix[rows, columns] for matrix in matrices)
 
@@ -82,11 +92,11 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None, know
     basis, layout = weights.shape[-1], Layout.known(x.shape, x.strides, weights.shape)
     order, fold = layout.order, layout.fold
     threads = max(2, x.size // (8 * parallel.BLOCK))  # so that all their scratch arrays stay near x's size
-    scales = None if scale is None else np.tile(scale.transpose(order).reshape(-1), fold)
+    scales = None if scale is None else layout.folded(scale.transpose(order).reshape(-1))
 
     def tables_for(count: int) -> Array:
         tables = series.tables(weights.transpose(x.ndim, *order).reshape(basis, -1), count)
-        return np.tile(tables, fold) if fold > 1 else tables
+        return layout.folded(tables)
 
     def scaled(block: Array, columns: slice) -> Array:
         return block if scales is None else block * scales[columns]
@@ -117,7 +127,9 @@ def activate(series: Series, x: Array, weights: Array, scale: Array | None, know
             return total.reshape(basis, fold, -1).sum(1) if wanted[1] else 0
 
         runs = parallel.split(len(layout.slabs), min(16, max(2, x.size // (8 * basis * layout.functions))))
-        dw = np.asarray(sum(parallel.each(backward_slabs, runs, x, threads, products=wanted[1]))).T
+        dw = np.asarray(
+            sum(parallel.each(backward_slabs, runs, x, threads, products=x.size > parallel.BLOCK // 8))
+        ).T
         if not wanted[1]:
             return dx, None
         dw = dw.reshape([weights.shape[axis] for axis in (*order, x.ndim)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, surely_finite
-from minigrad.kernels import im2col, parallel, spectral, taps, winograd
+from minigrad.kernels import dense, depthwise, im2col, parallel, spectral, taps, winograd
 from minigrad.kernels.graph import Gradients, Result, Wanted
 from minigrad.kernels.memory import contiguous, swap_layout
 from minigrad.kernels.windows import shifted
@@ -39,6 +39,10 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, group
 
 
 def _cheapest(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, groups: int) -> Result:
+    if groups == x.shape[1] == len(weight) > 1:
+        return depthwise.conv2d(x, weight, bias, rows, cols)
+    if groups == 1 and all((s.kernel, s.stride, s.padding) == (1, 1, 0) for s in (rows, cols)):
+        return pointwise(x, weight, bias)
     tile, sizes = None, (len(x), x.shape[1], len(weight), rows, cols)
     by_taps, tiny = groups == 1 and taps.pays(*sizes), max(rows.out, cols.out) < 4
     if groups == rows.stride == cols.stride == 1 and not (by_taps and tiny):
@@ -52,6 +56,23 @@ def _cheapest(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, gr
     if tile == (rows, cols):
         return spectral.conv2d(x, weight, bias, rows, cols)
     return tiled(x, weight, bias, rows, cols, tile)
+
+
+def pointwise(x: Array, weight: Array, bias: Array) -> Result:
+    """With the channels last in memory, 1×1 filters are a linear layer on every pixel."""
+
+    def as_rows(images: Array) -> Array:
+        return contiguous(swap_layout(images)).reshape(-1, images.shape[1])
+
+    def as_images(pixels: Array) -> Array:
+        return swap_layout(pixels.reshape(*x.shape[2:], len(x), -1))
+
+    def backward(grad: Array, wanted: Wanted) -> Gradients:
+        dx, dw, db = of_linear(as_rows(grad), wanted)
+        return dx if dx is None else as_images(dx), dw if dw is None else dw[..., None, None], db
+
+    y, of_linear = dense.linear(as_rows(x), weight[..., 0, 0], bias)
+    return as_images(y), backward
 
 
 @functools.lru_cache(maxsize=256)

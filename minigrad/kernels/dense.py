@@ -1,24 +1,54 @@
 """The linear layer."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
 from minigrad.backend import Array, device_of, surely_finite, xp
+from minigrad.core.tensor import Tensor
 from minigrad.kernels import parallel
 from minigrad.kernels.cuda.launch import launch
-from minigrad.kernels.graph import Gradients, Result, Wanted, without_unused
-from minigrad.kernels.memory import contiguous
+from minigrad.kernels.graph import Gradients, Plain, Result, Wanted, recorded, suits, without_unused
+from minigrad.kernels.memory import contiguous, ones
+
+
+def form(plain: Plain, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor | None:
+    if not suits(x, weight):
+        return None
+    y, backward = linear(x.data, weight.data, bias.data)
+    return recorded("linear", y, backward, plain, (x, weight, bias), lambda grad: grad @ weight)
 
 
 def linear(x: Array, weight: Array, bias: Array) -> Result:
     """x·weightᵀ + bias. The weight's gradient comes out in the weight's own order, ready to apply."""
-    y = parallel.matmul(x, weight.T)
-    y += bias
+    y = x @ weight.T + bias if len(x) == 1 else parallel.matmul(x, weight.T, bias)  # one example: see im2col
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = grad if grad.flags.f_contiguous else contiguous(grad)
-        dx = parallel.matmul(grad, weight) if wanted[0] else None
-        dw = parallel.matmul(grad.T, _used_rows(x, y, grad)) if wanted[1] else None
-        return dx, dw, grad.sum(0) if wanted[2] else None
+        jobs: list[Callable[[], Any]] = [
+            lambda: (
+                parallel.matmul(grad.T, _used_rows(x, y, grad)) if wanted[1] else None,
+                _column_sums(grad) if wanted[2] else None,
+            ),
+            lambda: parallel.matmul(grad, weight) if wanted[0] else None,
+        ]
+        # Two threads take a product each. Then the second is woken once, and not twice.
+        if wanted[0] and wanted[1] and parallel.parts_for(3 * len(x) * weight.size) == 2:
+            (dw, db), dx = parallel.each(lambda job: job(), jobs, x)
+        else:
+            (dw, db), dx = jobs[0](), jobs[1]()
+        return dx, dw, db
 
     return y, backward
+
+
+def _column_sums(grad: Array) -> Array:
+    return (
+        parallel.matmul(ones(len(grad), grad.dtype)[None], grad)[0]
+        if type(grad) is np.ndarray
+        else grad.sum(0)
+    )
 
 
 def _used_rows(x: Array, y: Array, grad: Array) -> Array:

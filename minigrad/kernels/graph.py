@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.backend import Array
 from minigrad.core.engine import grad
 from minigrad.core.modes import modes
-from minigrad.core.tensor import Tensor, chain, record, spared
+from minigrad.core.tensor import Tensor, record, spared
 
 Wanted: TypeAlias = Sequence[bool]  # which inputs need a gradient
 Gradients: TypeAlias = Sequence[Array | None]  # one for each input; None will do where it is not wanted
@@ -18,10 +18,12 @@ Result: TypeAlias = tuple[Array, Backward]  # what a kernel returns
 Kernel: TypeAlias = Callable[..., Result]
 Plain: TypeAlias = Callable[..., Tensor]
 
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+
 
 def suits(*inputs: Tensor) -> bool:
     """Kernels take float32 and float64, and no empty array."""
-    return inputs[0].data.dtype in (np.float32, np.float64) and all(t.data.size for t in inputs)
+    return inputs[0]._data.dtype in _FLOATS and all(t._data.size for t in inputs)
 
 
 def without_unused(x: Array, grad: Array, axis: int | None = None) -> Array:
@@ -43,19 +45,20 @@ def on_arrays(op: str, kernel: Callable[..., Result | None]) -> Callable[..., Te
 
 
 def recorded(
-    op: str, value: Array, backward: Backward, plain: Plain, inputs: Sequence[Tensor], slope: Any = None
+    op: str, value: Array, backward: Backward, plain: Plain, inputs: Sequence[Tensor], first_rule: Any = None
 ) -> Tensor:
     """A kernel's result as one op.
 
     A kernel's backward leaves no graph. So when a graph of the gradient is wanted, backward runs
-    `plain(*inputs)` and differentiates that. An activation may know its `slope(*inputs)` in closed form.
+    `plain(*inputs)` and differentiates that. A physics loss wants only the first input's gradient, so a
+    kernel may give that as `first_rule(grad)`, written with tensors. It may decline by returning None.
     """
 
     def rule(gradient: Tensor, wanted: list[bool]) -> Sequence[Any]:
         if not modes.recording:
             return backward(gradient.data, wanted)
-        if slope and not any(wanted[1:]) and (known := slope(*inputs)) is not None:
-            return [chain(gradient, known), None]
+        if first_rule and not any(wanted[1:]) and (known := first_rule(gradient)) is not None:
+            return [known]
         # Fresh views keep the inputs apart, even if one of them was computed from another.
         views = [t.reshape(t.shape) for t in inputs]
         chosen = [view for view, want in zip(views, wanted, strict=True) if want]

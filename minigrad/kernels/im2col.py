@@ -119,5 +119,5 @@ def _input_gradient(grad: Array, weight: Array, rows: Slide, cols: Slide, groups
                 module.matmul(source, by_tap[i, j], out=sent.reshape(-1, groups, per_group).swapaxes(0, 1))
                 block[shifted(read_down, pixels.start), read_across] += sent[:, across]
 
-    parallel.each(gather, parallel.spans(rows.size, dx[0].size, dx), dx)
+    parallel.each(gather, parallel.heavy_spans(rows.size, dx[0].size, dx), dx)
     return dx

@@ -1,5 +1,6 @@
 """A learned activation that has a kernel of its own, or that can only run in its plain form."""
 
+import weakref
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from minigrad.backend import Array, rng, surely_finite, xp
 from minigrad.core.engine import grad
 from minigrad.core.modes import enable_grad
-from minigrad.core.tensor import Tensor, record
+from minigrad.core.tensor import Tensor, chain, record
 from minigrad.kernels import parallel
 from minigrad.kernels.graph import Backward, Gradients, Kernel, Plain, Wanted, recorded, suits
 from minigrad.ops.learned import Formula
@@ -25,21 +26,33 @@ def with_kernel(
     if not suits(x, weights):
         return None
 
+    earlier: Any = None
+
     def replay(x: Tensor, weights: Tensor) -> Tensor:
         return formula.function(x if scale is None else x * scale, weights, *formula.settings)
 
-    def slope(x: Tensor, weights: Tensor) -> Tensor | None:
-        inner = formula.slope and formula.slope(x if scale is None else x * scale, weights, *formula.settings)
-        return inner if inner is None or scale is None else inner * scale
+    def input_rule(gradient: Tensor) -> Tensor | None:
+        """A physics loss asks several times. So the slope serves again, for as long as its graph lives."""
+        nonlocal earlier
+        if (slope := earlier and earlier()) is None or slope._rules is None:
+            scaled = x if scale is None else x * scale
+            if (
+                not formula.slope
+                or (slope := formula.slope(own(), scaled, weights, *formula.settings)) is None
+            ):
+                return None
+            earlier = weakref.ref(slope := slope if scale is None else slope * scale)
+        return chain(gradient, slope)
 
     scales = None
     if scale is not None:  # it is never 0, and the rule of `/` would spend calls on that case
         scales, divisor = scale.data, scale[..., None]
         weights = record(weights.data / divisor.data, [weights], [lambda grad, y: grad / divisor], "truediv")
     y, backward = kernel(x.data, weights.data, scales, known, *formula.settings)
-    return recorded(
-        formula.name, y, partial(checked, backward, replay, [x, weights]), replay, [x, weights], slope
-    )
+    inputs = [x, weights]
+    out = recorded(formula.name, y, partial(checked, backward, replay, inputs), replay, inputs, input_rule)
+    own = weakref.ref(out)  # a strong one would make a cycle
+    return out
 
 
 def checked(
@@ -83,8 +96,8 @@ def _plain_backward(function: Plain, inputs: Sequence[Tensor], gradient: Array, 
     return [dx, *sums]
 
 
-def _runs(x: Tensor, weights: Tensor | None = None) -> list[Any]:
+def _runs(x: Tensor, *weights: Tensor) -> list[Any]:
     """A few examples at a time, if they share their functions."""
-    if not x.ndim or weights is None or len(weights) > 1:
+    if not x.ndim or len(weights) != 1 or len(weights[0]) > 1:
         return [...]
     return parallel.spans(len(x), x.size // len(x), x.data, parallel.BLOCK // 4)

@@ -8,32 +8,34 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
+from minigrad.kernels import rows
 from minigrad.kernels.graph import Gradients, Result, Wanted
 
 
 def cross_entropy(
     logits: Array, labels: Tensor, reduction: str, weight: Tensor | None, smoothing: float
 ) -> Result | None:
-    count, classes = logits.shape
-    logits = np.asfortranarray(logits) if classes < 32 else logits  # NumPy pays for each short row
-    largest = logits.max(1, keepdims=True)
-    if reduction not in ("mean", "sum", "none") or not np.isfinite(largest).all():
+    if reduction not in ("mean", "sum", "none"):
         return None
     if weight is not None and (weight.requires_grad or weight.dtype != logits.dtype):
         return None
-    log_p, chosen = logits - largest, (np.arange(count), labels.data)
-    log_p -= np.log(np.exp(log_p).sum(1, keepdims=True))
+    count, classes = logits.shape
+    logits = np.asfortranarray(logits) if classes < 32 else logits  # NumPy pays for each short row
+    if not (found := rows.exponentials(logits)):
+        return None
+    (powers, shifts, sums), chosen = found, (np.arange(count), labels.data)
     of_class, of_label = (1, 1) if weight is None else (weight.data, weight.data[labels.data])
     divisor = 1 if reduction != "mean" else count if weight is None else np.sum(of_label)
     peak, floor = (1 - smoothing) * of_label, smoothing / classes * of_class
-    losses = -peak * log_p[chosen]
+    losses = peak * np.maximum(np.log(sums[:, 0]) - (logits[chosen] - shifts[:, 0]), 0)
     if smoothing:
-        losses -= (log_p * floor).sum(1)
+        losses -= ((logits - shifts - np.log(sums)) * floor).sum(1)
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         share = grad / divisor
-        total = peak + smoothing * np.mean(of_class, dtype=log_p.dtype) if smoothing else peak  # Σ t
-        dx = np.exp(log_p) * (share * total)[..., None]
+        total = peak + smoothing * np.mean(of_class, dtype=sums.dtype) if smoothing else peak  # Σ t
+        dx = np.empty_like(powers)
+        rows.by_rows(np.multiply, powers, (share * total)[..., None] / sums, dx)
         dx[chosen] -= share * peak
         return [dx - share[..., None] * floor if smoothing else dx]
 

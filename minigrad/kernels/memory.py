@@ -1,8 +1,11 @@
 """How arrays lie in memory."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from minigrad.backend import Array, device_of, xp
 from minigrad.kernels import parallel
@@ -54,22 +57,19 @@ def in_memory_order(work: Callable[..., Array], first: Array, *others: Array) ->
     return result.reshape([first.shape[axis] for axis in order]).transpose(inverse(order))
 
 
-def add(plain: Any, a: Array, b: Array) -> Array | None:
-    """The sum of a residual block waits for memory, and each core can fetch only so much."""
-    if a.size <= parallel.BLOCK or (a.shape, a.strides, a.dtype) != (b.shape, b.strides, b.dtype):
-        return None
+@functools.lru_cache(maxsize=64)
+def _ones(count: int, dtype: Any) -> Array:
+    return np.ones(count, dtype)
 
-    def fill(a: Array, b: Array) -> Array:
-        out = xp(a).empty_like(a)
-        parallel.each(lambda s: xp(a).add(a[s], b[s], out=out[s]), parallel.spans(a.size, 1, a), a)
-        return out
 
-    return in_memory_order(fill, a, b)
+def ones(count: int, dtype: Any) -> Array:
+    """A vector that is only to be read."""
+    return _ones(count, dtype) if count <= 1 << 12 else np.ones(count, dtype)
 
 
 def column_sums(matrix: Array) -> Array:
     """`matrix.sum(0)` as a product with ones, which is faster and as accurate."""
-    return xp(matrix).ones(len(matrix), matrix.dtype) @ matrix
+    return (ones if xp(matrix) is np else xp(matrix).ones)(len(matrix), matrix.dtype) @ matrix
 
 
 def channel_sums(images: Array) -> Array:

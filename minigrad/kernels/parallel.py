@@ -32,8 +32,10 @@ BLOCK = 1 << 18  # elements: enough that threads rarely wait for the GIL, few en
 _GPU_BLOCK = 1 << 25  # a GPU wants few, large calls; this only bounds the scratch memory
 # NumPy copies rows that are shorter than its buffer before it works on them, which our blocks do not need.
 _UFUNC_BUFFER = 1024
+_TINY = 1 << 14  # elements, for which setting up would take as long as the work
 _MOST_THREADS = 16  # beyond this they would queue for the GIL
 _SMALL_PRODUCT = 1 << 22  # multiplications that one core does in the time it takes to wake another
+UNSHARED_PRODUCT = 400_000  # multiplications for which OpenBLAS starts no thread of its own
 
 _sharing = contextvars.ContextVar("sharing", default=False)  # true inside a block, which shares no further
 
@@ -58,7 +60,7 @@ def each(
 
     `products` says whether the work calls BLAS.
     """
-    if xp(like) is not np or _sharing.get():
+    if xp(like) is not np or _sharing.get() or (len(items) == 1 and like.size < _TINY and not products):
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     queue = deque(range(len(items)))  # threads may share a deque; without the GIL, not an iterator
@@ -106,23 +108,51 @@ def spans(count: int, item_size: int, like: Array | None, block: int = BLOCK) ->
     return split(count, -(-count // per_run))
 
 
+def heavy_spans(count: int, item_size: int, like: Array) -> list[slice]:
+    """For work that passes over its elements many times. There a quarter of a block is worth two threads."""
+    runs = spans(count, item_size, like)
+    return split(count, 2) if len(runs) == 1 and count * item_size > BLOCK // 4 and xp(like) is np else runs
+
+
 def split(count: int, parts: int) -> list[slice]:
     parts = min(parts, count)
     return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
 
 
-def matmul(a: Array, b: Array) -> Array:
-    """`a @ b` for two matrices, with the longer side of the result split among the threads."""
+def parts_for(multiplications: int) -> int:
+    """How many threads a product of this size is worth."""
+    return (
+        1
+        if multiplications < 2 * _SMALL_PRODUCT
+        else min(thread_count(), _MOST_THREADS, multiplications // _SMALL_PRODUCT)
+    )
+
+
+def matmul(a: Array, b: Array, plus: Array | None = None) -> Array:
+    """`a @ b + plus` for two matrices and a row. The threads share the longer side of the result."""
     (rows, inner), columns = a.shape, b.shape[1]
-    if a.size * columns < _SMALL_PRODUCT // 16 or rows == 1 or xp(a) is not np:  # one row: see im2col
-        return a @ b
-    work = max(rows, 16) * inner * columns  # with few rows, the time goes into reading b
+
+    def multiply(a: Array, b: Array, plus: Array | None, out: Array | None = None) -> Array:
+        out = (xp(a).multiply if inner == 1 else xp(a).matmul)(a, b, out=out)  # BLAS would not get that one
+        if plus is not None:
+            out += plus
+        return out
+
+    if a.size * columns < UNSHARED_PRODUCT or type(a) is not np.ndarray or _sharing.get():
+        return multiply(a, b, plus)
+    work = max(rows, 8) * inner * max(columns, 8)  # with few rows, the time goes into reading b
+    if (parts := parts_for(work)) == 1:
+        keep_freed_memory()
+        with blas_on_one_thread():
+            return multiply(a, b, plus)
     out = np.empty((rows, columns), np.result_type(a, b))
-    parts = max(1, min(thread_count(), _MOST_THREADS, work // _SMALL_PRODUCT))
+    # The caller takes the first run. It is longer by what one core does while the others wake.
+    lead = max(rows, columns) * _SMALL_PRODUCT // work
+    runs = [slice(s.start and s.start + lead, s.stop + lead) for s in split(max(rows, columns) - lead, parts)]
     if rows >= columns:
-        each(lambda s: np.matmul(a[s], b, out=out[s]), split(rows, parts), a)
+        each(lambda s: multiply(a[s], b, plus, out[s]), runs, a)
     else:
-        each(lambda s: np.matmul(a, b[:, s], out=out[:, s]), split(columns, parts), a)
+        each(lambda s: multiply(a, b[:, s], plus if plus is None else plus[s], out[:, s]), runs, a)
     return out
 
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array
-from minigrad.core.stand_ins import ufunc_named
-from minigrad.core.trace import Step, Trace
+from minigrad.core.stand_ins import Step, ufunc_named
+from minigrad.core.trace import Trace
 from minigrad.kernels import blocked, ufuncs
 from minigrad.kernels.graph import Result
 
-_MOST_KEPT = 1 << 21  # elements, where they are more than one array
+_MOST_KEPT = 1 << 19  # elements, where they are more than one array
 
 
 def activate(trace: Trace, x: Array, weights: Array, recording: bool) -> Result:
@@ -57,7 +57,10 @@ class Replay:
 
     def gradients(self, x: Array, kept: Any, tables: Array, grad: Array, dx: Any, wants_dw: bool) -> Any:
         sums = self.backward(dx is not None, wants_dw)(dx, x, *tables[: self.grad - 1], grad, *kept)
-        return np.array(np.broadcast_arrays(tables[0], *sums)[1:])
+        dw = np.empty((len(sums), x.shape[1]), x.dtype)
+        for j, total in enumerate(sums):
+            dw[j] = total
+        return dw
 
     def _backward(self, wants_dx: bool, wants_dw: bool) -> Callable[..., Any]:
         dx = self.trace.gradients[0] if wants_dx else None
@@ -95,8 +98,14 @@ class Replay:
             lines += [f"del v{arg}" for arg in spent]
         lines.append(f"if out is not None and v{written} is not out: out[...] = v{written}")
         lines.append(f"return [{', '.join(f'v{place}' for place in returned)}]")
-        exec("\n    ".join(lines), names)
+        exec(_code("\n    ".join(lines)), names)
         return np.errstate(all="ignore")(names["replay"])
+
+
+@functools.lru_cache(maxsize=256)
+def _code(source: str) -> Any:
+    """The numbers are not in the source, so one that changes compiles nothing anew."""
+    return compile(source, "<trace>", "exec")
 
 
 _BY_A_ROW = {("multiply", True, False), ("multiply", False, True), ("divide", True, False)}

@@ -18,11 +18,11 @@ from minigrad.nn.activations import FIXED
 from minigrad.ops.learned import Formula
 
 # Below these sizes the plain form is faster on the CPU. With weights, it has more to do in backward.
-SMALLEST, SMALLEST_LEARNED = 1 << 15, 1 << 10
+SMALLEST, SMALLEST_LEARNED = 1 << 14, 1 << 10
 
 
 def fixed(name: str, plain: Plain, x: Tensor) -> Tensor | None:
-    return _fused(name, plain, SMALLEST, x)
+    return _fused(name, plain, SMALLEST * (8 if name == "relu" else 1), x)  # one step has nothing to fuse
 
 
 def own_activation(layer: Any, x: Any) -> Tensor | None:
@@ -63,9 +63,10 @@ def learned_activation(formula: Formula, x: Tensor, weights: Tensor, scale: Any)
 
 def _fused(name: str, function: Callable[..., Tensor], least: int, x: Tensor, *more: Tensor) -> Tensor | None:
     """`more` may be the weights, and then a constant scale."""
-    on_cpu, stream = x.device == "cpu", rng().bit_generator
-    if not suits(x, *more) or not x.ndim or (on_cpu and x.size < least):
+    on_cpu = type(x.data) is np.ndarray
+    if (on_cpu and x.data.size < least) or not suits(x, *more) or not x.ndim:
         return None
+    stream = rng().bit_generator
     draws = stream.state
     try:
         steps = trace(function, x, *more, finite=on_cpu)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.backend import Array, special
+from minigrad.kernels.memory import ones
 from minigrad.ops.activations import ERFC
 
 
@@ -37,12 +38,31 @@ def erfc(z: Array, out: Any = None) -> Array:
     return np.divide(2, np.add(np.exp(total, out=total), 1, out=total), out=out)
 
 
+def expm1(x: Array, out: Any = None) -> Array:
+    """eˣ - 1 = tanh(x/2)·(eˣ + 1), and neither factor loses a digit near 0."""
+    return (
+        np.multiply(np.tanh(x / 2), np.exp(x) + 1, out=out) if x.dtype == np.float32 else np.expm1(x, out=out)
+    )
+
+
+def log1p(x: Array, out: Any = None) -> Array:
+    """ln u for the rounded u = 1 + x, plus what the rounding lost times the slope 1/u."""
+    if x.dtype != np.float32:
+        return np.log1p(x, out=out)
+    u = x + 1
+    lost = (x - (u - 1)) / u
+    lost[np.isnan(lost)] = 0  # at -1 and at ∞
+    return np.add(np.log(u, out=u), lost, out=out)
+
+
 OURS = {
+    "expm1": expm1,
+    "log1p": log1p,
     "where": where,
     "erfc": erfc,
     "clip": np.ndarray.clip,
     "astype": lambda a, dtype, out: (
         np.positive(a.astype(dtype), out=out) if out is not None else a.astype(dtype)
     ),
-    "row_sum": lambda a, x, out: np.ones(len(x), a.dtype) @ a if a.ndim == 2 else a * len(x),
+    "row_sum": lambda a, x, out: ones(len(x), a.dtype) @ a if a.ndim == 2 else a * len(x),
 }

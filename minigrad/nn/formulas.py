@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.core.modes import no_grad
-from minigrad.core.trace import Step, simplified
+from minigrad.core.stand_ins import Step
+from minigrad.core.trace import simplified
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.tracing import layer_trace, tensors_of
 from minigrad.ops.activations import ERFC

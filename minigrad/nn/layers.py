@@ -14,7 +14,7 @@ from minigrad.guards.layers import check_conv, check_not_bytes
 from minigrad.nn.module import Buffer, Module, Parameter
 from minigrad.nn.state import Settings
 from minigrad.ops.conv import single
-from minigrad.ops.layers import embedding, standardized
+from minigrad.ops.layers import embedding, layer_norm
 from minigrad.ops.pool import adaptive_avg_pool2d
 from minigrad.ops.windows import Pair, pair
 
@@ -288,9 +288,7 @@ class LayerNorm(Module):
         shape = self.normalized_shape
         if x.shape[-len(shape) :] != shape:
             raise ValueError(f"LayerNorm: the input's last axes must be {shape}, but it has shape {x.shape}")
-        y = standardized(x, tuple(range(-len(shape), 0)), self.eps)
-        y = y if self.weight is None else y * self.weight
-        return y if self.bias is None else y + self.bias
+        return layer_norm(x, shape, self.weight, self.bias, self.eps)
 
     def _saved_settings(self) -> Settings:
         return {"class": "LayerNorm", "eps": float(self.eps)}

@@ -60,7 +60,10 @@ def _normal_cdf(x: Tensor) -> Tensor:
 @counts
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     """yᵢ = exp xᵢ / Σ exp x, so dyᵢ/dxⱼ = yᵢ·(δᵢⱼ - yⱼ). A row that is all -∞ gives NaN, as in PyTorch."""
-    x = floating(x)
+    return fast_or_plain("softmax", plain_softmax, floating(x), axis=axis)
+
+
+def plain_softmax(x: Tensor, axis: int) -> Tensor:
     powers = xp(x).exp(x.data - _finite_max(x, axis).data)
     with np.errstate(invalid="ignore"):
         value = powers / powers.sum(axis, keepdims=True)
@@ -72,7 +75,7 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
             mean = (grad * y).sum(axis, keepdims=True)
         return y * (grad - mean)
 
-    return record(value, [x], [rule])
+    return record(value, [x], [rule], "softmax")
 
 
 @counts

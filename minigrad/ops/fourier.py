@@ -61,7 +61,7 @@ def plain_fourier(
 
 
 def slope(
-    x: Tensor, coefficients: Tensor, half_period: float, edge: float, smoothing: float
+    y: Tensor, x: Tensor, coefficients: Tensor, half_period: float, edge: float, smoothing: float
 ) -> Tensor | None:
     """`input_rule` is a series itself. So every derivative of a physics loss can take the fast form."""
     if smoothing:

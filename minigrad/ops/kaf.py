@@ -40,17 +40,18 @@ def alpha_rule(grad: Tensor, x: Tensor, dictionary: Array, gamma: float) -> Tens
     return grad[..., None] * gaussians(x, dictionary, gamma)
 
 
-def slope(x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor | None:
-    """∂f/∂x = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·Σ αⱼ·κⱼ) is two KAFs. So a physics loss can take the fast form.
+def slope(y: Tensor, x: Tensor, alpha: Tensor, dictionary: Array, gamma: float) -> Tensor | None:
+    """∂f/∂x = 2γ·(Σ αⱼ·dⱼ·κⱼ - x·Σ αⱼ·κⱼ) is two KAFs, and y is one.
 
-    The two nearly cancel if the Gaussians are narrow, which float32 cannot afford.
+    So a physics loss can take the fast form. The two nearly cancel if the Gaussians are narrow, which
+    float32 cannot afford.
     """
     centre, width = float(dictionary.mean()), float(np.ptp(dictionary))
     if x.dtype != np.float64 and gamma * width**2 > 400:
         return None
-    formula, far = kaf_formula(dictionary, gamma), width + 40 / gamma**0.5
-    moment, value = (learned(formula, x, w, None, axis=0) for w in (alpha * (dictionary - centre), alpha))
-    return 2 * gamma * (moment - (x - centre).clip(-far, far) * value)
+    moment = learned(kaf_formula(dictionary, gamma), x, alpha * (dictionary - centre), None, axis=0)
+    far = width + 40 / gamma**0.5
+    return 2 * gamma * (moment - (x - centre).clip(-far, far) * y)
 
 
 def kaf(

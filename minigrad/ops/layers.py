@@ -26,22 +26,30 @@ def embedding(tokens: Any, weight: Tensor, padding: int | None) -> Tensor:
     tokens = tensor(tokens, device="cpu" if weight.device == "cpu" else None)
     if tokens.dtype.kind not in "iu":
         raise ValueError(f"Embedding: tokens must be integers, not {tokens.dtype}")
-    outside = (tokens < 0) | (tokens >= len(weight))
+    outside = (tokens.data < 0) | (tokens.data >= len(weight))
     if tokens.device == "cpu" and outside.any():
-        raise ValueError(f"Embedding: token {int(tokens[outside][0])} is not from 0 to {len(weight) - 1}")
+        raise ValueError(f"Embedding: token {tokens.data[outside][0]} is not from 0 to {len(weight) - 1}")
     rows = weight[tokens]
     if tokens.device != "cpu":  # as with labels, a GPU cannot tell without a wait
-        rows = where(outside[..., None], math.nan, rows)
+        rows = where(Tensor(outside[..., None]), math.nan, rows)
     if padding is None:
         return rows
     return where((tokens == padding)[..., None].to(rows.device), rows.detach(), rows)
 
 
 @counts
-def standardized(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
-    """(x - mean)/√(var + eps) along these axes."""
+def layer_norm(x: Tensor, shape: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Tensor:
+    """weight·(x - mean)/√(var + eps) + bias, over the last axes, which have this shape."""
     x = floating(x)
-    return (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + eps).sqrt()
+    weight, bias = (
+        np.full(shape, usual) if given is None else given for given, usual in [(weight, 1), (bias, 0)]
+    )
+    return fast_or_plain("layer_norm", plain_layer_norm, *same_floats(x, weight, bias), eps=eps)
+
+
+def plain_layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
+    axes = tuple(range(-weight.ndim, 0))
+    return (x - x.mean(axes, keepdims=True)) / (x.var(axes, keepdims=True) + eps).sqrt() * weight + bias
 
 
 def with_bias(x: Any, weight: Any, bias: Any) -> list[Tensor]:

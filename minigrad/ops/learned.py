@@ -16,7 +16,7 @@ class Formula(NamedTuple):
     function: Callable[..., Tensor]
     settings: tuple[Any, ...] = ()
     op: str = "basis"  # its name in the table of fast forms
-    slope: Callable[..., Tensor | None] | None = None  # ∂f/∂x, from the same arguments, by the op itself
+    slope: Callable[..., Tensor | None] | None = None  # ∂f/∂x by the op itself, from f's value and arguments
 
 
 def learned(formula: Formula, x: Any, weights: Any, scale: Any, axis: int = 1) -> Tensor:

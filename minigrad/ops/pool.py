@@ -26,7 +26,7 @@ def max_rule(grad: Tensor, winners: Tensor, rows: Slide, cols: Slide) -> Tensor:
 
 def plain_avg_pool2d(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
     """y = Σ x / n, over the n pixels of its window."""
-    pixels = Tensor(like(np.outer(_pixels_per_window(rows), _pixels_per_window(cols)), x))
+    pixels = Tensor(like(pixels_per_window(rows, cols), x))
     value = windows(x.detach(), rows, cols).sum(2) / pixels
     return record(value.data, [x], [lambda grad, y: average_rule(grad, pixels, rows, cols)], "avg_pool2d")
 
@@ -44,8 +44,10 @@ def _winners(x: Tensor, rows: Slide, cols: Slide) -> Tensor:
     return Tensor(scores.argmax(2, keepdims=True) == xp(x).arange(scores.shape[2])[:, None, None])
 
 
-def _pixels_per_window(slide: Slide) -> np.ndarray:
-    return np.minimum(slide.kernel, slide.size + 2 * slide.padding - slide.stride * np.arange(slide.out))
+def pixels_per_window(*slides: Slide) -> np.ndarray:
+    return np.outer(
+        *(np.minimum(s.kernel, s.size + 2 * s.padding - s.stride * np.arange(s.out)) for s in slides)
+    )
 
 
 def max_pool2d(
@@ -63,7 +65,8 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window. As in PyTorch the padding counts, and what `ceil_mode` adds does not."""
     x = floating(x)
-    return plain_avg_pool2d(x, *pool_slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode))
+    rows, cols = pool_slides("avg_pool2d", x, kernel_size, stride, padding, ceil_mode)
+    return fast_or_plain("avg_pool2d", plain_avg_pool2d, x, rows=rows, cols=cols)
 
 
 def adaptive_avg_pool2d(x: Tensor, size: Sequence[int | None]) -> Tensor:
@@ -71,6 +74,9 @@ def adaptive_avg_pool2d(x: Tensor, size: Sequence[int | None]) -> Tensor:
     x = floating(x)
     if x.ndim not in (3, 4) or 0 in x.shape[-2:]:
         raise ValueError(f"AdaptiveAvgPool2d: input must be images (N, C, H, W), but has shape {x.shape}")
+
+    if tuple(size) == (1, 1):
+        return x.mean((-2, -1), keepdims=True)
 
     def across(x: Tensor, count: int | None) -> Tensor:
         width = x.shape[-1]

@@ -54,7 +54,7 @@ def written(function, start=(1.0, 0.5), units=6):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("kind", [*FIXED.values(), *OWN_FIXED])
 def test_a_fixed_activation(kind, dtype, rng, replays):
-    assert_as_plain(kind(), inputs(rng, dtype=dtype))
+    assert_as_plain(kind(), inputs(rng, (160, *SHAPE[1:]), dtype))
     assert replays.called or kind in (nn.Tanh, nn.Sigmoid, nn.Abs)
 
 
@@ -66,12 +66,12 @@ def test_a_learned_activation_in_any_layout(kind, dtype, rng, replays):
         (1, 1, "silu"),
         ((6, 11), 1, None),
         (13, -1, "relu"),
-        (9, 0, None),
+        (19, 0, None),
     ]:
         layer = kind(units, axis=axis, base=base).astype(dtype)
         layer.weights.data += rng.normal(0, 0.2, layer.weights.shape)
         layer.scale.data[...] = rng.uniform(0.5, 1, layer.units) if units != 6 else 1
-        x = inputs(rng, (9, *SHAPE[1:]), dtype)
+        x = inputs(rng, (19, *SHAPE[1:]), dtype)
         assert_as_plain(layer, np.asfortranarray(x) if base else x)
     assert replays.called == (kind not in (nn.Fourier, nn.KAF, nn.Spline))
 

@@ -1,0 +1,103 @@
+"""Fast forms of what every program does: element-wise ops, sums and products. They work on bare arrays.
+
+Waking another thread takes as long as adding half a million numbers. So only large or slow work is shared.
+A sum is a product with ones, since NumPy's own pays for each short row and BLAS does not.
+"""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from minigrad.backend import Array
+from minigrad.core.threads import thread_count
+from minigrad.kernels import memory, parallel, ufuncs
+from minigrad.kernels.memory import axes_by_stride, inverse
+
+_CHEAP: Any = {
+    operator.add: np.add,
+    operator.sub: np.subtract,
+    operator.mul: np.multiply,
+    operator.truediv: np.divide,
+}
+
+
+def _are_floats(*arrays: Any) -> bool:
+    first, last = arrays[0], arrays[-1]
+    return type(first) is type(last) is np.ndarray and first.dtype == last.dtype and first.dtype.char in "fd"
+
+
+def elementwise(function: Any, *arrays: Array) -> Array | None:
+    """Each thread takes a part of the axis that is outermost in memory."""
+    first, last = arrays[0], arrays[-1]
+    if not _are_floats(first, last):
+        return None
+    in_step = first.strides == last.strides or not (first.ndim and last.ndim)
+    if function in _CHEAP and max(first.size, last.size) < (1 << 19 if in_step else 1 << 18):
+        return None
+    shape = np.broadcast_shapes(first.shape, last.shape)
+    if not (whole := [a for a in arrays if a.shape == shape and 0 not in a.strides]):
+        return None
+    out = np.empty_like(whole[0])
+    axis = next(axis for axis in axes_by_stride(out.strides) if shape[axis] > 1)
+    given = [np.broadcast_to(a, shape).swapaxes(0, axis) if a.ndim else a for a in arrays]
+    target, ufunc = out.swapaxes(0, axis), _CHEAP.get(function, function)
+    runs = parallel.split(len(target), thread_count())
+    parallel.each(
+        lambda s: ufunc(*(a[s] if a.ndim else a for a in given), out=target[s]), runs, out, products=False
+    )
+    return out
+
+
+def power(plain: Any, a: Array, b: Array) -> Array | None:
+    """NumPy's general power takes thirty times as long as a product."""
+    if b.ndim or not a.ndim or not _are_floats(a, b) or b.item() not in (2, 3, 4):
+        return None
+    square = a * a
+    return square if b == 2 else np.multiply(square, a if b == 3 else square, out=square)
+
+
+def where(plain: Any, mask: Array, a: Array, b: Array) -> Array | None:
+    return (
+        ufuncs.where(mask, a, b)
+        if mask.size > 512 and mask.shape in (a.shape, b.shape) and _are_floats(a, b)
+        else None
+    )
+
+
+def total(plain: Any, x: Array, axes: tuple[int, ...], keepdims: bool) -> Array | None:
+    """For axes that are neighbours in memory. x is then a stack of matrices, whose rows are summed."""
+    if x.size < 8192 or not axes or not _are_floats(x):
+        return None
+    order = axes_by_stride(x.strides)
+    first, count = min(map(order.index, axes)), math.prod(x.shape[axis] for axis in axes)
+    lying, outer = x.transpose(order), math.prod(x.shape[axis] for axis in order[:first])
+    if not lying.flags.c_contiguous or {*order[first : first + len(axes)]} != {*axes}:
+        return None
+    stack, ones = lying.reshape(outer, count, -1), memory.ones(count, x.dtype)
+    if stack.shape[2] == 1 and count > 256:  # NumPy sums a long row in pairs, which rounds less
+        return None
+    product = matmul(None, *((stack[..., 0], ones[:, None]) if stack.shape[2] == 1 else (ones[None], stack)))
+    sums = product.reshape([1 if axis in axes else x.shape[axis] for axis in order]).transpose(inverse(order))
+    return sums if keepdims else sums.squeeze(axes)
+
+
+def matmul(plain: Any, a: Array, b: Array) -> Array:
+    """A stack times one matrix is one product. The threads share any other stack."""
+    if not _are_floats(a, b) or not (a.size and b.size):
+        return a @ b
+    if a.ndim == b.ndim == 2:
+        return parallel.matmul(a, b)
+    if b.ndim == 2:
+        return parallel.matmul(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], -1)
+    stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    if math.prod(stack) == 1:
+        return matmul(None, a, b.reshape(b.shape[-2:])).reshape(*stack, a.shape[-2], b.shape[-1])
+    out = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
+    if out.size * a.shape[-1] < parallel.UNSHARED_PRODUCT:
+        return np.matmul(a, b, out=out)
+    a, b = (np.broadcast_to(factor, (*stack, *factor.shape[-2:])) for factor in (a, b))
+    runs = parallel.split(len(out), parallel.parts_for(out.size * a.shape[-1] + 16 * (a.size + b.size)))
+    parallel.each(lambda s: np.matmul(a[s], b[s], out=out[s]), runs, out)
+    return out
