@@ -1,6 +1,6 @@
 """Fast forms of what every program does: element-wise ops, sums and products. They work on bare arrays.
 
-Waking another thread takes as long as adding half a million numbers. So only large or slow work is shared.
+Waking another thread takes as long as adding a million numbers. So only large or slow work is shared.
 A sum is a product with ones, since NumPy's own pays for each short row and BLAS does not.
 """
 
@@ -21,6 +21,8 @@ _CHEAP: Any = {
     operator.mul: np.multiply,
     operator.truediv: np.divide,
 }
+_POWERS: Any = {0.5: np.sqrt, 1: np.positive, 1.5: lambda a: a * np.sqrt(a), 2: np.square}
+_POWERS |= {3: lambda a: a * a * a, 4: lambda a: np.square(a * a)}
 
 
 def _are_floats(*arrays: Any) -> bool:
@@ -34,7 +36,7 @@ def elementwise(function: Any, *arrays: Array) -> Array | None:
     if not _are_floats(first, last):
         return None
     in_step = first.strides == last.strides or not (first.ndim and last.ndim)
-    if function in _CHEAP and max(first.size, last.size) < (1 << 19 if in_step else 1 << 18):
+    if function in _CHEAP and max(first.size, last.size) < (1 << 20 if in_step else 1 << 18):
         return None
     shape = np.broadcast_shapes(first.shape, last.shape)
     if not (whole := [a for a in arrays if a.shape == shape and 0 not in a.strides]):
@@ -42,8 +44,13 @@ def elementwise(function: Any, *arrays: Array) -> Array | None:
     out = np.empty_like(whole[0])
     axis = next(axis for axis in axes_by_stride(out.strides) if shape[axis] > 1)
     given = [np.broadcast_to(a, shape).swapaxes(0, axis) if a.ndim else a for a in arrays]
-    target, ufunc = out.swapaxes(0, axis), _CHEAP.get(function, function)
-    runs = parallel.split(len(target), thread_count())
+    target, ufunc = (
+        out.swapaxes(0, axis),
+        _CHEAP.get(function) or ufuncs.OURS.get(function.__name__, function),
+    )
+    runs = parallel.split(
+        len(target), max(thread_count(), 1 if function in _CHEAP else out.size // parallel.BLOCK)
+    )
     parallel.each(
         lambda s: ufunc(*(a[s] if a.ndim else a for a in given), out=target[s]), runs, out, products=False
     )
@@ -51,11 +58,11 @@ def elementwise(function: Any, *arrays: Array) -> Array | None:
 
 
 def power(plain: Any, a: Array, b: Array) -> Array | None:
-    """NumPy's general power takes thirty times as long as a product."""
-    if b.ndim or not a.ndim or not _are_floats(a, b) or b.item() not in (2, 3, 4):
+    """NumPy's general power takes thirty times as long as a product, and ten times as long as a root."""
+    if b.ndim or a.size < 512 or not _are_floats(a, b) or abs(exponent := b.item()) not in _POWERS:
         return None
-    square = a * a
-    return square if b == 2 else np.multiply(square, a if b == 3 else square, out=square)
+    result = _POWERS[abs(exponent)](a)
+    return result if exponent > 0 else np.divide(1, result, out=result)
 
 
 def where(plain: Any, mask: Array, a: Array, b: Array) -> Array | None:

@@ -57,16 +57,23 @@ class Scattered(Tensor):
         out = np.zeros_like(self.like, order="C" if 0 in self.like.strides else "K")
         for index, values in self.parts:
             axes = [axis for axis, part in enumerate(index) if type(part) is np.ndarray]
-            if not axes:
+            if all(index[axis].dtype == bool for axis in axes):  # no place comes twice
                 out[index] += values
-            elif index[axes[0]].dtype != bool and all(
-                type(p) is slice and p == slice(None) for p in index[:-1]
-            ):
+            elif all(type(p) is slice and p == slice(None) for p in index[:-1]):
                 _add_rows(np.moveaxis(out, axes[0], 0), index[-1], values, axes[0])
             else:
-                np.add.at(out, index, values)
+                _add_anywhere(out, index, values)
         self.parts, self.held = (((...,), out),), out.size
         return out
+
+
+def _add_anywhere(out: Array, index: tuple[Any, ...], values: Array) -> None:
+    """`np.add.at` is many times faster on one axis, and indexing the places gives that axis."""
+    if values.size < out.size // 16:
+        return np.add.at(out, index, values)
+    places, sums = np.arange(out.size).reshape(out.shape)[index], np.zeros(out.size, out.dtype)
+    np.add.at(sums, places.ravel(), values.ravel())
+    out += sums.reshape(out.shape)
 
 
 def _add_rows(out: Array, picked: Array, values: Array, axis: int) -> None:

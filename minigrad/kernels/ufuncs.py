@@ -38,6 +38,7 @@ def erfc(z: Array, out: Any = None) -> Array:
     return np.divide(2, np.add(np.exp(total, out=total), 1, out=total), out=out)
 
 
+@np.errstate(invalid="ignore")
 def expm1(x: Array, out: Any = None) -> Array:
     """eˣ - 1 = tanh(x/2)·(eˣ + 1), and neither factor loses a digit near 0."""
     return (
@@ -45,6 +46,7 @@ def expm1(x: Array, out: Any = None) -> Array:
     )
 
 
+@np.errstate(invalid="ignore")
 def log1p(x: Array, out: Any = None) -> Array:
     """ln u for the rounded u = 1 + x, plus what the rounding lost times the slope 1/u."""
     if x.dtype != np.float32:

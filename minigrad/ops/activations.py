@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from minigrad.backend import special, surely_finite, xp
-from minigrad.core.forms import fast_or_plain
+from minigrad.core.forms import elementwise, fast_or_plain
 from minigrad.core.tensor import Axis, Tensor, axes_of, chain, counts, floating, record, spared, where
 from minigrad.ops.elementwise import expm1
 
@@ -64,7 +64,7 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
 
 
 def plain_softmax(x: Tensor, axis: int) -> Tensor:
-    powers = xp(x).exp(x.data - _finite_max(x, axis).data)
+    powers = elementwise(xp(x).exp, x.data - _finite_max(x, axis).data)
     with np.errstate(invalid="ignore"):
         value = powers / powers.sum(axis, keepdims=True)
 
@@ -84,7 +84,7 @@ def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     x = floating(x)
     shifted = x.data - _finite_max(x, axis).data
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = shifted - xp(x).log(xp(x).exp(shifted).sum(axes_of(x, axis), keepdims=True))
+        value = shifted - Tensor(shifted).exp().sum(axis, keepdims=True).log().data
     return record(value, [x], [lambda grad, y: grad - chain(grad.sum(axis, keepdims=True), y.exp())])
 
 

@@ -3,19 +3,20 @@
 from typing import Any
 
 from minigrad.backend import xp
+from minigrad.core.forms import elementwise
 from minigrad.core.tensor import Tensor, as_tensor, chain, floating, operands, record, spared, where
 
 
 def expm1(x: Tensor) -> Tensor:
     """y = eˣ - 1, exact near 0, so dy/dx = y + 1."""
     x = floating(x)
-    return record(xp(x).expm1(x.data), [x], [lambda grad, y: chain(grad, y + 1)])
+    return record(elementwise(xp(x).expm1, x.data), [x], [lambda grad, y: chain(grad, y + 1)])
 
 
 def log1p(x: Tensor) -> Tensor:
     """y = ln(1 + x), exact near 0, so dy/dx = 1/(1 + x)."""
     x = floating(x)
-    return record(xp(x).log1p(x.data), [x], [lambda grad, y: spared(grad / (1 + x), grad)])
+    return record(elementwise(xp(x).log1p, x.data), [x], [lambda grad, y: spared(grad / (1 + x), grad)])
 
 
 def square(x: Tensor) -> Tensor:

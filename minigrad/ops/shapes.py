@@ -24,7 +24,7 @@ def transpose(x: Tensor, axes: Sequence[int] | None = None) -> Tensor:
 @takes_axis
 def expand_dims(x: Tensor, axis: int | Sequence[int]) -> Tensor:
     x = as_tensor(x)
-    return x.reshape(np.expand_dims(np.broadcast_to(0, x.shape), axis).shape)
+    return x.reshape(np.expand_dims(np.empty(x.shape, []), axis).shape)
 
 
 def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
@@ -118,9 +118,16 @@ def triu(x: Tensor, k: int = 0) -> Tensor:
 
 
 def tile(x: Tensor, reps: Any) -> Tensor:
-    """Copies of the whole, side by side. NumPy tiles the positions, and indexing does the rest."""
-    x = as_tensor(x)
-    return x.flatten()[np.tile(np.arange(x.size).reshape(x.shape), reps)]
+    """Copies of the whole, side by side: a new axis in front of each is stretched, and merged with it."""
+    x, reps = as_tensor(x), np.atleast_1d(reps).tolist()
+    sizes, reps = [1] * (len(reps) - x.ndim) + [*x.shape], [1] * (x.ndim - len(reps)) + reps
+    pairs = list(zip(reps, sizes, strict=True))
+    copies = x.reshape([n for size in sizes for n in (1, size)]).broadcast_to(
+        [n for pair in pairs for n in pair]
+    )
+    return (copies * np.ones((), x.dtype)).reshape(
+        [count * size for count, size in pairs]
+    )  # * makes the copies
 
 
 @takes_axis

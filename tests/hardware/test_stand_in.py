@@ -48,9 +48,9 @@ def transfers(cupy, data, batch_size, epochs=1):
     return dict(cupy.counts)
 
 
-def test_fit_waits_for_the_device_once_in_32_steps(cupy, digits):
+def test_no_step_of_fit_waits_for_the_device(cupy, digits):
     one_step, many_steps = (transfers(cupy, digits, batch_size)["waits"] for batch_size in (250, 2))
-    assert many_steps - one_step == 125 // 32
+    assert many_steps - one_step == 0
 
 
 def test_the_data_is_sent_once(cupy, digits):

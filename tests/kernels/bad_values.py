@@ -11,6 +11,7 @@ import minigrad as mg
 from minigrad import functional as F
 from minigrad import nn
 from minigrad.kernels import traced
+from minigrad.nn.activations import Function
 from minigrad.nn.columns import RankCurves
 from tests.helpers import assert_close, weights_for
 from tests.nn.made_up import Hats, Mish
@@ -33,6 +34,12 @@ SMALL = {
     "gelu": (nn.GELU, IMAGES),
     "batch_norm": (lambda: nn.BatchNorm2d(3).eval(), IMAGES),
     "batch_norm on rows": (lambda: nn.BatchNorm1d(3).eval(), ROWS),
+    "softmax": (nn.Softmax, IMAGES),
+    "layer_norm": (lambda: nn.LayerNorm((6, 6)), IMAGES),
+    "avg_pool2d": (lambda: nn.AvgPool2d(3, 2, 1), IMAGES),
+    "conv2d, depthwise": (lambda: nn.Conv2d(3, 3, 3, padding=1, groups=3), IMAGES),
+    "conv2d, pointwise": (lambda: nn.Conv2d(3, 2, 1), IMAGES),
+    "scatter": (lambda: Function(lambda x: x[:, [0, 0, 2]] + x[:, :1]), IMAGES),
     "moments": (lambda: nn.BatchNorm2d(3), IMAGES),
     "masked": (lambda: nn.Dropout(1.0), IMAGES),
     "cross_entropy": (lambda: Loss("none"), ROWS),
@@ -55,7 +62,7 @@ SMALL = {
 LARGE = {
     "conv2d by winograd": (lambda: nn.Conv2d(16, 16, 3, padding=1), (4, 16, 14, 14)),
     "conv2d by spectral": (lambda: nn.Conv2d(32, 32, 5, padding=2), (8, 32, 8, 8)),
-    "conv2d by taps": (lambda: nn.Conv2d(64, 4, 1), (4, 64, 3, 3)),
+    "conv2d by taps": (lambda: nn.Conv2d(64, 4, 1, 2), (4, 64, 3, 3)),
 }
 
 

@@ -21,5 +21,5 @@ def test_no_way_to_convolve_spreads_it(name):
 
 
 def test_no_fast_form_is_left_out():
-    without_gradient = {"update", "max_norm", "dropout", "add"}
+    without_gradient = {"update", "max_norm", "dropout", "elementwise", "pow", "where", "sum", "matmul"}
     assert {op for op, _ in FAST_FORMS} - set(bad_values.SMALL) == without_gradient
