@@ -28,13 +28,11 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=6, help="how often each side is timed")
     parser.add_argument("--seconds", type=float, default=0.7, help="the length of a turn")
     parser.add_argument(
-        "--publish", action="store_true", help="store the results, and rewrite the docs from them"
+        "--publish", action="store_true", help="store these rows, and rewrite the docs from them"
     )
     args = parser.parse_args()
     if unknown := set(args.rows) - {*ROWS, *EXTRAS}:
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    if args.publish and args.rows:
-        parser.error("--publish needs a run of everything")
 
     results: dict[str, Any] = {"machine": steps.machine(args.threads), "steps": {}}
     libraries = [name for name in LIBRARIES if find_spec(name)]

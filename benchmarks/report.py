@@ -90,10 +90,12 @@ def chart(runs: Sequence[dict[str, Any]]) -> Any:
 
 
 def publish(results: dict[str, Any] | None = None) -> None:
-    """Store a run in place of the former one on the same hardware, and rewrite the page."""
+    """Store a run's rows in place of the former ones on the same hardware, and rewrite the page."""
     runs = json.loads(RESULTS.read_text("utf-8"))
     if results:
-        runs = [results, *(run for run in runs if run["machine"]["cpu"] != results["machine"]["cpu"])]
+        former = next((run for run in runs if run["machine"]["cpu"] == results["machine"]["cpu"]), results)
+        merged = {key: former[key] | results[key] for key in ("machine", "steps")}
+        runs = [former | results | merged, *(run for run in runs if run is not former)]
     store(RESULTS, runs)
     fill(PAGE, sections(runs))
     style.save(chart(runs), CHART)

@@ -47,16 +47,15 @@ def special(value: Any) -> Any:
 
 def device_of(value: Any) -> str:
     """Where an array or a tensor lives: "cpu" or "cuda"."""
-    return "cpu" if xp(value) is np else "cuda"
+    return "cpu" if "cupy" not in sys.modules or xp(value) is np else "cuda"
 
 
 def surely_finite(array: Array) -> bool:
     """Whether an array holds no ∞ and no NaN. A GPU cannot tell without a wait, so there it is False."""
     if type(array) is not np.ndarray:
         return isinstance(array, StandIn) and array.finite
-    if array.dtype == np.float32 and (array.flags.forc or array.ndim == 4):  # Σ x² is the fastest way to look
-        return math.isfinite(np.vdot(flat := array.ravel("K"), flat))
-    return np.count_nonzero(np.isfinite(array)) == array.size
+    flat = array.ravel("K")  # in float32, a product is the fastest way to look at all
+    return math.isfinite(np.vdot(flat, flat) if flat.dtype == np.float32 else abs(flat).max(initial=0))
 
 
 def module_for(device: str) -> Any:

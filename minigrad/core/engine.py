@@ -181,13 +181,13 @@ def _fit_to(parent: Node, gradient: Gradient, node: Node) -> Gradient:
     if not isinstance(gradient, Node):
         guards.check_bare_gradient(gradient, node, modes.recording)
         gradient = node._leaf(gradient)
-    have, want = gradient, parent._data
-    if have.shape != want.shape:
-        guards.check_broadcast(have.shape, want.shape, node)
-        extra = have.ndim - want.ndim
-        stretched = [extra + axis for axis, size in enumerate(want.shape) if size != have.shape[extra + axis]]
-        gradient = gradient.sum((*range(extra), *stretched)).reshape(want.shape)
-    return gradient if have.dtype == want.dtype else gradient.astype(want.dtype)
+    have, want = gradient.shape, parent._data.shape
+    if have != want:
+        guards.check_broadcast(have, want, node)
+        extra = len(have) - len(want)
+        stretched = [extra + axis for axis, size in enumerate(want) if size != have[extra + axis]]
+        gradient = gradient.sum((*range(extra), *stretched)).reshape(want)
+    return gradient if gradient.dtype == parent._data.dtype else gradient.astype(parent._data.dtype)
 
 
 def _unshared(found: dict[Node, Gradient], seed: Gradient) -> dict[Node, Gradient]:

@@ -186,11 +186,14 @@ class Symbol(StandIn, np.lib.mixins.NDArrayOperatorsMixin):
     def _broadcast_to(self, x: Any, shape: Sequence[int]) -> "Symbol":
         return self._moved(np.broadcast_to, self._behind(shape))
 
-    @_remembered
     def _concatenate(self, parts: Sequence[Any], axis: int) -> "Symbol":
+        return self._joined(parts, *self._cell_axes([axis]))
+
+    @_remembered
+    def _joined(self, parts: Sequence[Any], axis: int) -> "Symbol":
         zeros = [self._zeros_like(part) for part in parts]  # they give a constant the axes of x
         cells = [(zero + part).cells for zero, part in zip(zeros, parts, strict=True)]
-        return self._holding(np.concatenate(cells, self._cell_axes([axis])[0]))
+        return self._holding(np.concatenate(cells, axis))
 
     def _cell_axes(self, axes: Sequence[int] | None) -> tuple[int, ...]:
         if axes is None or any(axis % self.ndim < len(self.axes) for axis in axes):

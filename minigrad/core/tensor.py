@@ -28,7 +28,7 @@ from minigrad.core.modes import modes
 from minigrad.guards import habits
 from minigrad.guards.graph import check_for_nan, check_rules
 from minigrad.guards.ops import Op, takes_axis
-from minigrad.guards.tensors import check_bounds, check_devices, check_edit, check_matmul, check_whole
+from minigrad.guards.tensors import check_devices, check_edit, check_index, check_matmul
 
 Axis: TypeAlias = int | Sequence[int] | None
 Rule: TypeAlias = Callable[["Tensor", "Tensor"], Any]
@@ -208,14 +208,12 @@ class Tensor(ForNumPy):
 
     def __add__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        value = elementwise(operator.add, a.data, b.data)
-        return record(value, [a, b], [lambda grad, y: grad, lambda grad, y: grad])
+        return record(elementwise(operator.add, a.data, b.data), [a, b], [lambda grad, y: grad] * 2)
 
     def __sub__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
-        return record(
-            elementwise(operator.sub, a.data, b.data), [a, b], [lambda grad, y: grad, lambda grad, y: -grad]
-        )
+        rules = [lambda grad, y: grad, lambda grad, y: -grad]
+        return record(elementwise(operator.sub, a.data, b.data), [a, b], rules)
 
     def __mul__(self, other: Any) -> Tensor:
         a, b = operands(self, other)
@@ -332,7 +330,7 @@ class Tensor(ForNumPy):
         x = as_tensor(x)
         axes = axes_of(x, axis)
         kept = [1 if i in axes else size for i, size in enumerate(x.shape)]
-        value = fast_or_plain("sum", lambda a, *how: a.sum(how[0], keepdims=how[1]), x.data, axes, keepdims)
+        value = fast_or_plain("sum", type(x.data).sum, x.data, axes, keepdims=keepdims)
         return record(value, [x], [lambda grad, y: grad.reshape(kept).broadcast_to(x.shape)])
 
     def __getitem__(self, index: Any) -> Tensor:
@@ -394,10 +392,8 @@ class Tensor(ForNumPy):
 
     def relu(x) -> Tensor:
         """y = max(x, 0), so dy/dx is 1 above 0 and 0 elsewhere."""
-        rules = [lambda grad, y: where(y == 0, 0, grad)]
-        return fast_or_plain(
-            "relu", lambda x: record(x.data.clip(0, np.inf), [x], rules, "relu"), floating(x)
-        )
+        x, rules = floating(x), [lambda grad, y: where(y == 0, 0, grad)]
+        return fast_or_plain("relu", lambda x: record(x.data.clip(0, np.inf), [x], rules, "relu"), x)
 
     def abs(x) -> Tensor:
         """y = |x|, so dy/dx = sign x, which is 0 at the kink."""
@@ -598,10 +594,8 @@ def _bare_index(index: Any, x: Tensor) -> tuple[Any, ...]:
     if all(isinstance(part, _BASIC_INDEX) for part in parts):
         return parts
     arrays: Any = [part if isinstance(part, _BASIC_INDEX) else tensor(part).data for part in parts]
-    check_whole(arrays, parts)
+    check_index(arrays, parts, x)
     arrays = [a.astype(np.intp) if getattr(a, "size", 1) == 0 and a.dtype != bool else a for a in arrays]
-    if type(x._data) is not np.ndarray:
-        check_bounds(arrays, x.shape)
     return tuple(p if isinstance(p, _BASIC_INDEX) else backend.to_device(p, x.device) for p in arrays)
 
 

@@ -9,6 +9,7 @@ from minigrad.guards.arguments import check_counts
 
 # Settings that a user may expect a built-in layer to have, and that none of them reads
 _UNREAD = {"affine", "elementwise_affine", "track_running_stats", "padding_mode", "dim", "frequency", "init"}
+_BYTES = np.dtype(np.uint8)
 
 
 def check_assignment(layer: Any, name: str, value: Any, is_plain: bool) -> None:
@@ -94,7 +95,7 @@ def check_kaf(size: int, boundary: float, gamma: float | None) -> None:
 
 
 def check_not_bytes(layer: Any, x: Any) -> None:
-    if getattr(x, "dtype", None) == np.uint8:
+    if getattr(x, "dtype", None) == _BYTES:
         raise TypeError(
             f"{type(layer).__name__}: got uint8. `fit` divides such images by 255, so pass x / 255, or "
             "x.astype(np.float32) for the numbers as they are"

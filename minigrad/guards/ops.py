@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -125,6 +126,16 @@ def check_units(name: str, x: Shape, units: Shape, axis: int, lined_up: Shape) -
             f"{name}: has functions for units {units}, but the input {x} does not have "
             f"those from axis {axis} on. For features on the last axis, pass axis=-1"
         )
+
+
+def check_scale(name: str, scale: Any, units: Shape) -> None:
+    if scale.requires_grad or scale.size != math.prod(units):
+        raise ValueError(f"{name}: scale must be a constant with one value for each of the units {units}")
+
+
+def check_gaussians(dictionary: Array, gamma: float) -> None:
+    if not 0 < gamma < np.inf or not np.isfinite(dictionary).all():
+        raise ValueError(f"kaf: gamma must be above 0 and the dictionary finite, but got gamma={gamma}")
 
 
 def check_fourier(half_period: float, tail: float, smoothing: float, edges: bool) -> None:

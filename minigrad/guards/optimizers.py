@@ -54,6 +54,13 @@ def check_closure(optimizer: Any, closure: Any) -> None:
         raise ValueError("LBFGS: moves all parameters as one vector, so it takes one group, and no max_norm")
 
 
+def forget_newcomers(params: list[Any]) -> None:
+    """Whoever chooses parameters after a swap has seen those that it added."""
+    for parameter in params:
+        if newcomers := getattr(parameter, "_newcomers", None):
+            newcomers.clear()
+
+
 def check_newcomers(optimizer: Any, should_learn: Callable[[Any], bool]) -> None:
     if any(should_learn(new) for p in optimizer.parameters() for new in getattr(p, "_newcomers", ())):
         raise RuntimeError(

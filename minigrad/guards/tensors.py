@@ -35,13 +35,15 @@ def check_edit(x: Any, value: Any, recording: bool) -> None:
         raise ValueError("a broadcast tensor is read-only, since its elements share memory: edit x * 1")
 
 
-def check_whole(index: Sequence[Any], given: Sequence[Any]) -> None:
+def check_index(index: Sequence[Any], given: Sequence[Any], x: Any) -> None:
     for part, as_given in zip(index, given, strict=True):
         if getattr(part, "size", 0) and part.dtype.kind == "f":  # CuPy would round it
             raise IndexError(f"an index must hold whole numbers or be a mask, not {as_given!r:.40}")
+    if x.device != "cpu":
+        _check_bounds(index, x.shape)
 
 
-def check_bounds(index: Sequence[Any], shape: Sequence[int]) -> None:
+def _check_bounds(index: Sequence[Any], shape: Sequence[int]) -> None:
     """CuPy would wrap an index around. This sees the host's arrays only, since a GPU's would need a wait."""
     counts = [_axes_taken(part) for part in index]
     axis, left_over = 0, len(shape) - sum(counts)

@@ -33,27 +33,22 @@ def _are_floats(*arrays: Any) -> bool:
 def elementwise(function: Any, *arrays: Array) -> Array | None:
     """Each thread takes a part of the axis that is outermost in memory."""
     first, last = arrays[0], arrays[-1]
-    if not _are_floats(first, last):
+    if not _are_floats(first, last) or not (first.size and last.size):
         return None
     in_step = first.strides == last.strides or not (first.ndim and last.ndim)
     if function in _CHEAP and max(first.size, last.size) < (1 << 20 if in_step else 1 << 18):
         return None
-    shape = np.broadcast_shapes(first.shape, last.shape)
-    if not (whole := [a for a in arrays if a.shape == shape and 0 not in a.strides]):
-        return None
-    out = np.empty_like(whole[0])
-    axis = next(axis for axis in axes_by_stride(out.strides) if shape[axis] > 1)
-    given = [np.broadcast_to(a, shape).swapaxes(0, axis) if a.ndim else a for a in arrays]
-    target, ufunc = (
-        out.swapaxes(0, axis),
-        _CHEAP.get(function) or ufuncs.OURS.get(function.__name__, function),
-    )
-    runs = parallel.split(
-        len(target), max(thread_count(), 1 if function in _CHEAP else out.size // parallel.BLOCK)
-    )
-    parallel.each(
-        lambda s: ufunc(*(a[s] if a.ndim else a for a in given), out=target[s]), runs, out, products=False
-    )
+    out = np.nditer([*arrays, None]).operands[-1]  # as NumPy would lay it out
+    axis = next(axis for axis in axes_by_stride(out.strides) if out.shape[axis] > 1)
+    given = [np.broadcast_to(a, out.shape).swapaxes(0, axis) if a.ndim else a for a in arrays]
+    target = out.swapaxes(0, axis)
+    ufunc: Any = _CHEAP.get(function) or ufuncs.OURS.get(function.__name__, function)
+
+    def work(run: slice) -> None:
+        ufunc(*(a[run] if a.ndim else a for a in given), out=target[run])
+
+    parts = max(thread_count(), 1 if function in _CHEAP else out.size // parallel.BLOCK)
+    parallel.each(work, parallel.split(len(target), parts), out, products=False)
     return out
 
 
@@ -85,22 +80,24 @@ def total(plain: Any, x: Array, axes: tuple[int, ...], keepdims: bool) -> Array 
     stack, ones = lying.reshape(outer, count, -1), memory.ones(count, x.dtype)
     if stack.shape[2] == 1 and count > 256:  # NumPy sums a long row in pairs, which rounds less
         return None
-    product = matmul(None, *((stack[..., 0], ones[:, None]) if stack.shape[2] == 1 else (ones[None], stack)))
+    product = _product(*((stack[..., 0], ones[:, None]) if stack.shape[2] == 1 else (ones[None], stack)))
     sums = product.reshape([1 if axis in axes else x.shape[axis] for axis in order]).transpose(inverse(order))
     return sums if keepdims else sums.squeeze(axes)
 
 
-def matmul(plain: Any, a: Array, b: Array) -> Array:
+def matmul(plain: Any, a: Array, b: Array) -> Array | None:
+    return _product(a, b) if _are_floats(a, b) and a.size * b.size > 1 << 14 else None
+
+
+def _product(a: Array, b: Array) -> Array:
     """A stack times one matrix is one product. The threads share any other stack."""
-    if not _are_floats(a, b) or not (a.size and b.size):
-        return a @ b
     if a.ndim == b.ndim == 2:
         return parallel.matmul(a, b)
     if b.ndim == 2:
         return parallel.matmul(a.reshape(-1, len(b)), b).reshape(*a.shape[:-1], -1)
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if math.prod(stack) == 1:
-        return matmul(None, a, b.reshape(b.shape[-2:])).reshape(*stack, a.shape[-2], b.shape[-1])
+        return _product(a, b.reshape(b.shape[-2:])).reshape(*stack, a.shape[-2], b.shape[-1])
     out = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
     if out.size * a.shape[-1] < parallel.UNSHARED_PRODUCT:
         return np.matmul(a, b, out=out)

@@ -1,6 +1,6 @@
 """The linear layer."""
 
-from collections.abc import Callable
+import operator
 from typing import Any
 
 import numpy as np
@@ -26,29 +26,28 @@ def linear(x: Array, weight: Array, bias: Array) -> Result:
 
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = grad if grad.flags.f_contiguous else contiguous(grad)
-        jobs: list[Callable[[], Any]] = [
-            lambda: (
-                parallel.matmul(grad.T, _used_rows(x, y, grad)) if wanted[1] else None,
-                _column_sums(grad) if wanted[2] else None,
-            ),
-            lambda: parallel.matmul(grad, weight) if wanted[0] else None,
-        ]
+
+        def of_input() -> Any:
+            return parallel.matmul(grad, weight) if wanted[0] else None
+
+        def of_parameters() -> Any:
+            dw = parallel.matmul(grad.T, _used_rows(x, y, grad)) if wanted[1] else None
+            return dw, _bias_gradient(grad) if wanted[2] else None
+
         # Two threads take a product each. Then the second is woken once, and not twice.
         if wanted[0] and wanted[1] and parallel.parts_for(3 * len(x) * weight.size) == 2:
-            (dw, db), dx = parallel.each(lambda job: job(), jobs, x)
-        else:
-            (dw, db), dx = jobs[0](), jobs[1]()
-        return dx, dw, db
+            parts, dx = parallel.each(operator.call, [of_parameters, of_input], x)
+            return dx, *parts
+        return of_input(), *of_parameters()
 
     return y, backward
 
 
-def _column_sums(grad: Array) -> Array:
-    return (
-        parallel.matmul(ones(len(grad), grad.dtype)[None], grad)[0]
-        if type(grad) is np.ndarray
-        else grad.sum(0)
-    )
+def _bias_gradient(grad: Array) -> Array:
+    if type(grad) is not np.ndarray:
+        return grad.sum(0)
+    row = ones(len(grad), grad.dtype)
+    return row @ grad if grad.size < parallel.UNSHARED_PRODUCT else parallel.matmul(row[None], grad)[0]
 
 
 def _used_rows(x: Array, y: Array, grad: Array) -> Array:

@@ -23,7 +23,7 @@ _FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 
 def suits(*inputs: Tensor) -> bool:
     """Kernels take float32 and float64, and no empty array."""
-    return inputs[0]._data.dtype in _FLOATS and all(t._data.size for t in inputs)
+    return inputs[0]._data.dtype in _FLOATS and 0 not in [t._data.size for t in inputs]
 
 
 def without_unused(x: Array, grad: Array, axis: int | None = None) -> Array:

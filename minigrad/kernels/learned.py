@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def checked(
 ) -> Any:
     """The CPU's kernels take no care of 0·∞, so they leave an ∞ or a NaN to the plain form."""
     parts: Any = backward(gradient, wanted)
-    if inputs[0].device != "cpu" or all(surely_finite(parts[i]) for i, want in enumerate(wanted) if want):
+    if type(gradient) is not np.ndarray or all(map(surely_finite, compress(parts, wanted))):
         return parts
     return _plain_backward(plain, inputs, gradient, wanted)
 

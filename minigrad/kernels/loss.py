@@ -34,8 +34,7 @@ def cross_entropy(
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         share = grad / divisor
         total = peak + smoothing * np.mean(of_class, dtype=sums.dtype) if smoothing else peak  # Σ t
-        dx = np.empty_like(powers)
-        rows.by_rows(np.multiply, powers, (share * total)[..., None] / sums, dx)
+        rows.by_rows(np.multiply, powers, (share * total)[..., None] / sums, dx := np.empty_like(powers))
         dx[chosen] -= share * peak
         return [dx - share[..., None] * floor if smoothing else dx]
 

@@ -12,6 +12,7 @@ which thread took which block.
 
 import contextvars
 import functools
+import operator
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -131,14 +132,14 @@ def parts_for(multiplications: int) -> int:
 def matmul(a: Array, b: Array, plus: Array | None = None) -> Array:
     """`a @ b + plus` for two matrices and a row. The threads share the longer side of the result."""
     (rows, inner), columns = a.shape, b.shape[1]
+    if type(a) is not np.ndarray or (inner > 1 and a.size * columns < UNSHARED_PRODUCT):
+        return a @ b if plus is None else operator.iadd(a @ b, plus)
 
     def multiply(a: Array, b: Array, plus: Array | None, out: Array | None = None) -> Array:
-        out = (xp(a).multiply if inner == 1 else xp(a).matmul)(a, b, out=out)  # BLAS would not get that one
-        if plus is not None:
-            out += plus
-        return out
+        out = (np.multiply if inner == 1 else np.matmul)(a, b, out=out)  # BLAS would not get that one
+        return out if plus is None else np.add(out, plus, out=out)
 
-    if a.size * columns < UNSHARED_PRODUCT or type(a) is not np.ndarray or _sharing.get():
+    if a.size * columns < UNSHARED_PRODUCT or _sharing.get():
         return multiply(a, b, plus)
     work = max(rows, 8) * inner * max(columns, 8)  # with few rows, the time goes into reading b
     if (parts := parts_for(work)) == 1:

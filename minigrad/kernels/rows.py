@@ -5,6 +5,7 @@ each sum along a row is a product. NumPy is slow to find the maxima of short row
 *some* shift that keeps its exponentials in range, and mostly the block's maximum serves all its rows.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 
 from minigrad.backend import Array
 from minigrad.core.tensor import Tensor
-from minigrad.kernels import parallel
+from minigrad.kernels import memory, parallel
 from minigrad.kernels.graph import Gradients, Plain, Result, Wanted, recorded, suits
 from minigrad.kernels.learned import checked
 
@@ -29,12 +30,12 @@ def by_rows(work: Callable[..., Any], x: Array, *others: Array) -> list[Any]:
 def exponentials(x: Array) -> tuple[Array, Array, Array] | None:
     """exp(x - shift), and as columns each row's shift and sum. None if a row has no finite maximum."""
     powers, (shifts, sums) = np.empty_like(x), np.empty((2, len(x), 1), x.dtype)
-    ones = np.ones((x.shape[1], 1), x.dtype)
+    ones = memory.ones(x.shape[1], x.dtype)[:, None]
 
     def work(x: Array, powers: Array, shifts: Array, sums: Array) -> bool:
         for axis in (None, 1):
             shifts[...] = largest = x.max(axis, keepdims=True)
-            if not np.isfinite(largest).all():
+            if not math.isfinite(largest.item() if axis is None else abs(largest).max()):
                 return False
             np.matmul(np.exp(np.subtract(x, largest, out=powers), out=powers), ones, out=sums)
             if sums.min() > 1e-5:

@@ -20,7 +20,7 @@ _FEW = 1 << 16  # values. SciPy is slow to start on fewer
 
 
 def scatter(plain: Any, values: Tensor, index: tuple[Any, ...], like: Array) -> Tensor | None:
-    if modes.recording or values.dtype.char not in "fd":
+    if modes.recording or values.dtype.char not in "fd" or like.size < 400:
         return None
     return Scattered(like, ((index, values.data),), values.data.size)
 

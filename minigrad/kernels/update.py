@@ -20,7 +20,7 @@ def in_blocks(plain: Any, *parameters: Tensor, optimizer: Optimizer, group: dict
     and the update would be lost.
     """
     ours = getattr(optimizer.update, "__func__", None) in (SGD.update, Adam.update)
-    if not ours or sum(parameter.size for parameter in parameters) <= _BLOCK:
+    if not ours or sum([parameter.data.size for parameter in parameters]) <= _BLOCK:
         return None
     blocks = []
     for parameter in parameters:

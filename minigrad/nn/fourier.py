@@ -61,8 +61,8 @@ class Fourier(BasisActivation):
 
     def basis(self, x: Tensor) -> Tensor:
         """The waves at the clipped input, before any smoothing."""
-        x = F.clip(floating(x), -self.boundary, self.boundary) if self.edges else floating(x)
-        return waves(x, self.order, self.half_period)
+        edge = self.boundary if self.edges else np.inf
+        return waves(F.clip(floating(x), -edge, edge), self.order, self.half_period)
 
     def _formula(self) -> Formula:
         own = fourier_formula(self.half_period, self.tail, self.smoothing, self.edges)

@@ -95,9 +95,8 @@ class LearnedActivation(Elementwise):
 
     def _needed_scale(self) -> Tensor | None:
         """None where it would change nothing, which saves a pass over the input."""
-        return (
-            None if type(self.scale.data) is np.ndarray and not (self.scale.data != 1).any() else self.scale
-        )
+        is_known = type(self.scale.data) is np.ndarray
+        return None if is_known and not np.count_nonzero(self.scale.data != 1) else self.scale
 
     @property
     def weights(self) -> Parameter:

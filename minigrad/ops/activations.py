@@ -33,12 +33,12 @@ def elu(x: Tensor, alpha: float = 1.0) -> Tensor:
 
 def softplus(x: Tensor) -> Tensor:
     """y = ln(1 + eˣ), so dy/dx = sigmoid x. It is written so that no exponent is positive."""
+    return fast_or_plain("softplus", plain_softplus, floating(x))
 
-    def plain(x: Tensor) -> Tensor:
-        value = x.data.clip(0, np.inf) + xp(x).log1p(xp(x).exp(-abs(x.data)))
-        return record(value, [x], [lambda grad, y: chain(grad, x.sigmoid())], "softplus")
 
-    return fast_or_plain("softplus", plain, floating(x))
+def plain_softplus(x: Tensor) -> Tensor:
+    value = x.data.clip(0, np.inf) + xp(x).log1p(xp(x).exp(-abs(x.data)))
+    return record(value, [x], [lambda grad, y: chain(grad, x.sigmoid())], "softplus")
 
 
 def silu(x: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     x = floating(x)
     shifted = x.data - _finite_max(x, axis).data
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = shifted - Tensor(shifted).exp().sum(axis, keepdims=True).log().data
+        value = shifted - xp(x).log(elementwise(xp(x).exp, shifted).sum(axes_of(x, axis), keepdims=True))
     return record(value, [x], [lambda grad, y: grad - chain(grad.sum(axis, keepdims=True), y.exp())])
 
 

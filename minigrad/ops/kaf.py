@@ -7,6 +7,7 @@ import numpy as np
 from minigrad.backend import Array, to_host
 from minigrad.core.modes import no_grad
 from minigrad.core.tensor import Tensor, record, spared
+from minigrad.guards.ops import check_gaussians
 from minigrad.ops.learned import Formula, learned
 
 
@@ -75,6 +76,5 @@ def kaf(
 
 
 def kaf_formula(dictionary: Array, gamma: float) -> Formula:
-    if not 0 < gamma < np.inf or not np.isfinite(dictionary).all():
-        raise ValueError(f"kaf: gamma must be above 0 and the dictionary finite, but got gamma={gamma}")
+    check_gaussians(dictionary, gamma)
     return Formula("kaf", plain_kaf, (dictionary, gamma), "kaf", slope)

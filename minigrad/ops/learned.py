@@ -41,8 +41,7 @@ def lined_up(name: str, x: Any, weights: Any, scale: Any, axis: int) -> tuple[Te
     if scale is None:
         return x, weights, None
     scale = operands(x, scale)[1].astype(x.dtype)
-    if scale.requires_grad or scale.size * weights.shape[-1] != weights.size:
-        raise ValueError(f"{name}: scale must be a constant with one value for each of the units {units}")
+    guards.check_scale(name, scale, units)
     return x, weights, scale.reshape(shape)
 
 

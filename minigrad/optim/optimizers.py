@@ -82,9 +82,7 @@ class Optimizer:
         params = [given] if isinstance(given, Tensor) else list(given)
         guards.check_group(self, group, params, SCHEDULE_KEYS)
         self.param_groups.append({**self.defaults, **group, "params": params})
-        for parameter in params:  # whoever chooses parameters after a swap has seen those that it added
-            if newcomers := getattr(parameter, "_newcomers", None):
-                newcomers.clear()
+        guards.forget_newcomers(params)
 
     def _marks(self) -> list[int]:
         """For each parameter, a checksum of a few of its values."""

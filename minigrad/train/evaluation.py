@@ -105,6 +105,5 @@ def score(results: Iterable[Result], loss: Loss) -> tuple[Score, Array | None]:
                 is_label = targets.data[:, None] == xp(output).arange(output.shape[1])
                 misses.append(to_host(((F.log_softmax(output).exp().data - is_label) ** 2).sum(1)))
     error = 100 * sum(wrong) / count if wrong else None
-    return Score(total / count if count else None, error), np.concatenate(
-        misses, dtype=float
-    ) if misses else None
+    briers = np.concatenate(misses, dtype=float) if misses else None
+    return Score(total / count if count else None, error), briers

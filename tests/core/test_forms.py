@@ -50,7 +50,7 @@ def test_a_wrong_fast_form_is_named(monkeypatch):
 
 def test_a_fault_of_ones_own_is_blamed_on_no_single_form():
     with pytest.raises(mg.GradcheckError, match="in both forms"):
-        mg.gradcheck(lambda x: F.relu(x) + x.detach(), [np.ones(2)])
+        mg.gradcheck(lambda x: F.softmax(x) + x.detach(), [np.ones(2)])
     with pytest.raises(mg.GradcheckError, match="^gradcheck: input 0"):
         mg.gradcheck(lambda x: F.exp(x) + x.detach(), [np.ones(2)])
 

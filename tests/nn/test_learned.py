@@ -167,7 +167,7 @@ def test_a_replaced_method_of_one_layer_runs_in_a_sequential_too():
 def test_plain_ops_runs_the_layers_in_their_order():
     with mg.plain_ops():
         y = nn.Sequential(nn.ReLU(), nn.MaxPool2d(2))(mg.randn(1, 1, 2, 2, requires_grad=True))
-    assert y.op == "max_pool2d" and y.parents[0].op == "where"
+    assert y.op == "max_pool2d" and y.parents[0].op == "relu"
 
 
 @pytest.mark.parametrize("kind", [nn.Fourier, nn.KAF, nn.Polynomial, nn.PReLU, nn.APL, nn.Spline, Hats])

@@ -37,7 +37,7 @@ class Spoiler:
         self.ran, self.target, self.factor = set(), None, 1
 
     def __call__(self, value, inputs, rules, name=None):
-        caller = sys._getframe(1).f_code.co_name
+        caller = sys._getframe(1).f_code.co_name.replace("<lambda>", str(name))
         spoiled = [self.spoiled(rule, (caller, number)) for number, rule in enumerate(rules)]
         return mg.record(value, inputs, spoiled, name or caller)
 
