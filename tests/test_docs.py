@@ -6,7 +6,19 @@ from pathlib import Path
 import pytest
 
 import minigrad as mg
-from benchmarks import cifar, compare, pages, papers, playground, ranks, report, tables, two_stages
+from benchmarks import (
+    cifar,
+    compare,
+    pages,
+    papers,
+    playground,
+    ranks,
+    report,
+    tables,
+    two_stages,
+    waits,
+    wide,
+)
 from benchmarks.gpu import report as gpu
 from benchmarks.lab import report as lab
 from minigrad import course, experiments, play
@@ -93,7 +105,7 @@ def test_the_source_names_only_pages_that_exist():
 
 @pytest.mark.parametrize(
     "module",
-    [report, ranks, lab, papers, two_stages, cifar, compare, gpu, playground, tables],
+    [report, ranks, lab, papers, two_stages, cifar, compare, gpu, playground, tables, waits, wide],
     ids=lambda module: module.__name__,
 )
 def test_a_page_shows_the_stored_results(module):
