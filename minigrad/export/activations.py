@@ -1,11 +1,10 @@
-"""A trace's reader for PyTorch, and the layers for tables."""
+"""A trace's reader for PyTorch."""
 
 import contextlib
 import functools
 import itertools
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -113,38 +112,3 @@ class _Function(torch.autograd.Function):
         return sum(
             slope * change for slope, change in zip(slopes, changes, strict=True) if change is not None
         )
-
-
-def _ramps(x: Tensor, knots: Tensor) -> Tensor:
-    starts, ends = knots[..., :-1], knots[..., 1:]
-    return ((x[..., None] - (starts + ends) / 2) / (ends - starts)).clamp(-0.5, 0.5)
-
-
-class RankCurves(torch.nn.Module):
-    def __init__(self, layer: Any) -> None:
-        super().__init__()
-        self.shapes, self.ranks = None, layer._ranks
-        self.register_buffer("marks", None if layer.marks is None else torch.empty(0))
-
-    def forward(self: Any, x: Tensor) -> Tensor:
-        if self.shapes is None:
-            return x
-        weights = self.shapes.coefficients
-        knots = x.new_tensor(np.linspace(-nn.columns.REACH, nn.columns.REACH, weights.shape[-1] + 1).tolist())
-        curves = (_ramps(x[:, self.ranks].T, knots) @ weights.mT).transpose(0, 1)
-        if self.marks is not None:
-            curves = curves * ((x[:, self.marks] <= 0) | (self.marks < 0))[..., None]
-        return torch.cat([x, curves.flatten(1)], 1)
-
-
-class ColumnCurves(RankCurves):
-    def __init__(self, layer: Any) -> None:
-        super().__init__(layer)
-        for name in ("low", "high", "numeric", "knots", "shares", "had_zeros"):
-            self.register_buffer(name, torch.empty(0))
-
-    def forward(self: Any, x: Tensor) -> Tensor:
-        parts, numbers = [x.maximum(self.low).minimum(self.high)], x[:, self.numeric]
-        if len(self.numeric):
-            parts += [(_ramps(numbers, self.knots) * self.shares).sum(-1), (numbers == 0) * self.had_zeros]
-        return super().forward(torch.cat(parts, 1))

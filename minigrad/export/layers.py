@@ -7,11 +7,11 @@ from typing import Any
 import torch
 
 from minigrad import nn
-from minigrad.export import activations
+from minigrad.export import activations, columns
 from minigrad.guards.arguments import UsageError
 from minigrad.nn.activations import FIXED, Elementwise
 from minigrad.nn.module import overridden
-from minigrad.train.recipes import parts
+from minigrad.train.recipes import committee, parts
 
 
 class Mirrored(torch.nn.Sequential):
@@ -42,8 +42,11 @@ _LAYERS: dict[type, Callable[[Any], torch.nn.Module]] = {
     parts.Mirrored: lambda layer: Mirrored(),
     nn.Softplus: lambda layer: torch.nn.Softplus(threshold=40),  # from there on it is x, even in float64
     nn.Softmax: lambda layer: torch.nn.Softmax(layer.axis),
-    nn.ColumnCurves: activations.ColumnCurves,
-    nn.columns.RankCurves: activations.RankCurves,
+    nn.ColumnCurves: columns.ColumnCurves,
+    nn.columns.RankCurves: columns.RankCurves,
+    committee.Committee: columns.Committee,
+    committee.OwnCurves: columns.OwnCurves,
+    committee.Linears: columns.Linears,
 }
 
 
@@ -68,7 +71,7 @@ def _layer(layer: Any, name: str, done: dict[int, Any]) -> torch.nn.Module:
     if isinstance(layer, nn.Sequential):
         for key in filter(str.isdigit, vars(layer)):
             new.add_module(key, _layer(getattr(layer, key), prefix + key, done))
-    if isinstance(layer, nn.columns.RankCurves) and layer.shapes:
+    if isinstance(layer, (nn.columns.RankCurves, committee.OwnCurves)) and layer.shapes:
         new.shapes = _layer(layer.shapes, f"{prefix}shapes", done)
     return new
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from minigrad.data.tables.columns import Columns
 from minigrad.data.tables.dates import CYCLES
-from minigrad.data.tables.ranking import MARK
+from minigrad.data.tables.ranking import MARK, STEP
 from minigrad.guards.arguments import UsageError
 from minigrad.train.run_folders.trained import TrainedModel
 
@@ -37,12 +37,15 @@ class Rows(torch.nn.Module):
         self._keep(feature=feature.astype(np.int64), mean=mean, spread=spread, low=low, high=high)
         empty = [c.indices([""])[0] if c.categories else np.nan for c in features]
         self._keep(empty=columns.encode(np.array([empty], float))[:, : len(inputs)])
-        self.has_ranks, self.has_marks = bool(columns.ranks), columns.width > columns.ranks.stop
+        self.has_ranks, self.has_marks = bool(columns.ranks), bool(ranking and len(ranking.gappy))
+        self.has_steps = bool(ranking and len(ranking.stepped))
         if ranking:
             widths, rises = np.diff(ranking.knots), np.diff(ranking.levels)
             self._keep(ranked=ranking.ranked, gappy=ranking.gappy, first=ranking.levels[:, :1].T)
             self._keep(starts=ranking.knots[:, :-1], widths=widths + (widths == 0), rises=rises)
-            self._keep(blanks=ranking.blanks, shares=ranking.shares)
+            self._keep(
+                blanks=ranking.blanks, shares=ranking.shares, stepped=ranking.stepped, steps=ranking.steps
+            )
 
     def _keep(self, **arrays: Any) -> None:
         for name, values in arrays.items():
@@ -69,6 +72,8 @@ class Rows(torch.nn.Module):
             parts.append(torch.where(cells.isnan(), self.blanks, ranks).float())
         if self.has_marks:
             parts.append(MARK * (values[:, self.gappy].isnan().float() - self.shares.float()))
+        if self.has_steps:
+            parts.append(STEP * ((values[:, self.stepped] > self.steps[0]).float() - self.steps[1].float()))
         return torch.cat(parts, 1)
 
 

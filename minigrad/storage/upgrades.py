@@ -12,6 +12,22 @@ import numpy as np
 
 from minigrad import backend, nn
 
+_TABLE: dict[str, Any] = {
+    "model.members": 1,
+    "model.steps": 0,
+    "model.curves": 8,
+    "model.dense_activation": "relu",
+}
+_TABLE |= {"model.dense_dropout": 0, "train.beta2": 0.999, "train.bootstrap": False, "train.epochs": 80}
+_TABLE |= {"train.lr": 0.008, "train.weight_decay": 0.7, "train.activation_weight_decay": 1}
+_ADDITIVE = _TABLE | {"model.curves": 4, "train.epochs": 60, "train.lr": 0.01, "train.weight_decay": 0.1}
+_ADDITIVE |= {"train.activation_weight_decay": 0.5}
+
+
+def built_in(name: str | None, version: int) -> Mapping[str, Any]:
+    """The settings in which a built-in recipe differed, for a file that is based on it."""
+    return {"table": _TABLE, "additive": _ADDITIVE}.get(name or "", {}) if version < 4 else {}
+
 
 def recipe(settings: Mapping[str, Any], version: int, base: Mapping[str, Any]) -> dict[str, Any]:
     """A file's settings, between those that its version implied. Later keys win.

@@ -6,23 +6,28 @@ set to that value (Friedman's partial dependence). For an additive model, that i
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from minigrad import functional as F
 from minigrad import nn
 from minigrad.backend import Array, to_host
+from minigrad.core.tensor import Tensor, tensor
 from minigrad.data.dataset import Dataset
 from minigrad.data.tables.columns import Column, Columns
 from minigrad.data.tables.fitting import Rows
 from minigrad.nn.columns import Polyline, RankCurves
-from minigrad.train.answers import outputs_of, probabilities
+from minigrad.train.answers import outputs_of
+from minigrad.train.recipes.committee import Committee, Linears, OwnCurves, Waves
 
 MOST_CLASSES, MOST_CATEGORIES = 6, 20  # that a picture can show
 _MOST_PANELS, _MOST_BARS, _POINTS, _BINS = 24, 30, 49, 24
 _MATTERS = 0.05  # of the largest importance
 _GROUPS = 64
-_ADDITIVE = nn.Sequential, nn.ColumnCurves, RankCurves, Polyline, nn.Flatten, nn.Dropout, nn.Linear
+_ADDITIVE = {nn.Sequential, nn.ColumnCurves, RankCurves, Polyline, nn.Flatten, nn.Dropout, nn.Linear}
+_ADDITIVE |= {Committee, OwnCurves, Waves, Linears}
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Panel:
     counts: list[int]  # a histogram of the training rows: those in each category, or nearest to each place
     places: list[float]
     log: bool = False  # the places are even on a logarithmic axis
+    spread: list[list[float]] | None = None  # of the effects: their standard deviation in a committee
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,18 @@ class Effects:
         return cls(**{**values, "panels": [Panel(**panel) for panel in values["panels"]]})
 
 
+class _Members(nn.Module):
+    """Gives (N, members, outputs). Any model but a committee is its own only member."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self.model = model
+
+    def forward(self, x: Tensor) -> Tensor:
+        if isinstance(self.model, Committee):
+            return self.model.each(x).swapaxes(0, 1)
+        return self.model(x).reshape(len(x), 1, -1)
+
+
 def effects_of(model: nn.Module, data: Dataset) -> Effects:
     """For classes, the answers are probabilities in percent, or an additive model's scores before softmax."""
     if data.columns and isinstance(data.train, Rows):
@@ -65,27 +83,26 @@ def effects_of(model: nn.Module, data: Dataset) -> Effects:
     drawn = np.array([1]) if two else np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
 
     def answers(variants: Array) -> Array:
-        """(variants, rows, features) -> (variants, rows, answers)"""
-        inputs = columns.encode(variants.reshape(-1, rows.shape[1]))
+        """(variants, rows, features) -> (variants, rows, members, answers)"""
+        result = outputs_of(_Members(model), columns.encode(variants.reshape(-1, rows.shape[1])))
         if not data.classes:
-            result = columns.target.mean + columns.target.spread * outputs_of(model, inputs).astype(float)
+            result = columns.target.mean + columns.target.spread * result.astype(float)
         elif additive:
-            scores = outputs_of(model, inputs)
-            result = scores - (scores[:, :1] if two else scores.mean(1, keepdims=True))
+            result = result - (result[..., :1] if two else result.mean(-1, keepdims=True))
         else:
-            result = 100 * probabilities(model, inputs)
-        return result.reshape(*variants.shape[:2], -1)
+            result = 100 * F.softmax(tensor(result), -1).numpy()
+        return result.reshape(*variants.shape[:2], *result.shape[1:])
 
     # Each variant costs as much as its rows have inputs and answers, so a wide table takes fewer rows.
     count = max(8000 // (columns.width + len(data.classes)), 16)
     some = rows[np.random.default_rng(0).permutation(len(rows))[: min(count, 500)]]
     before = answers(some[None])[0]
-    importance = _importance(lambda variants: answers(variants) - before, some)
+    importance = _importance(lambda variants: (answers(variants) - before).mean(2), some)
 
     def panel(i: int) -> Panel:
-        def effects(values: Array) -> list[list[float]]:
+        def effects(values: Array) -> Array:
             variants = np.where(np.arange(rows.shape[1]) == i, values[:, None, None], some)
-            return (answers(variants) - before)[..., drawn].mean(1, float).tolist()
+            return (answers(variants) - before)[..., drawn].mean(1, float)
 
         return _panel(columns.features[i], rows[:, i], importance[i], effects)
 
@@ -101,7 +118,7 @@ def effects_of(model: nn.Module, data: Dataset) -> Effects:
         additive,
         columns.target.name,
         classes,
-        before[:, drawn].mean(0, float).tolist(),
+        before[..., drawn].mean((0, 1), float).tolist(),
         list(rows.shape),
         list(map(panel, shown[:_MOST_PANELS])),
         {columns.features[i].name: importance[i] for i in list(importance)[:_MOST_BARS]},
@@ -126,13 +143,20 @@ def _importance(moves: Callable[[Array], Array], rows: Array) -> dict[int, float
         left = np.concatenate([groups[i] for i in order])[: max(len(left) // 4, _GROUPS)]
 
 
-def _panel(column: Column, cells: Array, importance: float, effects: Callable[[Array], list[Any]]) -> Panel:
-    filled = cells[~np.isnan(cells)]
+def _panel(column: Column, cells: Array, importance: float, effects: Callable[[Array], Array]) -> Panel:
+    """`effects` of some values are (values, members, answers)."""
+
+    def curve(values: Array) -> dict[str, Any]:
+        each = effects(values)
+        spread = _deviation(each).tolist() if each.shape[1] > 1 else None
+        return {"effects": each.mean(1).tolist(), "spread": spread}
+
+    filled, panel = cells[~np.isnan(cells)], partial(Panel, column.name, importance)
     if column.categories:
         counts = np.bincount(filled[filled >= 0].astype(int), minlength=len(column.categories))
         kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
         names = [column.categories[i] for i in kept]
-        return Panel(column.name, importance, names, effects(kept), None, counts[kept].tolist(), [])
+        return panel(names, **curve(kept), empty=None, counts=counts[kept].tolist(), places=[])
     values = np.unique(filled if len(filled) else [column.mean])
     if len(values) > _POINTS:  # a few far values would squeeze all the others into a corner
         levels = np.linspace(0, 1, _POINTS).clip(0.005, 0.995)
@@ -141,6 +165,12 @@ def _panel(column: Column, cells: Array, importance: float, effects: Callable[[A
     log = bool((high - low) / 20 > usual - low > 0 and low > 0)
     places = values if len(values) <= _BINS else (np.geomspace if log else np.linspace)(low, high, _BINS)
     counts = np.histogram(filled, [low, *places[1:] / 2 + places[:-1] / 2, high])[0].tolist()
-    empty = effects(np.full(1, np.nan))[0] if len(filled) < len(cells) else None
-    curve = values.tolist(), effects(values), empty
-    return Panel(column.name, importance, *curve, counts, places.tolist(), log)
+    empty = curve(np.full(1, np.nan))["effects"][0] if len(filled) < len(cells) else None
+    return panel(
+        values.tolist(), **curve(values), empty=empty, counts=counts, places=places.tolist(), log=log
+    )
+
+
+def _deviation(each: Array) -> Array:
+    """The members' standard deviation, with no square that could overflow."""
+    return np.hypot.reduce(each - each.mean(1, keepdims=True), 1) / (each.shape[1] - 1) ** 0.5

@@ -75,7 +75,7 @@ def check_training(model: nn.Module, data: Dataset, loss: Loss, optimizer: Optim
 def check_data(caller: str, model: nn.Module, data: Dataset, loss: Loss) -> None:
     """Stop at a wrong shape or label before any weight changes. A GPU checks no label later."""
     for name, part in data.parts().items():
-        if len(part.targets) != len(part) or part.inputs.shape[1:] != data.train.inputs.shape[1:]:
+        if len(part.targets) != len(part.inputs) or part.inputs.shape[1:] != data.train.inputs.shape[1:]:
             raise UsageError(
                 f"{caller}: the {name} part has inputs {part.inputs.shape} and targets {part.targets.shape}"
             )

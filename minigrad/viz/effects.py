@@ -80,6 +80,8 @@ def _words(model: Effects, seeds: int) -> tuple[str, str]:
     is_whole = len(model.panels) == columns
     is_sum = model.additive and is_whole
     classes = len(model.classes) + model.more_classes
+    has_bands = bool(model.panels[0].spread)
+    is_alone = seeds == 1 and not has_bands
     sentences = {
         f"The panels are the model: {answer} = {start} + a value from each panel.": is_sum,
         f"Each panel is a column's part of {answer}.": model.additive and not is_whole,
@@ -88,7 +90,8 @@ def _words(model: Effects, seeds: int) -> tuple[str, str]:
         f"Of {columns:,} columns, the panels show those that matter most.": not is_whole,
         f"These are {len(COLOURS)} of the {classes:,} classes.": classes > len(COLOURS),
         f"Grey: the {rows:,} training rows.": True,
-        "With so few, a shape may be chance: see if other seeds repeat it.": rows < _FEW_ROWS and seeds == 1,
+        "Bands: twice the spread of the committee's members. A wiggle within them may be chance.": has_bands,
+        "With so few, a shape may be chance: see if other seeds repeat it.": is_alone and rows < _FEW_ROWS,
         f"Each of the {seeds} seeds has its own line.": seeds > 1,
     }
     return f"change in {unit or answer}", " ".join(filter(sentences.get, sentences))
@@ -110,7 +113,12 @@ def _panel(ax: Axes, panels: Sequence[Panel], classes: Sequence[str]) -> None:
         xs = [places.get(value, np.nan) for value in panel.values] if named else panel.values
         line, alpha = "o" if named else ".-" if len(xs) <= 24 else "-", 1 if len(panels) == 1 else 0.6
         for i, colour in enumerate(COLOURS[: len(classes) or 1]):
-            ax.plot(xs, np.array(panel.effects)[:, i], line, color=colour, alpha=alpha, markersize=4)
+            effects = np.array(panel.effects)[:, i]
+            ax.plot(xs, effects, line, color=colour, alpha=alpha, markersize=4)
+            if panel.spread:
+                band = effects + np.outer([-2, 2], np.array(panel.spread)[:, i])
+                draw: Any = ax.vlines if named else ax.fill_between
+                draw(xs, *band, color=colour, alpha=0.2, linewidth=5 if named else 0)
     for effect, colour in zip(first.empty or (), COLOURS, strict=False):
         ax.axhline(effect, color=colour, linestyle=":", linewidth=1)
     _histogram(ax, np.arange(len(counts)) if named else np.array(first.places), counts, first.log)

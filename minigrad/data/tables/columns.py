@@ -17,6 +17,7 @@ from minigrad.data.tables.numerals import EMPTY, fold
 from minigrad.data.tables.ranking import Ranking
 from minigrad.data.tables.sheet import ENCODING
 from minigrad.data.tables.table import Table
+from minigrad.data.tables.thresholds import thresholds
 
 _MOST_NOTES = 10
 
@@ -95,7 +96,7 @@ class Columns:
 
     @property
     def ranks(self) -> range:
-        """The places of the ranks among the inputs. The marks for empty cells follow them."""
+        """The places of the ranks among the inputs. The marks for empty cells follow them, and the steps."""
         start = sum(len(feature.categories) or 1 for feature in self.features)
         return range(start, start + len(self.ranking.ranked if self.ranking else ()))
 
@@ -109,7 +110,7 @@ class Columns:
     @property
     def width(self) -> int:
         """How many inputs a row becomes."""
-        return self.ranks.stop + len(self.ranking.gappy if self.ranking else ())
+        return self.ranks.stop + (len(self.ranking.gappy) + len(self.ranking.stepped) if self.ranking else 0)
 
     def settle(
         self, table: Table, decimal: str | None = None, dates: str | None = None, with_target: bool = False
@@ -135,10 +136,17 @@ class Columns:
         known = {self.target.name, *self.left_out, *(column.name for column in self.inputs)}
         return [table.name(column.name, known) for column in self.inputs]
 
-    def with_ranks(self, training: Array) -> Columns:
-        """The same, with ranks among these raw values."""
+    def with_ranks(self, training: Array, targets: Array, splits: int) -> Columns:
+        """The same, with ranks among these raw values, and steps from a tree of up to so many `splits`."""
         means = np.array([np.nan if feature.categories else feature.mean for feature in self.features])
-        return replace(self, ranking=Ranking.fit(training, means))
+        ranking = Ranking.fit(training, means)
+        if splits and len(ranked := ranking.ranked):
+            numbers = np.nan_to_num(training[:, ranked], nan=-np.inf)  # an empty cell is below every step
+            others = [c.encode(training[:, i]) for i, c in enumerate(self.features) if i not in ranked]
+            found = thresholds(np.hstack([numbers, *others]), targets, splits)
+            found = [(ranked[i], value) for i, value in found if i < len(ranked) and np.isfinite(value)]
+            ranking = ranking.with_steps(training, found)
+        return replace(self, ranking=ranking)
 
     def encode(self, values: Array) -> Array:
         """The network's inputs for raw values. With ranks, each number is also held within its range."""

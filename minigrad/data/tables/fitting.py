@@ -97,10 +97,10 @@ class Rows(Split):
         return columns.read(self.source.table, to_host(self.numbers))
 
 
-def ranked(data: Dataset) -> Dataset:
+def ranked(data: Dataset, splits: int = 0) -> Dataset:
     """A table's data set, with the ranks among its training rows as further inputs."""
     assert data.columns and isinstance(data.train, Rows)
-    columns = data.columns.with_ranks(data.train.values(data.columns))
+    columns = data.columns.with_ranks(data.train.values(data.columns), to_host(data.train.targets), splits)
     parts = {
         name: replace(part, inputs=columns.encode(part.values(columns)))
         for name, part in data.parts().items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from minigrad.backend import Array
 from minigrad.nn.columns import REACH
 
 MARK = 4.0  # for an empty cell. With 1, its one weight would learn far more slowly than a curve's many
+STEP = 2.0  # the height of a step
 _PIECES, _MOST_KNOTS = 48, 200
 
 
@@ -23,6 +24,8 @@ class Ranking:
     blanks: Array  # the rank of an empty cell, which is that of the mean
     gappy: Array  # the positions of the columns that had empty cells,
     shares: Array  # and the share of those. Less that, their marks have a mean of 0
+    stepped: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # each step's column,
+    steps: Array = field(default_factory=lambda: np.zeros((2, 0)))  # its threshold, and the share above that
 
     @classmethod
     def fit(cls, values: Array, means: Array) -> Ranking:
@@ -39,13 +42,20 @@ class Ranking:
             np.array(list(found), np.int64), knots, levels, blanks, gappy, np.isnan(values[:, gappy]).mean(0)
         )
 
+    def with_steps(self, values: Array, found: list[tuple[int, float]]) -> Ranking:
+        """The same, with a step at each of these columns and values."""
+        stepped, limits = np.array([i for i, _ in found], np.int64), np.array([value for _, value in found])
+        return replace(self, stepped=stepped, steps=np.array([limits, (values[:, stepped] > limits).mean(0)]))
+
     def __call__(self, values: Array) -> Array:
-        """(rows, ranked + gappy): the ranks, and a mark for each empty cell."""
+        """(rows, ranked + gappy + stepped): the ranks, a mark for each empty cell, and the steps."""
         cells, ranks = values[:, self.ranked], np.empty((len(values), len(self.ranked)))
         for i, (knots, levels) in enumerate(zip(self.knots, self.levels, strict=True)):
             ranks[:, i] = np.interp(cells[:, i], knots, levels)
         ranks = np.where(np.isnan(cells), self.blanks, ranks)
-        return np.hstack([ranks, MARK * (np.isnan(values[:, self.gappy]) - self.shares)], dtype=np.float32)
+        marks = MARK * (np.isnan(values[:, self.gappy]) - self.shares)
+        steps = STEP * ((values[:, self.stepped] > self.steps[0]) - self.steps[1])
+        return np.hstack([ranks, marks, steps], dtype=np.float32)
 
 
 def _knots(column: Array) -> Array:

@@ -19,9 +19,10 @@ from minigrad.nn.module import layer_settings, load_own
 from minigrad.nn.named import LEARNED
 from minigrad.nn.state import differences
 from minigrad.ops.windows import Slide
+from minigrad.train.recipes.committee import Committee, Linears, OwnCurves
 from minigrad.train.recipes.limits import check_settings, check_size
 from minigrad.train.recipes.parts import Mirrored, start_as_identity, whiten
-from minigrad.train.recipes.recipe import Recipe
+from minigrad.train.recipes.recipe import ModelSettings, Recipe
 
 _MOST_CURVES = 128
 
@@ -40,9 +41,12 @@ def build_model(
     """
     spec = recipe.model
     with backend.seeded(recipe.seed):
-        first = [_first_layer(spec.curves, examples, columns)] if spec.wants_ranks else []
+        first = [_first_layer(spec, examples, columns)] if spec.wants_ranks else []
         plan = Plan(recipe, [first[0].out_features] if first else shape, classes)
-        model = (Mirrored if spec.mirror else nn.Sequential)(*first, *(make() for make in plan.layers))
+        kind: Any = Mirrored if spec.mirror else nn.Sequential
+        if spec.members > 1:  # without hidden layers, the mean of the members' sums is a sum too
+            kind = partial(Committee, spec.members, classes > 1 and bool(spec.hidden))
+        model = kind(*first, *(make() for make in plan.layers))
     convolutions = [layer for layer in model if isinstance(layer, nn.Conv2d)]
     if spec.whitening:
         whiten(convolutions.pop(0), examples)
@@ -51,12 +55,16 @@ def build_model(
     return model
 
 
-def _first_layer(curves: int, rows: Array | None, columns: Columns | None) -> RankCurves:
+def _first_layer(spec: ModelSettings, rows: Array | None, columns: Columns | None) -> Any:
     """A wide table gets fewer curves for each column, and at least one."""
 
     def each(ranks: Sized) -> int:
-        return min(curves, max(_MOST_CURVES // max(len(ranks), 1), 1))
+        return min(spec.curves, max(_MOST_CURVES // max(len(ranks), 1), 1))
 
+    if spec.members > 1:
+        if not (columns and columns.ranking) or spec.batch_norm:
+            raise UsageError("model.members needs a table, and no batch norm; name its --target column")
+        return OwnCurves(spec.members, columns, each(columns.ranks), spec.waves)
     if columns and columns.ranking:
         return RankCurves(columns.width, columns.ranks, each(columns.ranks), marks=columns.marks)
     if rows is None or rows.ndim != 2:
@@ -94,13 +102,13 @@ class Plan:
             self.sides = [1, 1]
 
     def dense_layers(self, classes: int) -> None:
-        self.layers.append(nn.Flatten)
+        self.layers += [nn.Flatten] * (self.spec.members == 1)
         self.width, self.sides = self.width * math.prod(self.sides), []
         for units, p in _with_dropout("dense_dropout", self.spec.hidden, self.spec.dense_dropout):
             self.connect(units)
             self.activate(self.spec.dense_activation)
             self.drop(p)
-        self.connect(classes)
+        self.connect(classes, is_last=True)
 
     def block(self, filters: int) -> None:
         spec = self.spec
@@ -116,9 +124,11 @@ class Plan:
             self.convolve(filters, spec.kernel, spec.padding, bias)
             self.activate(spec.conv_activation)
 
-    def connect(self, units: int) -> None:
-        self.layers.append(partial(nn.Linear, self.width, units))
-        self.weights, self.width = self.weights + self.width * units, units
+    def connect(self, units: int, is_last: bool = False) -> None:
+        members = self.spec.members
+        kind: Any = nn.Linear if members == 1 else partial(Linears, members, is_last=is_last)
+        self.layers.append(partial(kind, self.width, units))
+        self.weights, self.width = self.weights + members * self.width * units, units
 
     def convolve(self, filters: int, kernel: int, padding: int, bias: bool = True) -> None:
         self.layers.append(partial(nn.Conv2d, self.width, filters, kernel, padding=padding, bias=bias))
@@ -143,8 +153,9 @@ class Plan:
         if self.spec.batch_norm:
             self.layers.append(partial(nn.BatchNorm2d if self.sides else nn.BatchNorm1d, self.width))
         units, second = units_for((1, self.width, *self.sides), self.spec.sharing), self.recipe.stage2
+        axis = 1 if self.spec.members == 1 else -1
         base = None if self.spec.base == "none" else self.spec.base
-        self.layers.append(FIXED.get(name) or partial(_maker(self.recipe, name), units, base=base))
+        self.layers.append(FIXED.get(name) or partial(_maker(self.recipe, name), units, base=base, axis=axis))
         final = second.activation if name in FIXED and second.epochs else name
         if final in LEARNED:
             with backend.seeded(0):  # a random start costs no fit
@@ -170,6 +181,7 @@ def hand_over(recipe: Recipe, model: nn.Sequential, inputs: Array) -> None:
             "hand_over": spec.hand_over,
             "shape_step": spec.shape_step,
             "sharing": recipe.model.sharing,
+            "axis": None if recipe.model.members == 1 else -1,
         }
         with backend.seeded(recipe.seed):
             nn.swap_activations(model, _maker(recipe, spec.activation), inputs, only=fixed, **options)

@@ -66,10 +66,15 @@ class ModelSettings:
     base: str = setting("none", "Stage 1's learned activations add to it", choices=("none", *FIXED))
     ranks: bool = setting(False, "For a table: add each numeric column's rank")
     curves: int = setting(0, "For a table: the ranks, and this many learned functions of each", below=1025)
+    steps: int = setting(
+        0, "For a table: steps at the sharp thresholds of a tree of so many splits", below=1025
+    )
+    members: int = setting(1, "For a table: above 1, a committee of so many networks", least=1, below=101)
+    waves: int = setting(12, "The order of a committee's curves, which are Fourier series", least=1, below=25)
 
     @property
     def wants_ranks(self) -> bool:
-        return self.ranks or self.curves > 0
+        return self.ranks or self.curves > 0 or self.steps > 0 or self.members > 1
 
 
 @dataclass(frozen=True)
@@ -132,6 +137,8 @@ class TrainSettings:
     lr: float = setting(0.001, "The weights' learning rate", limits=_FACTOR)
     activation_lr_factor: float = setting(1.0, "Multiplies `train.lr` for activations", limits=_FACTOR)
     momentum: float = setting(0.9, "SGD's momentum, or Adam's β₁", below=1)
+    beta2: float = setting(0.999, "Adam's β₂", below=1)
+    bootstrap: bool = setting(False, "Each member draws its own sample of the rows, with repeats")
     weight_decay: float = setting(0.0, "0.05 suits `adamw`; `sgd` and `adam` need far less", limits=_FACTOR)
     activation_weight_decay: float = setting(0.0, "The decay of the activations' weights", limits=_FACTOR)
     schedule: str = setting("cosine", "It starts again in each stage", choices=_SCHEDULES)
@@ -245,7 +252,7 @@ def recipe_from_dict(values: Mapping[str, Any], source: Any) -> Recipe:
         raise UsageError(
             f"{source}: based_on must name a built-in recipe, not {base!r}; {_built_in_like(base)}"
         )
-    start = Recipe() if base is None else load_recipe(base)
+    start = Recipe() if base is None else load_recipe(base).updated(upgrades.built_in(base, int(version)))
     try:
         return start.updated(upgrades.recipe(own, int(version), flattened(start) if base else {}))
     except ValueError as error:

@@ -1,11 +1,55 @@
-"""The batches, the optimiser and the schedule that a recipe describes."""
+"""The training that a recipe describes: its batches, its optimiser and its schedule."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from minigrad import nn, optim
+from minigrad.backend import Array
+from minigrad.data.augmentation import augment
+from minigrad.data.dataset import Dataset
 from minigrad.optim.schedules import Schedule
+from minigrad.train.history import History
+from minigrad.train.loop import fit
+from minigrad.train.recipes.committee import Drawn
 from minigrad.train.recipes.recipe import Recipe
+
+
+def fit_stage(
+    recipe: Recipe,
+    model: nn.Module,
+    data: Dataset,
+    optimizer: optim.Optimizer,
+    stage: int,
+    weights: Array | None = None,
+    **options: Any,
+) -> History:
+    """`fit` with a recipe's settings and further `options`. `weights` are those of the training rows."""
+    spec, members = recipe.train, recipe.model.members
+    batch_size = members * batch_size_for(recipe, len(data.train))
+    if members > 1 or spec.bootstrap or weights is not None:
+        data = replace(data, train=Drawn.of(data.train, members, spec.bootstrap, recipe.seed, weights))
+    return fit(
+        model,
+        data,
+        optimizer,
+        spec.epochs if stage == 1 else recipe.stage2.epochs,
+        nn.CrossEntropyLoss(label_smoothing=spec.label_smoothing) if data.classes else nn.MSELoss(),
+        batch_size=batch_size,
+        patience=spec.patience or None,
+        pick=spec.pick,
+        schedule=build_schedule(recipe, stage),
+        augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop, warp=recipe.data.warp),
+        seed=2 * recipe.seed + stage,
+        **options,
+    )
+
+
+def for_all_rows(recipe: Recipe, stages: Sequence[History]) -> Recipe:
+    """With nothing held out, each stage gets as many epochs as validation picked."""
+    epochs = dict(zip(["train.epochs", "stage2.epochs"], (max(s.kept, 1) for s in stages), strict=False))
+    return recipe.updated(epochs | {"train.patience": 0})
 
 
 def batch_size_for(recipe: Recipe, examples: int) -> int:
@@ -44,7 +88,7 @@ def build_optimizer(
     shapes_lr = lr * spec.activation_lr_factor
     add(list(shapes), shapes_lr, spec.activation_weight_decay, spec.activation_max_norm)
 
-    betas = spec.momentum, 0.999
+    betas = spec.momentum, spec.beta2
     if spec.optimizer == "muon":
         return optim.Muon(groups, momentum=muon.momentum, ns_steps=muon.steps, orthogonal=False, betas=betas)
     if spec.optimizer == "sgd":

@@ -14,7 +14,6 @@ import numpy as np
 from minigrad import nn, optim
 from minigrad._version import __version__
 from minigrad.core.threads import limited_to, thread_count
-from minigrad.data.augmentation import augment
 from minigrad.data.dataset import Dataset
 from minigrad.data.tables.fitting import ranked
 from minigrad.guards.arguments import UsageError
@@ -26,12 +25,12 @@ from minigrad.train.devices import cpu_name
 from minigrad.train.effects import effects_of
 from minigrad.train.guards import TrainingDiverged
 from minigrad.train.history import History
-from minigrad.train.loop import fit, snapshot
+from minigrad.train.loop import snapshot
 from minigrad.train.progress import is_watched
 from minigrad.train.recipes import build
 from minigrad.train.recipes.recipe import Recipe
 from minigrad.train.recipes.settings import differences, flattened
-from minigrad.train.recipes.updates import batch_size_for, build_optimizer, build_schedule
+from minigrad.train.recipes.updates import batch_size_for, build_optimizer, fit_stage, for_all_rows
 from minigrad.train.run_folders.folder import Checkpoint, RunFolder, preprocessing_tensors
 from minigrad.train.run_folders.metrics import DataFacts, Metrics, mark_of
 from minigrad.train.run_folders.run_data import RunData
@@ -105,7 +104,7 @@ class _Run:
         metrics = self.state.metrics.kept
         self.recipe, self.stages, columns = metrics.recipe, metrics.stages, metrics.data.columns
         with_ranks = self.recipe.model.wants_ranks and not (columns and columns.ranked_by_model)
-        self.preprocess, self.data = data.prepared(with_ranks)
+        self.preprocess, self.data = data.prepared(with_ranks, self.recipe.model.steps)
         self.probe = probe_inputs(self.data.train)
         self.unsaved_shapes: list[curves.LayerShapes] = []
         self.unsaved_epochs = 0
@@ -157,9 +156,7 @@ class _Run:
     def train_on_all_rows(self) -> None:
         """A model that was tested on the latest rows has not learned from them, so a new one does."""
         metrics, data = self.state.metrics, self.given.with_all_rows(None)
-        epochs = [max(stage.kept, 1) for stage in self.stages]  # as many as validation picked
-        settings = dict(zip(["train.epochs", "stage2.epochs"], epochs, strict=False)) | {"train.patience": 0}
-        metrics.all_rows = Metrics(self.recipe.updated(settings), data.facts, metrics.threads, {})
+        metrics.all_rows = Metrics(for_all_rows(self.recipe, self.stages), data.facts, metrics.threads, {})
         self.state.shapes = []
         self.take_up(data)
         self.train()
@@ -190,20 +187,13 @@ class _Run:
                 state.optimizer = optimizer.state_dict()["state"]
                 self.save()
 
-        cross_entropy = nn.CrossEntropyLoss(label_smoothing=recipe.train.label_smoothing)
         try:
-            fit(
+            fit_stage(
+                recipe,
                 self.model,
                 self.data,
                 optimizer,
-                epochs,
-                cross_entropy if self.data.classes else nn.MSELoss(),
-                batch_size=batch_size_for(recipe, len(self.data.train)),
-                patience=patience,
-                pick=recipe.train.pick,
-                schedule=build_schedule(recipe, stage),
-                augment=partial(augment, flip=recipe.data.flip, crop=recipe.data.crop, warp=recipe.data.warp),
-                seed=2 * recipe.seed + stage,
+                stage,
                 progress=self.progress and (is_watched() or "lines"),
                 title="all rows, " * bool(state.metrics.all_rows) + f"stage {stage}",
                 on_epoch=checkpoint,

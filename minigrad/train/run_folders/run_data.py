@@ -45,10 +45,10 @@ class RunData:
         every, none = np.arange(len(rows.source.answers)), rows.numbers[:0]
         return RunData(self.settings, rows.source.dataset(self.whole, every, none, none, columns=columns))
 
-    def prepared(self, with_ranks: bool = False) -> tuple[Preprocessor, Dataset]:
+    def prepared(self, with_ranks: bool = False, splits: int = 0) -> tuple[Preprocessor, Dataset]:
         """The preprocessing fitted on the training part, and all parts after it."""
         if self.raw.columns:  # a table comes standardised
-            data = ranked(self.raw) if with_ranks else self.raw
+            data = ranked(self.raw, splits) if with_ranks else self.raw
             return Preprocessor(np.zeros(self.facts.shape, "f4"), np.ones(self.facts.shape, "f4")), data
         threads = thread_count()
         if threads not in self._prepared:
