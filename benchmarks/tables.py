@@ -1,91 +1,185 @@
-"""Rewrite docs/reports/tables.md from stored results: `python -m benchmarks.tables [FILE.csv:TARGET…]`.
+"""Rewrite docs/reports/tables.md from stored results: `python -m benchmarks.tables [FOLDER [ARM…]]`.
 
-Each table is run first, and stored: `minigrad train` with the recipes for tables, and boosted trees.
+With the FOLDER of the tables, each arm first runs on each of them, unless its result is stored.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
+import warnings
+from concurrent.futures import as_completed
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, geometric_mean
 from typing import Any
 
+import loky
 import numpy as np
 
 import minigrad as mg
 from benchmarks import pages
 from minigrad.experiments.text import markdown_table, number
-from minigrad.train.devices import cpu_name
 
 PAGE, RESULTS = pages.REPORTS / "tables.md", pages.STORED / "tables"
-SEEDS = 1, 2, 3
+NUMBERS = {
+    "abalone": "rings",
+    "airfoil": "sound_level",
+    "ames": "Sale_Price",
+    "beijing_pm25": "pm2_5",
+    "bike": "cnt",
+    "check_times": "check_time",
+    "housing": "median_house_value",
+    "protein": "log_rmsd",
+    "wages": "wage",
+    "wine_quality": "quality",
+}
+CLASSES = {
+    "adult": "income_50K",
+    "bank": "deposit",
+    "ctg": "NSP",
+    "hpc_jobs": "class",
+    "hypothyroid": "Class",
+    "juice": "Purchase",
+    "letter": "letter",
+    "phoneme": "class",
+    "satellite": "Class",
+    "soybean": "class",
+    "titanic": "Survived",
+}
+TARGETS = NUMBERS | CLASSES
+CONTROLS: dict[str, dict[str, Any]] = {
+    "one member": {"model.members": 1},
+    "no curves": {"model.curves": 0},
+    "frozen curves": {"train.activation_lr_factor": 0},
+    "no steps": {"model.steps": 0},
+    "no second model": {"train.refit": False},
+    "SiLU": {"model.dense_activation": "silu"},
+    "sine": {"model.dense_activation": "sine"},
+    "learned hidden activations": {"train.epochs": 30, "stage2.epochs": 10},
+}
+SEEDS = dict.fromkeys(["table", "catboost", "trees"], (1, 2, 3)) | dict.fromkeys(
+    ["additive", *CONTROLS], (1,)
+)
 
 
-def command(recipe: str, file: Path, target: str, seed: int) -> dict[str, float]:
-    """The time is the whole command's, with reading and drawing."""
-    with tempfile.TemporaryDirectory() as out:
-        flags = [
-            recipe,
-            "--data",
-            str(file),
-            "--target",
-            target,
-            "--seed",
-            str(seed),
-            "--out",
-            out,
-            "--quiet",
-        ]
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "minigrad", "train", *flags], check=True)
-        seconds = time.perf_counter() - began
-        return {"error": json.loads(Path(out, "metrics.json").read_text())["test_error"], "seconds": seconds}
+def load(folder: Path, name: str, seed: int) -> Any:
+    """Each seed deals the rows anew."""
+    (file,) = folder.glob(f"{name}.csv*")
+    kind = "classes" if name in CLASSES else "number"
+    with warnings.catch_warnings(action="ignore"):
+        return mg.data.load_table(file, TARGETS[name], kind=kind, split="random", validation=0.2, seed=seed)
 
 
-def trees(data: mg.data.Dataset, seed: int) -> dict[str, float]:
-    """They get the validation rows too, and hold out a tenth of all to stop early."""
+def ours(arm: str, data: Any, seed: int) -> np.ndarray:
+    recipe = mg.train.load_recipe("table" if arm in CONTROLS else arm)
+    with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(action="ignore"):
+        mg.train.run_recipe(
+            recipe.updated({"seed": seed, **CONTROLS.get(arm, {})}), data, out, progress=False
+        )
+        return mg.train.load_run(out).predict(data.test)
+
+
+def theirs(arm: str, data: Any, seed: int) -> np.ndarray:
+    """Trees get raw numbers with their empty cells, one-hot categories, and the validation rows too."""
+    import catboost
     from sklearn import ensemble
 
-    kind = ensemble.HistGradientBoostingClassifier if data.classes else ensemble.HistGradientBoostingRegressor
-    parts = data.train, data.validation
-    rows, targets = np.vstack([p.inputs for p in parts]), np.concatenate([p.targets for p in parts]).ravel()
-    model = kind(early_stopping=True, max_iter=2000, random_state=seed).fit(rows, targets)
-    misses = model.predict(data.test.inputs) - data.test.targets.ravel()
-    error = (
-        100 * np.mean(misses != 0) if data.classes else data.columns.target.spread * np.mean(misses**2) ** 0.5
-    )
-    return {"error": float(error)}
+    def inputs(part: Any) -> np.ndarray:
+        columns = zip(data.columns.features, part.values(data.columns).T, strict=True)
+        return np.hstack(
+            [column.encode(own) if column.categories else own[:, None] for column, own in columns]
+        )
+
+    task, parts = "Classifier" if data.classes else "Regressor", (data.train, data.validation)
+    if arm == "catboost":
+        quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+        model = getattr(catboost, f"CatBoost{task}")(random_seed=seed, **quiet)
+    else:
+        model = getattr(ensemble, f"HistGradientBoosting{task}")(random_state=seed)
+    model.fit(np.vstack([inputs(part) for part in parts]), np.concatenate([answers(part) for part in parts]))
+    if not data.classes:
+        return model.predict(inputs(data.test))
+    return model.predict_proba(inputs(data.test)) @ np.eye(len(data.classes))[model.classes_]
 
 
-def measure(file: Path, target: str) -> dict[str, Any]:
-    data = mg.data.load_table(file, target, validation=0.2)
-    runs = {
-        recipe: [command(recipe, file, target, seed) for seed in SEEDS] for recipe in ("table", "additive")
-    }
-    facts = {"target": target, "classes": len(data.classes), "rows": sum(map(len, data.parts().values()))}
-    return {**facts, **runs, "trees": [trees(data, seed) for seed in SEEDS], "cpu": cpu_name()}
+def answers(part: Any) -> np.ndarray:
+    return part.source.answers[part.numbers]
+
+
+def measure(arm: str, data: Any, seed: int) -> dict[str, float]:
+    began = time.perf_counter()
+    said = (theirs if arm in ("catboost", "trees") else ours)(arm, data, seed)
+    truth = np.eye(len(data.classes))[answers(data.test)] if data.classes else answers(data.test)
+    error = np.sqrt(((said - truth) ** 2).sum() / len(truth))
+    return {"error": float(f"{error:.6g}"), "seconds": round(time.perf_counter() - began, 1)}
+
+
+def _job(folder: Path, name: str, arm: str) -> tuple[str, dict[str, Any]]:
+    splits = {seed: load(folder, name, seed) for seed in SEEDS[arm]}
+    runs = [measure(arm, data, seed) for seed, data in splits.items()]
+    return name, {"rows": sum(map(len, splits[1].parts().values())), arm: runs}
+
+
+def stored(name: str) -> dict[str, Any]:
+    file = RESULTS / f"{name}.json"
+    return json.loads(file.read_bytes()) if file.exists() else {}
+
+
+def run(folder: Path, arms: list[str]) -> None:
+    """Each core runs one job at a time, on one thread."""
+    pool = loky.get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
+    missing = [(name, arm) for arm in arms for name in TARGETS if arm not in stored(name)]
+    for job in as_completed([pool.submit(_job, folder, name, arm) for name, arm in missing]):
+        name, result = job.result()
+        pages.store(RESULTS / f"{name}.json", stored(name) | result)
+
+
+def ratios(arm: str, other: str = "catboost") -> dict[str, float]:
+    """For each table, over the seeds that both ran."""
+    pairs = {name: zip(stored(name)[arm], stored(name)[other], strict=False) for name in TARGETS}
+    return {name: geometric_mean(a["error"] / b["error"] for a, b in runs) for name, runs in pairs.items()}
 
 
 def sections() -> dict[str, str]:
-    stored = {file.stem: json.loads(file.read_text()) for file in RESULTS.glob("*.json")}
-    rows, times = [], []
-    for name, result in sorted(stored.items(), key=lambda item: -item[1]["rows"]):
-        errors = [fmean(run["error"] for run in result[key]) for key in ("table", "trees", "additive")]
-        ours, theirs, additive = (f"{e:.1f}%" if result["classes"] else number(e) for e in errors)
-        ratio = f"{errors[0] / errors[1]:.2f}"
-        rows.append([f"{name}, `{result['target']}`", f"{result['rows']:,}", ours, theirs, ratio, additive])
-        if result["rows"] > 10_000:
-            slowest = max(run["seconds"] for run in result["table"])
-            times.append(
-                f"On `{name}`, the whole command takes up to {slowest:.0f} s on two cores ({result['cpu']})."
-            )
-    header = "table and target | rows | default | trees | default / trees | `additive`"
-    return {"errors": markdown_table(header, rows), "seconds": "\n".join(times)}
+    def seconds(arm: str) -> str:
+        return f"{fmean(run['seconds'] for name in TARGETS for run in stored(name)[arm]):.0f}"
+
+    def summary(arm: str, other: str) -> list[str]:
+        each = ratios(arm, other)
+        worst = max(each, key=each.__getitem__)
+        ahead = sum(ratio < 1 for ratio in each.values())
+        return [
+            f"{geometric_mean(each.values()):.3f}",
+            str(ahead),
+            f"{each[worst]:.2f}, {worst}",
+            seconds(arm),
+        ]
+
+    titles = {"table": "`table`", "trees": "scikit-learn's trees", "additive": "`additive`"}
+    shares = {arm: ratios(arm) for arm in titles}
+    rows = [
+        [f"{name}, `{TARGETS[name]}`", f"{stored(name)['rows']:,}"]
+        + [number(fmean(run["error"] for run in stored(name)["catboost"]))]
+        + [f"{shares[arm][name]:.2f}" for arm in titles]
+        for name in sorted(TARGETS, key=shares["table"].__getitem__)
+    ]
+    overall = [[title, *summary(arm, "catboost")] for arm, title in titles.items()]
+    controls = [[arm, *summary(arm, "table")] for arm in CONTROLS]
+    rest = "better on | worst | seconds"
+    return {
+        "overall": markdown_table(
+            f"model | error over CatBoost's | {rest}",
+            [*overall, ["CatBoost", "1", "", "", seconds("catboost")]],
+        ),
+        "errors": markdown_table(
+            f"table and target | rows | CatBoost's error | {' | '.join(titles.values())}", rows
+        ),
+        "controls": markdown_table(f"`table` with | error over `table`'s | {rest}", controls),
+    }
 
 
 if __name__ == "__main__":
-    for path, _, column in (argument.rpartition(":") for argument in sys.argv[1:]):
-        pages.store(RESULTS / f"{Path(path).stem}.json", measure(Path(path), column))
-    pages.fill(PAGE, sections())
+    if sys.argv[1:]:
+        run(Path(sys.argv[1]), sys.argv[2:] or list(SEEDS))
+    if all(arm in stored(name) for name in TARGETS for arm in SEEDS):
+        pages.fill(PAGE, sections())

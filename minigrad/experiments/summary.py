@@ -24,29 +24,34 @@ _CONTENTS = {
 
 
 def summary(metrics: Mapping[str, Any], folder: RunFolder, data: Dataset, pictures: Sequence[Path]) -> str:
-    last, lines = metrics["stages"][-1], [""]
+    last, lines, again = metrics["stages"][-1], [""], metrics.get("all_rows")
+    tested = again if again and again["test_error"] is not None else metrics
 
     def shown(error: float) -> str:
         return f"{error:.2f}%" if metrics["data"]["classes"] else f"{number(error)} (RMSE)"
 
     if metrics["test_error"] is not None:
         chooser = "the last" if metrics["validation_error"] is None else "chosen on validation data"
-        lines.append(
-            f"Test error {shown(metrics['test_error'])} at epoch {last['best_epoch']} of stage "
-            f"{last['stage']} ({chooser})."
-        )
+        when = f"at epoch {last['best_epoch']} of stage {last['stage']} ({chooser})"
+        if tested is again:
+            when = f"after {len(again['history'])} epochs (as many as did best on validation data)"
+        lines.append(f"Test error {shown(metrics['test_error'])} {when}.")
         if data.columns:
             error = shown(guess_error(data, data.columns.target.spread))
             guess = f"the {'most common class' if data.classes else 'mean'} gives {error}"
             lines.append(f"On those {len(data.test):,} test rows, always answering {guess}.")
         lines += _by_class(metrics) if "recall" in metrics else []
-        lines += _second_stage(metrics) if last["stage"] == 2 else []
+        lines += _second_stage(metrics, tested) if last["stage"] == 2 else []
     lines += filter(None, [how_far_moved(folder.load_shapes())])
     trainings = [metrics]
-    if again := metrics.get("all_rows"):
+    if again:
         trainings.append(again)
-        rows = again["data"]["examples"]["train"]
-        lines.append(f"The model that is kept was then trained again on all {rows:,} rows, the latest too.")
+        rows = f"{again['data']['examples']['train']:,}"
+        if tested is again:
+            lines.append(f"The tested model was trained anew on {rows} rows, with the validation rows.")
+        else:
+            latest = ", the latest too" * (metrics["data"]["columns"]["split"] is not None)
+            lines.append(f"The model that is kept was then trained again on all {rows} rows{latest}.")
     count, seconds = sum(len(each["history"]) for each in trainings), sum(t["seconds"] for t in trainings)
     epochs = f"{count} epoch" + "s" * (count != 1)
     lines.append(f"Trained {epochs} in {seconds:.0f} s. The run is in {folder.path}:")
@@ -64,14 +69,14 @@ def _by_class(metrics: Mapping[str, Any]) -> list[str]:
     return [f"Log loss {number(metrics['log_loss'])}. Recall of each class, the lowest first: {listed}."]
 
 
-def _second_stage(metrics: Mapping[str, Any]) -> list[str]:
+def _second_stage(metrics: Mapping[str, Any], tested: Mapping[str, Any]) -> list[str]:
     """What stage 2 changed. The noise is the 95% interval of two independent scores, so it errs high."""
-    if not metrics["stages"][1]["best_epoch"]:
+    if not tested["stages"][1]["best_epoch"]:
         return [
             "Every epoch of stage 2 was worse on validation data, so the model is as it entered that stage."
         ]
-    kept, data = metrics["stages"][0]["best_epoch"], metrics["data"]
-    first = metrics["history"][kept - 1] if kept else metrics["stages"][0]["entering"]
+    kept, data = tested["stages"][0]["best_epoch"], metrics["data"]
+    first = tested["history"][kept - 1] if kept else tested["stages"][0]["entering"]
     after, count = metrics["test_error"], data["examples"]["test"]
     before: Any = DataFacts.from_dict(data).error(first["test_loss"], first["test_error"])
     if data["classes"]:

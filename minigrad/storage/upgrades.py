@@ -16,10 +16,15 @@ _TABLE: dict[str, Any] = {
     "model.members": 1,
     "model.steps": 0,
     "model.curves": 8,
-    "model.dense_activation": "relu",
+    "model.dense_dropout": 0,
+    "train.epochs": 80,
+    "train.lr": 0.008,
+    "train.beta2": 0.999,
+    "train.weight_decay": 0.7,
+    "train.activation_weight_decay": 1,
+    "train.bootstrap": False,
+    "train.refit": False,
 }
-_TABLE |= {"model.dense_dropout": 0, "train.beta2": 0.999, "train.bootstrap": False, "train.epochs": 80}
-_TABLE |= {"train.lr": 0.008, "train.weight_decay": 0.7, "train.activation_weight_decay": 1}
 _ADDITIVE = _TABLE | {"model.curves": 4, "train.epochs": 60, "train.lr": 0.01, "train.weight_decay": 0.1}
 _ADDITIVE |= {"train.activation_weight_decay": 0.5}
 

@@ -66,9 +66,7 @@ class ModelSettings:
     base: str = setting("none", "Stage 1's learned activations add to it", choices=("none", *FIXED))
     ranks: bool = setting(False, "For a table: add each numeric column's rank")
     curves: int = setting(0, "For a table: the ranks, and this many learned functions of each", below=1025)
-    steps: int = setting(
-        0, "For a table: steps at the sharp thresholds of a tree of so many splits", below=1025
-    )
+    steps: int = setting(0, "For a table: steps at the sharp ones of so many splits of a tree", below=1025)
     members: int = setting(1, "For a table: above 1, a committee of so many networks", least=1, below=101)
     waves: int = setting(12, "The order of a committee's curves, which are Fourier series", least=1, below=25)
 
@@ -139,6 +137,7 @@ class TrainSettings:
     momentum: float = setting(0.9, "SGD's momentum, or Adam's β₁", below=1)
     beta2: float = setting(0.999, "Adam's β₂", below=1)
     bootstrap: bool = setting(False, "Each member draws its own sample of the rows, with repeats")
+    refit: bool = setting(False, "For a table: train a second model, with the validation rows too")
     weight_decay: float = setting(0.0, "0.05 suits `adamw`; `sgd` and `adam` need far less", limits=_FACTOR)
     activation_weight_decay: float = setting(0.0, "The decay of the activations' weights", limits=_FACTOR)
     schedule: str = setting("cosine", "It starts again in each stage", choices=_SCHEDULES)

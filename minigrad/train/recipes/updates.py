@@ -47,8 +47,8 @@ def fit_stage(
 
 
 def for_all_rows(recipe: Recipe, stages: Sequence[History]) -> Recipe:
-    """With nothing held out, each stage gets as many epochs as validation picked."""
-    epochs = dict(zip(["train.epochs", "stage2.epochs"], (max(s.kept, 1) for s in stages), strict=False))
+    """With nothing held out, each stage gets as many epochs as its best on validation data."""
+    epochs = dict(zip(["train.epochs", "stage2.epochs"], (max(s.lowest, 1) for s in stages), strict=False))
     return recipe.updated(epochs | {"train.patience": 0})
 
 

@@ -59,7 +59,7 @@ class Metrics:
     effects: Effects | None = None  # of a table's columns, once the run has finished
     by_class: dict[str, Any] = field(default_factory=dict, compare=False)  # the log loss and the recalls
     mark: str = field(default="", compare=False)  # which all files of this run carry
-    all_rows: Metrics | None = None  # of the training that follows a split by a column
+    all_rows: Metrics | None = None  # of a table's second training, with rows that the first held out
 
     @property
     def kept(self) -> Metrics:
@@ -69,7 +69,11 @@ class Metrics:
     def to_dict(self) -> dict[str, Any]:
         epochs = [{"stage": n, **vars(e)} for n, stage in enumerate(self.stages, 1) for e in stage.epochs]
         chosen = self.stages[-1].best
+        again = self.all_rows.to_dict() if self.all_rows else {}
         test_errors = [self.data.error(epoch["test_loss"], epoch["test_error"]) for epoch in epochs]
+        test_error = self.data.error(chosen.test_loss, chosen.test_error)
+        if again.get("test_error") is not None:  # the model that is kept was tested too
+            test_error, test_errors = again["test_error"], [*test_errors, again["lowest_test_error"]]
         stages = [
             {
                 "stage": n,
@@ -84,7 +88,7 @@ class Metrics:
             "format_version": FORMAT_VERSION,
             **({"run": self.mark} if self.mark else {}),
             "finished": self.finished,
-            "test_error": self.data.error(chosen.test_loss, chosen.test_error),
+            "test_error": test_error,
             "lowest_test_error": min((error for error in test_errors if error is not None), default=None),
             "validation_error": self.data.error(chosen.validation_loss, chosen.validation_error),
             **self.by_class,
@@ -96,7 +100,7 @@ class Metrics:
             "recipe": self.recipe.to_dict(),
             "stages": stages,
             "history": epochs,
-            **({"all_rows": self.all_rows.to_dict()} if self.all_rows else {}),
+            **({"all_rows": again} if again else {}),
             **({"effects": asdict(self.effects)} if self.effects else {}),
         }
 

@@ -130,9 +130,8 @@ class _Run:
             if self.progress:
                 print(self.model)
             self.train()
-            if self.data.classes and len(self.data.test):
-                metrics.by_class = score_classes(self.model, self.data.test, self.data.classes)
-            if self.data.columns and self.data.columns.split is not None and not metrics.all_rows:
+            refits = self.recipe.train.refit and self.data.validation
+            if self.data.columns and (refits or self.data.columns.split is not None) and not metrics.all_rows:
                 self.train_on_all_rows()
             state.model, state.best, state.optimizer = self.model.state_dict(), {}, {}
             metrics.finished = metrics.kept.finished = True
@@ -152,9 +151,11 @@ class _Run:
             self.train_stage(stage)
             if not self.recipe.stage2.epochs:
                 break
+        if self.data.classes and len(self.data.test):
+            self.state.metrics.by_class = score_classes(self.model, self.data.test, self.data.classes)
 
     def train_on_all_rows(self) -> None:
-        """A model that was tested on the latest rows has not learned from them, so a new one does."""
+        """A new model also learns from the validation rows, and from the test rows if they are the latest."""
         metrics, data = self.state.metrics, self.given.with_all_rows(None)
         metrics.all_rows = Metrics(for_all_rows(self.recipe, self.stages), data.facts, metrics.threads, {})
         self.state.shapes = []
@@ -195,7 +196,7 @@ class _Run:
                 optimizer,
                 stage,
                 progress=self.progress and (is_watched() or "lines"),
-                title="all rows, " * bool(state.metrics.all_rows) + f"stage {stage}",
+                title="again, " * bool(state.metrics.all_rows) + f"stage {stage}",
                 on_epoch=checkpoint,
                 history=history,
                 ranks=self.ranks,

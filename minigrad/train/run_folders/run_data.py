@@ -1,6 +1,7 @@
 """A data set as a recipe wants it: limited, split and preprocessed."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from minigrad.core.threads import thread_count
 from minigrad.data.dataset import Dataset, Split
 from minigrad.data.preprocess import Preprocessor
 from minigrad.data.tables.columns import Columns
-from minigrad.data.tables.fitting import Rows, is_table, ranked
+from minigrad.data.tables.fitting import is_table, ranked
 from minigrad.guards.arguments import UsageError
 from minigrad.train.recipes.recipe import DataSettings
 from minigrad.train.run_folders.metrics import DataFacts
@@ -40,10 +41,16 @@ class RunData:
         self._prepared: dict[int, tuple[Preprocessor, Dataset]] = {}  # by thread count, which moves last bits
 
     def with_all_rows(self, columns: Columns | None) -> "RunData":
-        """A table with nothing held out. `columns` are those that were fitted on it before, if any."""
-        rows: Rows = self.whole.train  # type: ignore[assignment]
-        every, none = np.arange(len(rows.source.answers)), rows.numbers[:0]
-        return RunData(self.settings, rows.source.dataset(self.whole, every, none, none, columns=columns))
+        """A table with no validation part, and no test part of latest rows. A resumed run has `columns`."""
+        whole: Any = self.whole
+        source, tested = whole.train.source, whole.test.numbers
+        parts = [whole.train, whole.validation]
+        if whole.columns.split is not None:
+            parts, tested = [*parts, whole.test], tested[:0]
+        rows = np.sort(np.concatenate([part.numbers for part in parts]))
+        columns = columns or replace(source.fit(rows), target=whole.columns.target)
+        data = source.dataset(whole, rows, rows[:0], rows[:0], columns=columns)
+        return RunData(self.settings, replace(data, test=whole.test.source.part(columns, tested)))
 
     def prepared(self, with_ranks: bool = False, splits: int = 0) -> tuple[Preprocessor, Dataset]:
         """The preprocessing fitted on the training part, and all parts after it."""
