@@ -71,7 +71,7 @@ def _by_class(metrics: Mapping[str, Any]) -> list[str]:
 
 def _second_stage(metrics: Mapping[str, Any], tested: Mapping[str, Any]) -> list[str]:
     """What stage 2 changed. The noise is the 95% interval of two independent scores, so it errs high."""
-    if not tested["stages"][1]["best_epoch"]:
+    if len(tested["stages"]) < 2 or not tested["stages"][1]["best_epoch"]:
         return [
             "Every epoch of stage 2 was worse on validation data, so the model is as it entered that stage."
         ]

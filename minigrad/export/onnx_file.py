@@ -42,6 +42,7 @@ def write_onnx(trained: TrainedModel, path: Path) -> None:
             input_names=[name],
             output_names=["probabilities" if trained.classes else "answers"],
             dynamic_shapes=[{0: "N"}],
+            optimize=False,  # its rewriting breaks some graphs, and a runtime optimises anyway
             verbose=False,
         )
     model = program.model_proto

@@ -177,7 +177,7 @@ def loads(tmp_path_factory):
 
 def test_rows_that_may_be_standardised_already_are_never_taken_for_raw(loads):
     run, data = mg.train.load_run(loads / "run"), mg.data.load_table(loads / "t.csv", "secs", validation=0.2)
-    raw = data.test.inputs * [c.spread for c in run.columns.inputs] + [c.mean for c in run.columns.inputs]
+    raw = data.test.inputs * [c.spread for c in data.columns.inputs] + [c.mean for c in data.columns.inputs]
     for rows in (raw, raw.tolist(), np.float32(raw)):
         assert run.predict(rows) == pytest.approx(run.predict(data.test), rel=1e-4)
     with pytest.raises(ValueError, match=r"predict\(data.test\)"):

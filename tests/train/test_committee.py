@@ -56,6 +56,7 @@ def test_only_a_sharp_threshold_gets_a_step():
     values = np.column_stack([rows["noise"], rows["level"]])
     assert thresholds(values, rows["y"], 20) == [(1, pytest.approx(0.7, abs=0.01))]
     assert thresholds(values, rows["age"], 20) == []
+    assert thresholds(values, 3 * rows["level"], 20) == []  # a slope, however steep
 
 
 def test_the_reported_error_is_that_of_the_second_model_which_saw_no_test_row(tmp_path):

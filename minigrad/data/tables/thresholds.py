@@ -26,7 +26,7 @@ def thresholds(values: Array, targets: Array, most_splits: int) -> list[tuple[in
         if share * len(node) > 2 * np.log(values[node].size):  # more than the best of so many tries by chance
             above = values[node, column] > value
             nodes += [node[~above], node[above]]
-            found += [(column, value)] * (share > _SHARP)
+            found += [(column, value)] * (share > max(_SHARP, _slope(values[node, column], targets[node])))
     return list(dict.fromkeys(found))
 
 
@@ -41,3 +41,10 @@ def _best_split(values: Array, targets: Array) -> tuple[int, float, float]:
     # Not the very middle, where a later value may well lie, and float32 would round it to either side
     value = 0.5063 * ordered[row, column] + 0.4937 * ordered[row + 1, column]
     return int(column), float(value), float(gains[row, column] / max((centred**2).sum(), 1e-12))
+
+
+def _slope(values: Array, targets: Array) -> float:
+    """The share of variance that a straight line in the ranks explains. A step must do better."""
+    centred = (targets - targets.mean(0, float))[values.argsort()]
+    ranks = np.arange(len(values)) - (len(values) - 1) / 2
+    return float(((ranks @ centred) ** 2).sum() / (ranks @ ranks) / (centred**2).sum())

@@ -48,8 +48,8 @@ def fit_stage(
 
 def for_all_rows(recipe: Recipe, stages: Sequence[History]) -> Recipe:
     """With nothing held out, each stage gets as many epochs as its best on validation data."""
-    epochs = dict(zip(["train.epochs", "stage2.epochs"], (max(s.lowest, 1) for s in stages), strict=False))
-    return recipe.updated(epochs | {"train.patience": 0})
+    first, second = [*(stage.lowest for stage in stages), 0][:2]
+    return recipe.updated({"train.epochs": max(first, 1), "stage2.epochs": second, "train.patience": 0})
 
 
 def batch_size_for(recipe: Recipe, examples: int) -> int:

@@ -123,7 +123,7 @@ def _trained(folder: RunFolder, metrics: Metrics, device: str) -> TrainedModel:
     recipe, data, (preprocess, ranking) = metrics.recipe, metrics.kept.data, folder.load_preprocessing()
     columns = replace(data.columns, ranking=ranking) if data.columns else None
     try:
-        model = restore_model(recipe, data.shape, data.outputs, len(metrics.stages), state, columns)
+        model = restore_model(recipe, data.shape, data.outputs, len(metrics.kept.stages), state, columns)
     except ValueError as error:
         raise UsageError(f"{folder.model}: {error}") from error
     model.to(device).eval()
