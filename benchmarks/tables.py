@@ -107,11 +107,11 @@ def answers(part: Any) -> np.ndarray:
 
 
 def measure(arm: str, data: Any, seed: int) -> dict[str, float]:
-    began = time.perf_counter()
+    began = time.process_time()
     said = (theirs if arm in ("catboost", "trees") else ours)(arm, data, seed)
     truth = np.eye(len(data.classes))[answers(data.test)] if data.classes else answers(data.test)
     error = np.sqrt(((said - truth) ** 2).sum() / len(truth))
-    return {"error": float(f"{error:.6g}"), "seconds": round(time.perf_counter() - began, 1)}
+    return {"error": float(f"{error:.6g}"), "seconds": round(time.process_time() - began, 1)}
 
 
 def _job(folder: Path, name: str, arm: str) -> tuple[str, dict[str, Any]]:
