@@ -37,7 +37,9 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
 
 def test_the_example_of_a_table_runs_and_draws(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/tables.md").read_text("utf-8"), re.DOTALL):
+    for example in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/tables.md").read_text("utf-8"), re.DOTALL
+    ):
         exec(example, {})
     assert (tmp_path / "columns.png").exists()
 
