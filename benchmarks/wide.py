@@ -17,12 +17,12 @@ from benchmarks.programs import PROGRAMS
 
 RESULTS, PAGE = STORED / "wide.json", REPORTS / "benchmark.md"
 SIZES = ("small", "large")
-ROWS = [f"{name}/{size}" for name in PROGRAMS for size in SIZES]
+ROWS = [f"{name}-{size}" for name in PROGRAMS for size in SIZES]
 
 
 def side(name: str, row: str, folder: Path, dtype: str = "float32") -> tuple[Any, Callable[[], Any]]:
     """A model and its step. minigrad goes first, and leaves its weights for PyTorch."""
-    lib, (program, size) = Library(name, dtype), row.split("/")
+    lib, (program, size) = Library(name, dtype), row.rsplit("-", 1)
     if lib.is_ours:
         sys.modules["minigrad"].manual_seed(0)
     model, loss = PROGRAMS[program][1](lib, *PROGRAMS[program][2][SIZES.index(size)])
@@ -59,9 +59,9 @@ def sections(results: dict[str, Any] | None = None) -> dict[str, str]:
         return [f"**{row['ratio']:.2f}**", " : ".join(map(milliseconds, row["ms"].values())), peaks]
 
     lines = [
-        [title, *(cell for size in SIZES for cell in cells(rows.get(f"{name}/{size}")))]
+        [title, *(cell for size in SIZES for cell in cells(rows.get(f"{name}-{size}")))]
         for name, (title, *_) in PROGRAMS.items()
-        if any(f"{name}/{size}" in rows for size in SIZES)
+        if any(f"{name}-{size}" in rows for size in SIZES)
     ]
     summary = (
         f"Over these {len(rows)} rows, the geometric mean of the ratio is "
@@ -76,7 +76,7 @@ def main() -> None:
     from minigrad.core.threads import cores
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.wide", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(PROGRAMS)}; or as in lstm/small")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(PROGRAMS)}; or as in lstm-small")
     parser.add_argument("--threads", type=int, default=len(cores()))
     parser.add_argument("--turns", type=int, default=3, help="how often each side is timed")
     parser.add_argument("--seconds", type=float, default=0.25, help="the length of a turn")
@@ -85,7 +85,7 @@ def main() -> None:
     if unknown := set(args.rows) - {*ROWS, *PROGRAMS}:
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     results: dict[str, Any] = {"machine": steps.machine(args.threads), "steps": {}}
-    for row in (row for row in ROWS if not args.rows or {row, row.split("/")[0]} & {*args.rows}):
+    for row in (row for row in ROWS if not args.rows or {row, row.rsplit("-", 1)[0]} & {*args.rows}):
         results["steps"][row] = steps.compare(row, args.threads, args.turns, args.seconds, ["eager"], "wide")
         print(f"{row}: {results['steps'][row]['ratio']:.2f}", file=sys.stderr)
     print(sections(results)["wide"])

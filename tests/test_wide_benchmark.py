@@ -8,7 +8,7 @@ from benchmarks import wide
 
 @pytest.mark.parametrize("program", wide.PROGRAMS)
 def test_the_loss_and_all_gradients_agree_with_pytorch(program, torch, tmp_path):
-    made = [wide.side(name, f"{program}/small", tmp_path, "float64") for name in ("minigrad", "eager")]
+    made = [wide.side(name, f"{program}-small", tmp_path, "float64") for name in ("minigrad", "eager")]
     ours, theirs = (
         {
             "loss": step().detach(),

@@ -217,7 +217,7 @@ class Symbol(StandIn, np.lib.mixins.NDArrayOperatorsMixin):
         return self.shape[0]
 
     def _needs_values(self, *args: Any, **options: Any) -> Any:
-        raise Untraceable("it looks at the values of x")
+        raise Untraceable("it looks at the values of x or of a weight")
 
     __array__ = __bool__ = __float__ = __int__ = __iter__ = item = tolist = _needs_values
     max = min = any = all = argmax = argmin = cumsum = _needs_values

@@ -1,6 +1,7 @@
 """The way out, to PyTorch and ONNX. Their packages are loaded on first use."""
 
 import importlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ def to_torch(module: nn.Module | TrainedModel) -> Any:
 
 def to_onnx(run: str | Path | TrainedModel, path: str | Path) -> None:
     """Write a finished run as one ONNX file, which takes uint8 images or the raw values of a table."""
+    if not isinstance(run, (str, os.PathLike, TrainedModel)):
+        raise UsageError(f"to_onnx: needs a run, as `experiments.train` writes, not a {type(run).__name__}")
     if Path(path).suffix.lower() in (".pt", ".pth"):
         raise UsageError(f"{path}: this writes ONNX, so name it .onnx. For PyTorch, use `export.to_torch`")
     _require("export to ONNX", "torch", "onnx", "onnxscript")

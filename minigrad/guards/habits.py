@@ -34,6 +34,8 @@ FUNCTIONS = _SHARED | {
     "randn_like": "mg.randn(x.shape)",
     "rand_like": "mg.rand(x.shape)",
     "full": "value * mg.ones(shape)",
+    "float32": "np.float32",
+    "float64": "np.float64",
     "eye": "mg.tensor(np.eye(n), dtype=np.float32)",
     "autograd": "mg.grad for gradients, and mg.record for an op of your own",
     "save": "mg.train.save_weights(model, path)",
@@ -113,6 +115,7 @@ NN = {
     "Upsample": FUNCTIONAL["interpolate"],
     "ConvTranspose2d": f"{FUNCTIONAL['interpolate']}, and then nn.Conv2d",
     "MaxPool1d": FUNCTIONAL["max_pool1d"],
+    "AdaptiveAvgPool1d": "x.mean(-1, keepdims=True), for a length of 1",
     "EmbeddingBag": "nn.Embedding, and .mean(1)",
 }
 OPTIM = {"lr_scheduler": "optim.Scheduler(optimizer, optim.cosine(), total_steps), or pass a schedule to fit"}

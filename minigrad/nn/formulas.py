@@ -96,6 +96,8 @@ class Writer:
             (a, m), (b, n) = ((x.args[0], x.args[1].args[0]) if _is_power(x) else (x, 1) for x in args)
             if a.text == b.text:
                 return self("power", a, self.number(m + n))
+            if last.text == "-1":
+                return self("negative", first)
             if last.name == "number":
                 return first if last.text == "1" else self(name, last, first)
         elif name == "subtract" and last.name == "number":
@@ -127,7 +129,7 @@ class Writer:
             for a, need in zip(args, needs, strict=False)
         ]
         text = spellings[self.latex].format(*texts).replace("+ -", "- ").replace("- -", "+ ")
-        return Text(text, POWER if self.latex and name == "exp" else level, name, args)
+        return Text(text.removeprefix("--"), POWER if self.latex and name == "exp" else level, name, args)
 
     def number(self, value: float) -> Text:
         text = repr(float(f"{value:.{self.digits}g}")).removesuffix(".0")

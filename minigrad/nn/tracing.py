@@ -65,4 +65,4 @@ def _traced_at(shape: tuple[int, ...], layer: Any) -> Trace:
 
     weights = [like(shape + x.shape[len(layer.units) :], x) for x in per_unit.values()]
     others = [like(x.shape, x) for x in shared.values()]
-    return trace(function, Tensor(np.zeros(shape), True), *weights, shared=others, finite=True)
+    return trace(function, Tensor(np.zeros(shape), True), *weights, shared=others)

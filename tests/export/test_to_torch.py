@@ -204,6 +204,22 @@ def test_a_function_with_tensors_and_modes_of_its_own(torch, rng):
     assert_close(to_torch(layer).eval()(torch.tensor(x)).detach(), layer.eval()(mg.tensor(x)).numpy())
 
 
+@pytest.mark.parametrize("hidden", [mg.sqrt, mg.log, lambda x: x**1.5])
+def test_a_nan_behind_a_mask_reaches_no_gradient(torch, hidden):
+    class Masked(nn.LearnedActivation):
+        def function(self, x, weights):
+            return mg.where(x > 0, weights[..., 0] * hidden(x), weights[..., 1] * x)
+
+    theirs, x = to_torch(Masked(1, start=[1.0, 0.5])), torch.tensor([[-1.5]], requires_grad=True)
+    theirs(x).sum().backward()
+    assert (x.grad.tolist(), next(theirs.parameters()).grad.tolist()) == ([[0.5]], [[0, -1.5]])
+
+
+def test_onnx_asks_for_a_run(tmp_path):
+    with pytest.raises(ValueError, match="needs a run.*not a Linear"):
+        mg.export.to_onnx(nn.Linear(1, 1), tmp_path / "model.onnx")
+
+
 def test_it_has_higher_and_forward_derivatives(torch):
     layer, x = to_torch(Ripple(3).astype(np.float64)), torch.linspace(-2, 2, 6).double().reshape(2, 3)
     assert torch.autograd.gradcheck(layer, x.requires_grad_(), check_forward_ad=True, check_batched_grad=True)

@@ -78,6 +78,14 @@ def test_a_small_one_reads_as_a_person_would_write_it():
     assert layer.formula(latex=True) == r"\tanh(x) + \frac{-0.25\,\min(2\,x, 0)}{2}"
 
 
+@pytest.mark.parametrize(
+    ("function", "text"),
+    [(lambda x: -(x * -0.5), "0.5*x"), (lambda x: x * x * -1, "-x**2"), (lambda x: (x + 1) * -1, "-(x + 1)")],
+)
+def test_signs_are_tidy(function, text):
+    assert type("Own", (nn.Activation,), {"forward": lambda self, x: function(x)})().formula() == text
+
+
 def test_a_subclass_that_only_sets_options_has_a_formula():
     class Short(nn.Fourier):
         def __init__(self):
