@@ -191,8 +191,6 @@ class ndarray:
     def __getattr__(self, name):
         if name not in MEMBERS:
             raise AttributeError(f"the stand-in's arrays have no {name}")
-        if callable(getattr(np.ndarray, name)):
-            return lambda *args, **kwargs: _on_device(getattr(np.ndarray, name))(self, *args, **kwargs)
         return _wrapped(getattr(self.host, name), [self])
 
     @property
@@ -227,6 +225,11 @@ for _name in ["lt", "le", "gt", "ge", "eq", "ne", "neg", "abs", "invert"] + [
     for prefix in ("", "r", "i")
 ]:
     setattr(ndarray, f"__{_name}__", _on_device(getattr(np.ndarray, f"__{_name}__"), elementwise=True))
+
+
+for _name in set(MEMBERS) - set(vars(ndarray)):
+    if callable(getattr(np.ndarray, _name)):
+        setattr(ndarray, _name, _on_device(getattr(np.ndarray, _name)))
 
 
 def _uploading(function):

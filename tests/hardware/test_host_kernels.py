@@ -25,6 +25,7 @@ def test_no_array_is_input_size_times_basis_size(make, monkeypatch):
     layer, x = make().to("cuda"), mg.randn(64, 8, 32, 32, requires_grad=True, device="cuda")
     gradient = mg.ones(x.shape, device="cuda")
     monkeypatch.setattr(host_kernels, "run", lambda *args: None)  # its guarded copies would count
+    mg.grad(layer(x), x, gradient)  # the trace and its source are made once, and are no arrays
     tracemalloc.start()
     layer(x).backward(gradient)
     peak = tracemalloc.get_traced_memory()[1]

@@ -88,7 +88,12 @@ def test_the_commands_run_there(cupy, tmp_path, capsys):
     assert "cuda  Stand-in (16 GiB); CuPy 14.2.0" in capsys.readouterr().out and cupy.counts["activate"]
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
+ABOUT_THE_CPU = {"14_tracing"}
+
+
+@pytest.mark.parametrize(
+    "lesson", [each for each in LESSONS if each.stem not in ABOUT_THE_CPU], ids=lambda lesson: lesson.stem
+)
 def test_the_lessons_run_there(lesson, cupy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [str(lesson), "--quick", "--device", "cuda"])
