@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import minigrad as mg
 from benchmarks import pages
@@ -66,7 +67,9 @@ def commands(folder: Path) -> dict[str, list[float]]:
         return seconds(partial(run, *arguments), tries=1)
 
     run("-m", "minigrad", "train", "--epochs", "1,1", "--set", "data.limit=500", "--out", folder / "run")
-    np.save(folder / "images.npy", mg.data.load("sample").test.images)
+    digits = {folder / f"{i}.png": image[0] for i, image in enumerate(mg.data.load("sample").test.images)}
+    for file, pixels in digits.items():
+        Image.fromarray(pixels).save(file)
     starting = timed("-c", "import torch")
     return {
         f"`{name}` {what}; Python's `import torch`": [
@@ -75,7 +78,7 @@ def commands(folder: Path) -> dict[str, list[float]]:
         ]
         for name, what, more in [
             ("plot", "of the default run", []),
-            ("predict", "on 1,000 digits", [folder / "images.npy"]),
+            ("predict", "on 1,000 PNG files", list(digits)),
             ("export", "of the default run", ["--out", folder / "model.onnx"]),
         ]
     }

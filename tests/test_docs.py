@@ -148,7 +148,7 @@ def test_the_readme_quotes_the_wide_benchmark_and_the_tables():
     assert not readme_lacks(
         f"{len(speeds) // 2} tutorial programs, it takes {statistics.geometric_mean(speeds):.2f}",
         f"at worst {max(speeds):.1f} times",
-        f"{len(errors)} tables, the error of `minigrad train` is {statistics.geometric_mean(errors):.2f}",
+        f"{len(errors)} tables, the error of `minigrad train` is {statistics.geometric_mean(errors):.3f}",
     )
 
 
