@@ -95,7 +95,7 @@ def picture() -> Task:
         return mlp(2, 2, 1)(activation, width).append(Damped())
 
     task = Task(data, model, width=48, steps=1200, batch_size=128, view=view)
-    return replace(task, rates=(0.03, 0.1), gains=(5, 20), weight_decay=0)
+    return replace(task, rates=(0.03, 0.1), gains=(5, 20, 40), weight_decay=0)
 
 
 DEMONSTRATIONS: dict[str, Callable[[], Task]] = {
