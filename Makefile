@@ -9,7 +9,7 @@ WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "impor
 # Tests run side by side, so idle threads must sleep and not spin. They start many Pythons, which share their bytecode.
 SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE=
 
-.PHONY: demo test test-lowest test-lessons test-hardware test-gpu test-browser book lint bench
+.PHONY: demo test test-lowest test-lessons test-cifar test-hardware test-gpu test-browser book lint bench
 
 # Train both stages on the packaged sample, and draw what was learned. It replaces runs/demo.
 demo: .venv/.base
@@ -31,6 +31,10 @@ test-lowest: $(LOWEST)/.installed
 # Every lesson at its usual size, on three seeds
 test-lessons: .venv/.dev
 	$(BIN)/python -m pytest -v tests/course/slow_claims.py
+
+# A CIFAR recipe on a whole archive of pictures, from the folder in MINIGRAD_TEST_DATA
+test-cifar: .venv/.dev
+	$(SHARING) $(BIN)/python -m pytest tests/cli/slow_cifar.py
 
 # What stands in for a GPU, and two MPI ranks. It needs g++ and nvcc.
 test-hardware: .venv/.hardware
