@@ -16,7 +16,7 @@ from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.run_data import RunData
 
 RESULTS, PAGE = pages.STORED / "cifar", pages.REPORTS / "cifar.md"
-RECIPES, DEVICES = ("cifar-94", "cifar-fast"), ("cpu", "cuda")
+RECIPES, DEVICES = ("cifar-94", "cifar-fast", "cifar-paper"), ("cpu", "cuda")
 Run = dict[str, Any]
 
 
