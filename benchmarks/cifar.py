@@ -1,6 +1,6 @@
 """The CIFAR recipes and their controls: stage 2 with and without the swap, from the same stage 1.
 
-With --data it trains and stores one run of each for every seed. In any case it rewrites the report.
+With --data it trains and stores one run of each for every seed. In any case it rewrites the reports.
 """
 
 import argparse
@@ -11,21 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import minigrad as mg
-from benchmarks import pages, two_stages
+from benchmarks import cifar_paper, pages, two_stages
 from minigrad.experiments.text import markdown_table
 from minigrad.train.run_folders.run_data import RunData
 
 RESULTS, PAGE = pages.STORED / "cifar", pages.REPORTS / "cifar.md"
-RECIPES, DEVICES = ("cifar-94", "cifar-fast", "cifar-paper"), ("cpu", "cuda")
+MODERN, DEVICES = ("cifar-94", "cifar-fast"), ("cpu", "cuda")
 Run = dict[str, Any]
 
 
 def train_pair(recipe: mg.train.Recipe, data: RunData, out: Path, device: str) -> list[Run]:
-    """The metrics of the recipe and of its control. Each also gets its error without the mirror image."""
+    """The metrics of the recipe and of its control. With `model.mirror`, also their errors without it."""
     pair = two_stages.train_pair(recipe, data, out, device)
     for name, metrics in zip(("learned", "control"), pair, strict=True):
-        unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name, device).model)
-        metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
+        if recipe.model.mirror:
+            unmirrored = mg.nn.Sequential(*mg.train.load_run(out / name, device).model)
+            metrics["unmirrored_error"] = mg.train.evaluate(unmirrored, data.prepared()[1].test).error
         metrics["peak_gib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB
     return pair
 
@@ -41,7 +42,7 @@ def _cost(run: Run) -> list[str]:
 
 def sections() -> dict[str, str]:
     errors, costs = [], []
-    for recipe, device in itertools.product(RECIPES, DEVICES):
+    for recipe, device in itertools.product(MODERN, DEVICES):
         if not (pairs := stored(recipe, device)):
             continue
         title = f"`{recipe}`" + " on a GPU" * (device == "cuda")
@@ -57,7 +58,8 @@ def sections() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cifar", description=__doc__)
-    parser.add_argument("recipe", nargs="?", choices=RECIPES, default=RECIPES[0])
+    parser.add_argument("recipe", nargs="?", choices=[*MODERN, "cifar-paper"], default=MODERN[0])
+    parser.add_argument("--relu", action="store_true", help="train the control with ReLU in every layer")
     parser.add_argument("--data", metavar="NAME|PATH")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--device", choices=DEVICES, default="cpu")
@@ -67,10 +69,18 @@ def main() -> None:
         recipe = mg.train.load_recipe(args.recipe)
         data = RunData(recipe.data, mg.data.load(args.data))
         for seed in args.seeds:
-            label = f"{args.recipe}-{args.device}-seed-{seed}"
-            pair = train_pair(recipe.updated({"seed": seed}), data, args.out / label, args.device)
-            pages.store(RESULTS / f"{label}.json", pair)
+            label = f"{args.recipe}{'-relu' * args.relu}-{args.device}-seed-{seed}"
+            seeded, out = recipe.updated({"seed": seed}), args.out / label
+            if args.relu:
+                relu = seeded.with_activation("relu")
+                runs = [mg.train.run_recipe(relu, data, out, device=args.device, resume=True)]
+            else:
+                runs = train_pair(seeded, data, out, args.device)
+            pages.store(RESULTS / f"{label}.json", runs)
+            if label == "cifar-paper-cpu-seed-0":
+                cifar_paper.draw(out / "learned")
     pages.fill(PAGE, sections())
+    pages.fill(cifar_paper.PAGE, cifar_paper.sections())
 
 
 if __name__ == "__main__":

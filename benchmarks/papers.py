@@ -16,7 +16,7 @@ from minigrad.experiments.paper import results
 from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.REPORTS / "fourier-paper.md"
-PICTURES = ("paper/figure-1.png", "paper/figure-2a.png", "laptop/figure-2b.png")  # 2b needs many rows
+PICTURES = ("laptop/figure-2a.png", "laptop/figure-2b.png")  # Figure 1 is of `cifar-paper`
 Runs = Mapping[str, Sequence[Mapping[str, Any]]]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
@@ -103,11 +103,13 @@ def update_lead(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
 
 
 def comparisons(runs: Runs) -> list[list[str]]:
-    """A line for each pair of rows that share two seeds or more."""
+    """A line for each pair of rows that share their data, and two seeds or more."""
 
     def leads(first: str, second: str, lead: Callable[..., float] = error_lead) -> list[float]:
-        others = {run["seed"]: run for run in runs.get(second, ())}
-        return [lead(run, others[run["seed"]]) for run in runs.get(first, ()) if run["seed"] in others]
+        own, others = (
+            {(r["seed"], r["data"]["sha256"]): r for r in runs.get(n, ())} for n in (first, second)
+        )
+        return [lead(run, others[key]) for key, run in own.items() if key in others]
 
     rows: dict[str, list[list[str]]] = {}
 
@@ -131,7 +133,7 @@ def comparisons(runs: Runs) -> list[list[str]]:
 def training_errors(runs: Runs) -> list[list[str]]:
     groups: dict[str, list[float]] = {}
     for name, seeds in runs.items():
-        data = "MNIST" if ROWS[name].data == "mnist" else "CIFAR-10, JPEG copy"
+        data = "MNIST" if ROWS[name].data == "mnist" else "CIFAR-10"
         errors = groups.setdefault(f"{data}, {'with' if name.endswith('dropout') else 'no'} dropout", [])
         errors += [run["train_error"] for run in seeds]
     return [

@@ -41,10 +41,10 @@ def paired_cells(pairs: list[list[Run]], key: str = "test_error") -> list[str]:
     learned, control = ([run[key] for run in arm] for arm in zip(*pairs, strict=True))
     leads = [b - a for a, b in zip(learned, control, strict=True)]
     verdict = papers.judged(leads) if len(leads) > 1 else [f"{leads[0]:+.2f}", "one seed cannot tell"]
-    return [_mean_and_each(learned), _mean_and_each(control), *verdict]
+    return [mean_and_each(learned), mean_and_each(control), *verdict]
 
 
-def _mean_and_each(errors: list[float]) -> str:
+def mean_and_each(errors: list[float]) -> str:
     each = f" ({', '.join(f'{error:.2f}' for error in errors)})" if len(errors) > 1 else ""
     return f"**{statistics.mean(errors):.2f}**{each}"
 

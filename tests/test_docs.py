@@ -8,6 +8,7 @@ import pytest
 import minigrad as mg
 from benchmarks import (
     cifar,
+    cifar_paper,
     compare,
     pages,
     papers,
@@ -108,7 +109,21 @@ def test_the_source_names_only_pages_that_exist():
 
 @pytest.mark.parametrize(
     "module",
-    [report, ranks, lab, papers, two_stages, cifar, compare, gpu, playground, tables, waits, wide],
+    [
+        report,
+        ranks,
+        lab,
+        papers,
+        two_stages,
+        cifar,
+        cifar_paper,
+        compare,
+        gpu,
+        playground,
+        tables,
+        waits,
+        wide,
+    ],
     ids=lambda module: module.__name__,
 )
 def test_a_page_shows_the_stored_results(module):
