@@ -43,6 +43,7 @@ def gather(source: Path, site: Path, quick: bool, cifar: Path | None) -> None:
             _write(source / "index.md", "\n\n".join([title, pitch, _GET_IT, rest, _contents()]))
         else:
             _write(source / page.relative_to(ROOT), text + _scripts_beside(page))
+    shutil.copytree(ROOT / "lessons" / "images", source / "lessons" / "images", dirs_exist_ok=True)
     for step in STEPS:
         notebook = jupytext.reads(stub_of(step), "py:percent")
         notebook.metadata = {"language_info": {"name": "python"}}
