@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "recipe",
         nargs="?",
         metavar="RECIPE",
-        help="a TOML file, default, table, additive, cifar-fast, cifar-94, or a row of `minigrad reproduce`",
+        help="a TOML file, default, table, additive, cifar-fast, cifar-94, cifar-paper, "
+        "or a row of `minigrad reproduce`",
     )
     add(
         "--data",

@@ -31,7 +31,8 @@ def rerun(rows, out, settings=None, **options):
 
 
 def test_every_row_is_a_recipe_and_twenty_are_the_papers():
-    assert set(ROWS) == set(built_in_recipes()) - {"default", "table", "additive", "cifar-fast", "cifar-94"}
+    others = {"default", "table", "additive", "cifar-fast", "cifar-94", "cifar-paper"}
+    assert set(ROWS) == set(built_in_recipes()) - others
     assert len(select([], "paper")) == 20 and len(select([], "laptop")) == len(ROWS)
     assert [row.name for row in select(["cifar-one-stage-dropout"], "paper")] == ["cifar-one-stage-dropout"]
     assert {row.data for row in select(["mnist"], "laptop")} == {"mnist"}

@@ -52,7 +52,7 @@ def test_the_first_layer_whitens_patches_and_stays_frozen(finished, rng):
     assert not model[0].bias.any() and type(model[1]) is nn.ReLU
 
 
-@pytest.mark.parametrize("name", ["cifar-fast", "cifar-94"])
+@pytest.mark.parametrize("name", ["cifar-fast", "cifar-94", "cifar-paper"])
 def test_stage_2_takes_up_the_rate_where_stage_1_left_it(name):
     recipe = mg.train.load_recipe(name)
     assert build_schedule(recipe, 1)(100, 100) == recipe.stage2.lr_factor
