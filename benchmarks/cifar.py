@@ -5,7 +5,6 @@ With --data it trains and stores one run of each for every seed. In any case it 
 
 import argparse
 import itertools
-import json
 import resource
 from pathlib import Path
 from typing import Any
@@ -32,7 +31,7 @@ def train_pair(recipe: mg.train.Recipe, data: RunData, out: Path, device: str) -
 
 
 def stored(recipe: str, device: str) -> list[list[Run]]:
-    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{recipe}-{device}-seed-*.json"))]
+    return pages.by_seed(RESULTS, f"{recipe}-{device}")
 
 
 def _cost(run: Run) -> list[str]:

@@ -1,6 +1,5 @@
 """What `python -m benchmarks.cifar cifar-paper` has stored, as a table and pictures beside the paper's."""
 
-import json
 import statistics
 from pathlib import Path
 from typing import Any
@@ -17,18 +16,18 @@ Run = dict[str, Any]
 
 
 def stored(name: str) -> list[list[Run]]:
-    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{name}-cpu-seed-*.json"))]
+    return pages.by_seed(RESULTS, f"{name}-cpu")
 
 
-def _line(title: str, runs: list[Run], row: str | None = None) -> list[str]:
-    papers_own = [f"{ROWS[row].mean:.2f}", ROWS[row].epochs] if row else ["", ""]
+def _line(title: str, runs: list[Run], row: str) -> list[str]:
     return [
         title,
         two_stages.mean_and_each([run["test_error"] for run in runs]),
         f"{statistics.mean(run['validation_error'] for run in runs):.2f}",
         " + ".join(str(stage["epochs"]) for stage in runs[0]["stages"]),
         f"{max(run['seconds'] for run in runs) / 60:.0f}",
-        *papers_own,
+        f"{ROWS[row].mean:.2f}",
+        ROWS[row].epochs,
     ]
 
 

@@ -26,6 +26,11 @@ def store(file: Path, results: dict[str, Any] | list[Any]) -> None:
     file.write_text(stored_form(results), "utf-8")
 
 
+def by_seed(folder: Path, name: str) -> list[Any]:
+    """What each seed has stored under this name."""
+    return [json.loads(file.read_bytes()) for file in sorted(folder.glob(f"{name}-seed-*.json"))]
+
+
 def milliseconds(ms: float | None) -> str:
     return "" if ms is None else f"{ms:,.{2 if ms < 2 else 1 if ms < 20 else 0}f}"
 

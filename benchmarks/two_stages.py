@@ -5,7 +5,6 @@ tables of the report.
 """
 
 import argparse
-import json
 import statistics
 from functools import partial
 from pathlib import Path
@@ -33,7 +32,7 @@ def train_pair(recipe: Recipe, data: RunData, out: Path, device: str = "cpu") ->
 
 
 def stored(name: str) -> list[list[Run]]:
-    return [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob(f"{name}-seed-*.json"))]
+    return pages.by_seed(RESULTS, name)
 
 
 def paired_cells(pairs: list[list[Run]], key: str = "test_error") -> list[str]:
