@@ -275,4 +275,4 @@ lesson.check(zca_matrix)
 # that JPEG compression leaves in a picture?
 #
 # **Further reading.** Alex Krizhevsky, *Learning Multiple Layers of Features from Tiny Images*. The
-# manual's report *The Fourier paper's tables* has all the controls.
+# manual's report *The Fourier paper's tables* has the method.
