@@ -26,7 +26,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, group
 
     def columns(run: slice) -> Array:  # made again in backward, since they are KH·KW times the input
         out = cupy.empty((run.stop - run.start) * per_row, x.dtype)
-        launch("conv.cu", "im2col", out.size, images, *sizes, run.start, out)
+        launch("conv.cu", "im2col", out.size // (rows.kernel * cols.kernel), images, *sizes, run.start, out)
         return out.reshape(-1, matrix.shape[1])
 
     y = cupy.empty((rows.out, cols.out, batch, filters), x.dtype)
@@ -36,7 +36,7 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, group
     def backward(grad: Array, wanted: Wanted) -> Gradients:
         grad = cupy.ascontiguousarray(swap_layout(grad))
         parts = [(run, grad[run].reshape(-1, filters)) for run in runs]
-        dx = dw = None
+        dx = dw = db = None
         if wanted[0]:
             out = cupy.empty(images.shape, x.dtype)
             for run, part in parts:
@@ -46,6 +46,8 @@ def conv2d(x: Array, weight: Array, bias: Array, rows: Slide, cols: Slide, group
         if wanted[1]:
             first, *others = (part.T @ columns(run) for run, part in parts)
             dw = sum(others, first).reshape(filters, rows.kernel, cols.kernel, channels).transpose(0, 3, 1, 2)
-        return dx, dw, grad.reshape(-1, filters).sum(0) if wanted[2] else None
+        if wanted[2]:  # CuPy's sum down a few long columns leaves most of the GPU idle
+            db = cupy.ones(grad.size // filters, grad.dtype) @ grad.reshape(-1, filters)
+        return dx, dw, db
 
     return swap_layout(y), backward

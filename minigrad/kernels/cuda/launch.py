@@ -21,21 +21,20 @@ def launch(
     CuPy hands a kernel an array's address and nothing else, so every array must be contiguous.
     """
     first: Any = arguments[0]
-    values = [_as_argument(argument, first.dtype.type) for argument in (threads, *arguments)]
-    assert all(value.flags.c_contiguous for value in values), f"{name} got a strided array"
-    kernel = _compiled(xp(first), file, steps, name, options(first.dtype.name, **macros))
+    real = first.dtype.type
+    values = tuple([_as_argument(argument, real) for argument in (threads, *arguments)])
+    kernel = _compiled(xp(first), file, steps, name, real, **macros)
     if threads:  # CUDA refuses an empty grid
-        kernel((-(-threads // _BLOCK),), (_BLOCK,), tuple(values))
+        kernel((-(-threads // _BLOCK),), (_BLOCK,), values)
 
 
 def _as_argument(value: Any, real: Any) -> Any:
     if isinstance(value, (int, np.integer)):
         return np.int64(value)
-    return real(value) if isinstance(value, float) else value
-
-
-def options(dtype: str, **macros: int) -> tuple[str, ...]:
-    return f"-DREAL={_REALS[dtype]}", *(f"-D{name}={value}" for name, value in macros.items())
+    if isinstance(value, float):
+        return real(value)
+    assert value.flags.c_contiguous, "a kernel got a strided array"
+    return value
 
 
 def source(file: str, steps: str = "") -> str:
@@ -45,5 +44,9 @@ def source(file: str, steps: str = "") -> str:
 
 
 @functools.lru_cache(maxsize=512)
-def _compiled(cupy: Any, file: str, steps: str, name: str, options: tuple[str, ...]) -> Any:
-    return cupy.RawKernel(source(file, steps), name, options)
+def _compiled(cupy: Any, file: str, steps: str, name: str, real: Any, **macros: int) -> Any:
+    return cupy.RawKernel(source(file, steps), name, options(real.__name__, **macros))
+
+
+def options(dtype: str, **macros: int) -> tuple[str, ...]:
+    return f"-DREAL={_REALS[dtype]}", *(f"-D{name}={value}" for name, value in macros.items())
