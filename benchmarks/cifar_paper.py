@@ -12,35 +12,39 @@ from minigrad.viz.style import render
 
 RESULTS, PAGE = pages.STORED / "cifar", papers.PAGE
 LESSON_PICTURE = pages.DOCS.parent / "lessons" / "images" / "09-paper.png"
+ARMS = {  # each with the paper's row
+    "`cifar-paper`: Fourier in two stages": "cifar-two-stage-dropout",
+    "No swap: the convolutions keep ReLU": "cifar-relu-npf-dropout",
+    "ReLU in every layer": "cifar-relu-dropout",
+}
 Run = dict[str, Any]
 
 
-def stored(name: str) -> list[list[Run]]:
-    return pages.by_seed(RESULTS, f"{name}-cpu")
+def arms(device: str) -> list[list[Run]]:
+    """The runs of the recipe, of stage 2 without the swap, and of ReLU in every layer, each by seed."""
+    files = (pages.by_seed(RESULTS, f"{name}-{device}") for name in ("cifar-paper", "cifar-paper-relu"))
+    return [list(arm) for seeds in files for arm in zip(*seeds, strict=True)]
 
 
-def _line(title: str, runs: list[Run], row: str) -> list[str]:
-    return [
-        title,
-        two_stages.mean_and_each([run["test_error"] for run in runs]),
-        f"{statistics.mean(run['validation_error'] for run in runs):.2f}",
-        " + ".join(str(stage["epochs"]) for stage in runs[0]["stages"]),
-        f"{max(run['seconds'] for run in runs) / 60:.0f}",
-        f"{ROWS[row].mean:.2f}",
-        ROWS[row].epochs,
-    ]
+def _errors(runs: list[Run]) -> list[str]:
+    validation = statistics.mean(run["validation_error"] for run in runs)
+    return [two_stages.mean_and_each([run["test_error"] for run in runs]), f"{validation:.2f}"]
 
 
 def sections() -> dict[str, str]:
-    learned, kept = (list(arm) for arm in zip(*stored("cifar-paper"), strict=True))
-    lines = [
-        _line("`cifar-paper`: Fourier in two stages", learned, "cifar-two-stage-dropout"),
-        _line("No swap: the convolutions keep ReLU", kept, "cifar-relu-npf-dropout"),
-    ]
-    if relu := [run for (run,) in stored("cifar-paper-relu")]:
-        lines.append(_line("ReLU in every layer", relu, "cifar-relu-dropout"))
-    header = "network | test error, % | validation | epochs | minutes | paper's error | its epochs"
-    return {"cifar-paper": markdown_table(header, lines)}
+    on_cpu, on_gpu = [], []
+    for (title, row), runs in zip(ARMS.items(), arms("cpu"), strict=False):
+        minutes = max(run["seconds"] for run in runs) / 60
+        on_cpu.append([title, *_errors(runs), f"{minutes:.0f}", f"{ROWS[row].mean:.2f}", ROWS[row].epochs])
+    learned, *_ = seeded = arms("cuda")
+    for title, runs in zip(ARMS, seeded, strict=True):
+        leads = list(map(papers.error_lead, learned, runs))
+        on_gpu.append([title, *_errors(runs), *(["", ""] if runs is learned else papers.judged(leads))])
+    errors = "network | test error, % | validation"
+    return {
+        "cifar-paper": markdown_table(f"{errors} | minutes | paper's error | its epochs", on_cpu),
+        "cifar-paper-gpu": markdown_table(f"{errors} | lead of `cifar-paper` | a gain", on_gpu),
+    }
 
 
 def draw(run: Path) -> None:

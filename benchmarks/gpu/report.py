@@ -10,9 +10,6 @@ from benchmarks.gpu.step import ROWS
 from minigrad.experiments.text import markdown_table
 
 PAGE, RESULTS = pages.REPORTS / "gpu.md", pages.STORED / "gpu.json"
-_NONE_YET = (
-    "**Nothing here has run on a real GPU yet**: no test, no benchmark and no training. So we give no timing."
-)
 
 
 def read(folder: Path) -> dict[str, Any]:
@@ -30,7 +27,7 @@ def as_text(results: dict[str, Any]) -> str:
         )
         lines.append(line + (" The rest ran out of time." if tests["status"] == "out of time" else ""))
     if training.get("status") == "finished":
-        line = "- Training on {data}: {test_error:.2f}% test error after {epochs} epochs, in {seconds:.0f} s."
+        line = "- Training on `{data}`: {test_error:.2f}% test error after {epochs} epochs, in {seconds:.0f} s."
         lines.append(line.format(**training))
     else:
         lines.append(f"- Training: {training.get('status', 'not run')}.")
@@ -59,7 +56,7 @@ def _ratio(results: dict[str, Any], row: str, peer: str) -> str:
 
 
 def sections() -> dict[str, str]:
-    return {"results": as_text(json.loads(RESULTS.read_bytes())) if RESULTS.exists() else _NONE_YET}
+    return {"results": as_text(json.loads(RESULTS.read_bytes()))}
 
 
 def publish(folder: Path) -> None:
@@ -79,4 +76,4 @@ if __name__ == "__main__":
         publish(Path(sys.argv[1]))
     except ValueError as error:
         sys.exit(str(error))
-    print(f"Wrote {PAGE}. Now update what README.md and docs/gpu.md say about real GPUs.")
+    print(f"Wrote {PAGE}.")

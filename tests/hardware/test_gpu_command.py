@@ -87,4 +87,4 @@ def test_a_folder_goes_into_the_docs_unless_it_is_a_toy(tmp_path, monkeypatch):
     report.publish(tmp_path)
     page = " ".join(report.PAGE.read_text("utf-8").split())
     assert "| cifar-relu | 3.0 | 0.75 | failed |" in page and "7 passed, 1 failed" in page
-    assert "run on a real GPU yet" not in page
+    assert "H100" not in page.partition("<!-- end -->")[0]

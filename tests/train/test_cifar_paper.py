@@ -39,14 +39,12 @@ def test_it_and_its_control_train_in_small(activation, learned, tmp_path):
     assert sum(isinstance(layer, nn.Fourier) for layer in load_run(tmp_path).model) == learned
 
 
-def test_the_reported_runs_are_of_the_built_in_recipe():
-    for learned, kept in cifar_paper.stored("cifar-paper"):
-        recipe = RECIPE.updated({"seed": learned["seed"]})
-        assert recipe_from_dict(learned["recipe"], "learned") == recipe
-        assert recipe_from_dict(kept["recipe"], "kept") == recipe.updated({"stage2.activation": "keep"})
-    for (relu,) in cifar_paper.stored("cifar-paper-relu"):
-        recipe = RECIPE.with_activation("relu").updated({"seed": relu["seed"]})
-        assert recipe_from_dict(relu["recipe"], "relu") == recipe
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_reported_runs_are_of_the_built_in_recipe_and_pair_by_seed(device):
+    recipes = [RECIPE, RECIPE.updated({"stage2.activation": "keep"}), RECIPE.with_activation("relu")]
+    for recipe, runs in zip(recipes, cifar_paper.arms(device), strict=True):
+        stored = [recipe_from_dict(run["recipe"], device) for run in runs]
+        assert stored == [recipe.updated({"seed": seed}) for seed in range(len(runs))]
 
 
 @pytest.mark.parametrize("page", ["README.md", "lessons/09_cifar.py"])
