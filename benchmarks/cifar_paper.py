@@ -33,7 +33,7 @@ def _errors(runs: list[Run]) -> list[str]:
 
 def sections() -> dict[str, str]:
     on_cpu, on_gpu = [], []
-    for (title, row), runs in zip(ARMS.items(), arms("cpu"), strict=False):
+    for (title, row), runs in zip(ARMS.items(), arms("cpu"), strict=True):
         minutes = max(run["seconds"] for run in runs) / 60
         on_cpu.append([title, *_errors(runs), f"{minutes:.0f}", f"{ROWS[row].mean:.2f}", ROWS[row].epochs])
     learned, *_ = seeded = arms("cuda")
