@@ -14,7 +14,7 @@ RESULTS, PAGE = pages.STORED / "cifar", papers.PAGE
 LESSON_PICTURE = pages.DOCS.parent / "lessons" / "images" / "09-paper.png"
 ARMS = {  # each with the paper's row
     "`cifar-paper`: Fourier in two stages": "cifar-two-stage-dropout",
-    "No swap: the convolutions keep ReLU": "cifar-relu-npf-dropout",
+    "No swap: Fourier in the dense layers only": "cifar-relu-npf-dropout",
     "ReLU in every layer": "cifar-relu-dropout",
 }
 Run = dict[str, Any]

@@ -57,8 +57,9 @@ class Preprocessor:
         return cls(full(offset), full(np.where(spread > 0, spread, 1)), whitening)
 
     def __call__(self, images: Array) -> Array:
-        if images.shape[1:] != self.offset.shape:
-            found = images.shape[1:] if images.ndim == 4 else f"{images.shape}; it takes a batch (N, C, H, W)"
+        if images.ndim != self.offset.ndim + 1:
+            raise UsageError(f"preprocessing takes a batch (N, C, H, W), not {images.shape}; try image[None]")
+        if (found := images.shape[1:]) != self.offset.shape:
             raise UsageError(f"preprocessing was fitted on images {self.offset.shape}, not {found}")
         device, images = device_of(images), to_host(images)
         out = np.empty(images.shape, np.float32)

@@ -68,7 +68,7 @@ def how_far_moved(layers: Sequence[LayerShapes]) -> str:
     if not known:
         return ""
     least, most = (f"{share:.2%}" for share in (known[0], known[-1]))
-    span = most if least == most else f"{least} to {most}"
+    span = most if least == most else f"between {least} and {most}"
     return f"The learned shapes moved by {span} of their size."
 
 
