@@ -103,13 +103,11 @@ def update_lead(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
 
 
 def comparisons(runs: Runs) -> list[list[str]]:
-    """A line for each pair of rows that share their data, and two seeds or more."""
+    """A line for each pair of rows that share two seeds or more."""
 
     def leads(first: str, second: str, lead: Callable[..., float] = error_lead) -> list[float]:
-        own, others = (
-            {(r["seed"], r["data"]["sha256"]): r for r in runs.get(n, ())} for n in (first, second)
-        )
-        return [lead(run, others[key]) for key, run in own.items() if key in others]
+        others = {run["seed"]: run for run in runs.get(second, ())}
+        return [lead(run, others[run["seed"]]) for run in runs.get(first, ()) if run["seed"] in others]
 
     rows: dict[str, list[list[str]]] = {}
 

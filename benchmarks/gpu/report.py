@@ -27,7 +27,9 @@ def as_text(results: dict[str, Any]) -> str:
         )
         lines.append(line + (" The rest ran out of time." if tests["status"] == "out of time" else ""))
     if training.get("status") == "finished":
-        line = "- Training on `{data}`: {test_error:.2f}% test error after {epochs} epochs, in {seconds:.0f} s."
+        line = (
+            "- Training on `{data}`: {test_error:.2f}% test error after {epochs} epochs, in {seconds:.0f} s."
+        )
         lines.append(line.format(**training))
     else:
         lines.append(f"- Training: {training.get('status', 'not run')}.")

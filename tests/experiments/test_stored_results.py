@@ -28,6 +28,12 @@ def test_the_published_runs_are_of_todays_recipes(name):
     assert all(run.finished and "/" not in run.data.name for run in runs)
 
 
+def test_all_published_cifar_runs_share_one_copy_of_the_data():
+    files = [*pages.STORED.glob("laptop/cifar-*/*.json"), *pages.STORED.glob("cifar/*.json")]
+    lines = [line.rstrip(",") for file in files for line in file.read_text("utf-8").splitlines()]
+    assert len({json.loads(line)["data"]["sha256"] for line in lines if line.startswith("{")}) == 1
+
+
 @pytest.mark.parametrize("name", results.stored(pages.STORED / "paper"))
 def test_the_full_size_runs_are_of_todays_recipes_but_for_their_epochs(name):
     runs = [read_metrics(file) for file in results.stored(pages.STORED / "paper")[name]]
