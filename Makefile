@@ -9,14 +9,14 @@ WITH_CUPY = $(shell for python in $(BIN)/python $(PYTHON); do $$python -c "impor
 # Tests run side by side, so idle threads must sleep and not spin. They start many Pythons, which share their bytecode.
 SHARING := OPENBLAS_THREAD_TIMEOUT=12 OMP_WAIT_POLICY=PASSIVE PYTHONDONTWRITEBYTECODE=
 
-.PHONY: demo test test-lowest test-lessons test-cifar test-hardware test-gpu test-browser book lint bench
+.PHONY: demo test test-lowest test-lessons test-slow test-hardware test-gpu test-browser book lint bench
 
 # Train both stages on the packaged sample, and draw what was learned. It replaces runs/demo.
 demo: .venv/.base
 	$(BIN)/minigrad train --epochs 30,12 --out runs/demo --overwrite
 
 test: .venv/.dev
-	$(SHARING) $(BIN)/python -m pytest -n 2 --dist loadfile
+	$(SHARING) $(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
 
 # The demo's path, the pictures and the quick tests, at the lowest version of every dependency.
 # Those have wheels for Python 3.11 and 3.12.
@@ -32,9 +32,9 @@ test-lowest: $(LOWEST)/.installed
 test-lessons: .venv/.dev
 	$(BIN)/python -m pytest -v tests/course/slow_claims.py
 
-# A CIFAR recipe on a whole archive of pictures, from the folder in MINIGRAD_TEST_DATA
-test-cifar: .venv/.dev
-	$(SHARING) $(BIN)/python -m pytest tests/cli/slow_cifar.py
+# The tests that train at full length. One reads a whole archive of pictures from MINIGRAD_TEST_DATA.
+test-slow: .venv/.dev
+	$(SHARING) $(BIN)/python -m pytest -n 2 --dist loadfile -m slow
 
 # What stands in for a GPU, and two MPI ranks. It needs g++ and nvcc.
 test-hardware: .venv/.hardware

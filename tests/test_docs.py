@@ -36,6 +36,7 @@ def test_the_examples_run_and_draw(page, tmp_path, monkeypatch):
     assert list(tmp_path.glob("activations.*"))
 
 
+@pytest.mark.slow
 def test_the_example_of_a_table_runs_and_draws(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for example in re.findall(
@@ -45,6 +46,7 @@ def test_the_example_of_a_table_runs_and_draws(tmp_path, monkeypatch):
     assert (tmp_path / "columns.png").exists()
 
 
+@pytest.mark.slow
 def test_the_example_of_a_comparison_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/compare.md").read_text("utf-8"), re.DOTALL)[0], {})

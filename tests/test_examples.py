@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 GOOD_ENOUGH = {"residual_cnn": 8.0, "attention": 2.0, "physics": 0.05, "language_model": 0.12}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:swap_activations")
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda file: file.stem)
 def test_an_example_does_what_it_says(file, tmp_path, monkeypatch, capsys):

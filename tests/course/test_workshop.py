@@ -47,6 +47,7 @@ def test_our_engine_has_the_gradients_of_minigrad(basis):
         np.testing.assert_allclose(ours.grad, theirs.grad.numpy(), atol=1e-10)
 
 
+@pytest.mark.slow
 def test_the_finished_engine_trains_the_digits_in_two_stages(tmp_path):
     def train():
         command = [sys.executable, "train_digits.py", "--quick"]
@@ -81,6 +82,7 @@ def finale(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_learned_function_wins_the_finale(finale, tmp_path):
     ((relu, frozen, learned),), output = finale("--seeds", "1")
     assert learned < 15 < min(relu, frozen) and "beats both others on 1 of 1 seeds" in output

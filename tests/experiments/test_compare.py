@@ -73,6 +73,7 @@ def without_times(results):
     return {name: {**arm, "seconds": None} for name, arm in results["arms"].items()}
 
 
+@pytest.mark.slow
 def test_on_modular_addition_a_kaf_beats_relu(tmp_path, capsys, pictures):
     flags = [
         "--data",

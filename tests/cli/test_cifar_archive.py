@@ -1,10 +1,11 @@
-"""It reads 60,000 files and takes a minute, so `make test-cifar` runs it."""
-
 import json
+
+import pytest
 
 from tests.cli.test_cli import minigrad
 
 
+@pytest.mark.slow
 def test_the_cifar_recipe_trains_both_stages_on_the_jpeg_copy(real_data, tmp_path):
     small = [
         "model.channels=16,24,32",
