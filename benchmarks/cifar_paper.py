@@ -38,8 +38,8 @@ def sections() -> dict[str, str]:
         on_cpu.append([title, *_errors(runs), f"{minutes:.0f}", f"{ROWS[row].mean:.2f}", ROWS[row].epochs])
     learned, *_ = seeded = arms("cuda")
     for title, runs in zip(ARMS, seeded, strict=True):
-        leads = list(map(papers.error_lead, learned, runs))
-        on_gpu.append([title, *_errors(runs), *(["", ""] if runs is learned else papers.judged(leads))])
+        verdict = ["", ""] if runs is learned else papers.judged(papers.paired_leads(learned, runs))
+        on_gpu.append([title, *_errors(runs), *verdict])
     errors = "network | test error, % | validation"
     return {
         "cifar-paper": markdown_table(f"{errors} | minutes | paper's error | its epochs", on_cpu),

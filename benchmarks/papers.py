@@ -17,7 +17,8 @@ from minigrad.experiments.paper.rows import ROWS, SCALES
 
 PAGE = pages.REPORTS / "fourier-paper.md"
 PICTURES = ("laptop/figure-2a.png", "laptop/figure-2b.png")  # Figure 1 is of `cifar-paper`
-Runs = Mapping[str, Sequence[Mapping[str, Any]]]
+Seeds = Sequence[Mapping[str, Any]]
+Runs = Mapping[str, Seeds]
 
 _CLAIMS_HEADER = "claim | this row | against | lead | verdict"
 _TRAINING_HEADER = "rows | runs at 0 | lowest, % | highest, %"
@@ -102,12 +103,17 @@ def update_lead(first: Mapping[str, Any], second: Mapping[str, Any]) -> float:
     return other - own
 
 
+def paired_leads(first: Seeds, second: Seeds, lead: Callable[..., float] = error_lead) -> list[float]:
+    """The lead of the first on each seed that both have."""
+    others = {run["seed"]: run for run in second}
+    return [lead(run, others[run["seed"]]) for run in first if run["seed"] in others]
+
+
 def comparisons(runs: Runs) -> list[list[str]]:
     """A line for each pair of rows that share two seeds or more."""
 
     def leads(first: str, second: str, lead: Callable[..., float] = error_lead) -> list[float]:
-        others = {run["seed"]: run for run in runs.get(second, ())}
-        return [lead(run, others[run["seed"]]) for run in runs.get(first, ()) if run["seed"] in others]
+        return paired_leads(runs.get(first, ()), runs.get(second, ()), lead)
 
     rows: dict[str, list[list[str]]] = {}
 

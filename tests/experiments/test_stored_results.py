@@ -29,9 +29,9 @@ def test_the_published_runs_are_of_todays_recipes(name):
 
 
 def test_all_published_cifar_runs_share_one_copy_of_the_data():
-    files = [*pages.STORED.glob("laptop/cifar-*/*.json"), *pages.STORED.glob("cifar/*.json")]
-    lines = [line.rstrip(",") for file in files for line in file.read_text("utf-8").splitlines()]
-    assert len({json.loads(line)["data"]["sha256"] for line in lines if line.startswith("{")}) == 1
+    small = results.read(sorted(pages.STORED.glob("laptop/cifar-*/*.json")))
+    large = [run for runs in pages.by_seed(pages.STORED / "cifar", "*") for run in runs]
+    assert small and large and len({run["data"]["sha256"] for run in [*small, *large]}) == 1
 
 
 @pytest.mark.parametrize("name", results.stored(pages.STORED / "paper"))
