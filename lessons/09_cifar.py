@@ -231,8 +231,8 @@ print(f"Learned: {learned.best.test_error:.1f}% test error. ReLU kept: {kept.bes
 #
 # ![Five layers' learned functions, and their changes from the start](images/09-paper.png)
 #
-# The convolutions' ReLUs have grown a dip at and below zero, as SiLU has. Over five seeds, that gains
-# 0.2 points on the control without the swap. Yet a network with ReLU in every layer does as well, within
+# The convolutions' ReLUs have grown a dip at and below zero, as SiLU has. Over five seeds, the swap
+# gains 0.2 points on its control. Yet a network with ReLU in every layer does as well, within
 # noise. So we reach the paper's figure, but the learned shapes are not the reason.
 #
 # `cifar-fast` does better still in ten minutes. It has batch norm, and it mirrors and shifts the images.
